@@ -1,0 +1,1 @@
+"""Dagster assets, jobs and schedules generated from a lakehouse's metadata tables."""

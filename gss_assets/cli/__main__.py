@@ -1,0 +1,3 @@
+from gss_assets.cli import main
+
+main(prog_name="gss")

@@ -1,0 +1,1 @@
+"""YAML contracts: validate, diff, apply and export."""

@@ -1,0 +1,1 @@
+"""A small insurer's estate, and the data to run it on."""

@@ -1,0 +1,1 @@
+"""Run one node: in process, on Spark, on Fabric or on Databricks."""

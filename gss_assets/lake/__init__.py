@@ -1,0 +1,1 @@
+"""Delta tables: write modes, quality checks and the date fix."""

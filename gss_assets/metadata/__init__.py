@@ -1,0 +1,1 @@
+"""The control tables: schema, migrations, configuration, ledger, locks and watermarks."""

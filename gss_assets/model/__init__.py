@@ -1,0 +1,1 @@
+"""Frozen values that describe an estate and its history. No I/O."""

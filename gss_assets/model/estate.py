@@ -1,0 +1,141 @@
+"""One version of the configuration: nodes, edges, policies, groups and schedules."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from gss_assets.errors import InputError, did_you_mean
+from gss_assets.model.load import Connection, LoadSpec
+from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
+from gss_assets.model.pipeline import Compute, FabricConnection, Ingestion, Pipeline, Workspace
+from gss_assets.model.watermark import WatermarkSpec
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    key: NodeKey
+    layer: str | None = None
+    engine: str | None = None
+    load: LoadSpec | None = None
+    """For the local and Spark engines."""
+    watermark: WatermarkSpec | None = None
+    source_table: str | None = None
+    target_table: str | None = None
+    description: str | None = None
+    active: bool = True
+    problem: str | None = None
+    """Why it cannot run, and what to change."""
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    """Either end may have WHOLE_PIPELINE as its dataset."""
+
+    parent: NodeKey
+    child: NodeKey
+    mode: str = "hard"
+    freshness_hours: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    dataset: str
+    min_interval_minutes: int | None = None
+    schedule: str | None = None
+    timezone: str | None = None
+    skip_if_fresh: bool = True
+    active: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    node: NodeKey
+    execution_order: int | None = None
+    active: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    name: str
+    group: str
+    cron: str
+    timezone: str | None = None
+    active: bool = True
+    owned: bool = False
+    """Whether a contract wrote it."""
+
+
+@dataclass(frozen=True)
+class Estate:
+    nodes: Mapping[NodeKey, Node] = field(default_factory=dict)
+    edges: tuple[Edge, ...] = ()
+    pipelines: Mapping[str, Pipeline] = field(default_factory=dict)
+    policies: Mapping[str, Policy] = field(default_factory=dict)
+    """By dataset name, like `ingestions`."""
+    groups: Mapping[str, tuple[Target, ...]] = field(default_factory=dict)
+    schedules: tuple[Schedule, ...] = ()
+    connections: Mapping[str, Connection] = field(default_factory=dict)
+    fabric_connections: Mapping[str, FabricConnection] = field(default_factory=dict)
+    ingestions: Mapping[str, Ingestion] = field(default_factory=dict)
+    workspaces: Mapping[str, Workspace] = field(default_factory=dict)
+    computes: Mapping[str, Compute] = field(default_factory=dict)
+
+    def edges_into(self, key: NodeKey) -> list[Edge]:
+        """The node's own edges, and those of its whole pipeline."""
+        shared = self._edges_by_child.get(NodeKey(key.pipeline, WHOLE_PIPELINE), []) if key.dataset else []
+        return [*self._edges_by_child.get(key, []), *shared]
+
+    def members(self, end: NodeKey) -> list[NodeKey]:
+        """The nodes that one end of an edge, or a target, stands for."""
+        return [end] if end.dataset else self._nodes_by_pipeline.get(end.pipeline, [end])
+
+    @cached_property
+    def parents(self) -> Mapping[NodeKey, tuple[NodeKey, ...]]:
+        return {
+            key: tuple(dict.fromkeys(parent for edge in self.edges_into(key) for parent in self.members(edge.parent)))
+            for key in self.nodes
+        }
+
+    @cached_property
+    def children(self) -> Mapping[NodeKey, list[NodeKey]]:
+        children: dict[NodeKey, list[NodeKey]] = {key: [] for key in self.nodes}
+        for child, parents in self.parents.items():
+            for parent in parents:
+                children[parent].append(child)
+        return children
+
+    @cached_property
+    def nodes_by_dataset(self) -> Mapping[str, list[NodeKey]]:
+        named = defaultdict(list)
+        for key in self.nodes:
+            named[key.dataset].append(key)
+        return dict(named)
+
+    def find(self, dataset: str, pipeline: str | None = None) -> NodeKey:
+        """The node that a person means by a dataset's name or, failing that, by its target table."""
+        named = self.nodes_by_dataset.get(dataset) or [
+            key for key, node in self.nodes.items() if dataset == (node.target_table if key.dataset else key.pipeline)
+        ]
+        if not named:
+            hint = did_you_mean(dataset, self.nodes_by_dataset) or " `gss status` lists the datasets."
+            raise InputError(f"There is no dataset {dataset!r}.{hint}")
+        found = [key for key in named if pipeline in (None, key.pipeline)]
+        if len(found) != 1:
+            homes = ", ".join(sorted(repr(key.pipeline) for key in named))
+            raise InputError(f"Dataset {dataset!r} is in {homes}. Pick one with --pipeline.")
+        return found[0]
+
+    @cached_property
+    def _edges_by_child(self) -> Mapping[NodeKey, list[Edge]]:
+        into = defaultdict(list)
+        for edge in sorted(self.edges, key=lambda edge: edge.parent):
+            into[edge.child].append(edge)
+        return dict(into)
+
+    @cached_property
+    def _nodes_by_pipeline(self) -> Mapping[str, list[NodeKey]]:
+        held = defaultdict(list)
+        for key in self.nodes:
+            held[key.pipeline].append(key)
+        return dict(held)

@@ -1,0 +1,74 @@
+"""What has happened so far: tasks, and who holds which node."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from gss_assets.model.names import NodeKey
+from gss_assets.model.outcome import Counts
+from gss_assets.model.request import WINDOWED
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """A row of `task_run`, tied to its node. A whole run takes this shape too, with no task id."""
+
+    node: NodeKey
+    task_run_id: str | None
+    run_id: str
+    status: str | None
+    started: datetime | None
+    ended: datetime | None
+    counts: Counts = field(default_factory=Counts)
+    decision: str | None = None
+    skip_reason: str | None = None
+    reused_task_run_id: str | None = None
+    watermark_in: str | None = None
+    watermark_out: str | None = None
+    load_mode: str | None = None
+    request_json: str | None = None
+    input_fingerprint: str | None = None
+
+    @property
+    def moment(self) -> datetime | None:
+        return self.ended or self.started
+
+    @property
+    def windowed(self) -> bool:
+        return self.load_mode == WINDOWED
+
+
+class HolderKind(StrEnum):
+    STEP = "step"
+    DELEGATED = "delegated"
+    DETACHED = "detached"
+
+
+@dataclass(frozen=True)
+class Holder:
+    """Whoever has a node: one of our locks, or a RUNNING task that gss-bi-udfs opened."""
+
+    node: NodeKey
+    kind: str
+    run_id: str
+    since: datetime | None
+    task_run_id: str | None = None
+    """The RUNNING task. A delegated lock has none until its job reports."""
+    lock_id: str | None = None
+    execution_id: str | None = None
+    heartbeat: datetime | None = None
+    host: str | None = None
+    pid: int | None = None
+
+
+@dataclass(frozen=True)
+class History:
+    latest: Mapping[NodeKey, Task] = field(default_factory=dict)
+    """Each node's newest task. Skips that only say "someone else is running it" are left out."""
+    last_load: Mapping[NodeKey, Task] = field(default_factory=dict)
+    """Each node's newest success that was not a backfill."""
+    latest_run: Mapping[str, Task] = field(default_factory=dict)
+    last_good_run: Mapping[str, Task] = field(default_factory=dict)
+    """By pipeline, for edges that name no parent dataset."""
+    holders: Mapping[NodeKey, Holder] = field(default_factory=dict)

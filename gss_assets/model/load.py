@@ -1,0 +1,123 @@
+"""What the local and Spark engines need to know to load one dataset."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from gss_assets.errors import InputError
+from gss_assets.model.checks import Check
+from gss_assets.model.files import DataflowSource, DateFix, ExcelExport, FileSource
+from gss_assets.model.spec import Name, Spec, TableName, ZoneName
+from gss_assets.model.watermark import WatermarkSpec
+
+
+class Connection(Spec):
+    type: Literal["sqlite", "postgresql", "sqlserver"]
+    url_env: str = Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    """The name of the environment variable that holds the URL, so that no secret is stored."""
+    timezone: ZoneName = "UTC"
+    """The zone in which the source's zone-less timestamps are read."""
+
+
+class Partitioning(Spec):
+    column: Name
+    count: int = Field(ge=1)
+
+
+class SqlSource(Spec):
+    connection: Name
+    table: Name | None = None
+    query: Name | None = None
+    partitions: Partitioning | None = None
+    """Parallel JDBC reads on Spark. The local engine reads one stream."""
+
+    @model_validator(mode="after")
+    def _one_of_table_and_query(self) -> Self:
+        if (self.table is None) == (self.query is None):
+            raise InputError("A database source needs exactly one of `table` and `query`.")
+        return self
+
+
+def _source_kind(source: Any) -> str | None:
+    keys = source if isinstance(source, dict) else getattr(source, "__dict__", ())
+    return next((kind for kind in ("connection", "file", "dataflow_id") if kind in keys), None)
+
+
+Source = Annotated[
+    Annotated[SqlSource, Tag("connection")]
+    | Annotated[FileSource, Tag("file")]
+    | Annotated[DataflowSource, Tag("dataflow_id")],
+    Discriminator(
+        _source_kind,
+        custom_error_type="source_kind",
+        custom_error_message="A source needs one of the keys `connection`, `file` and `dataflow_id`.",
+    ),
+]
+
+
+class WriteSpec(Spec):
+    mode: Literal["snapshot", "overwrite", "append", "merge", "scd2"] = "overwrite"
+    keys: tuple[Name, ...] = ()
+    """The business key, for merge and scd2."""
+    order_by: Name | None = None
+    """Picks the newest of rows that repeat a key. By default, the watermark column."""
+    window_column: Name | None = None
+    """The date column by which a windowed load selects and replaces rows."""
+
+    @model_validator(mode="after")
+    def _keys_go_with_keyed_modes(self) -> Self:
+        keyed = self.mode in ("merge", "scd2")
+        if keyed and not self.keys:
+            raise InputError(f"Write mode {self.mode} needs `keys`, such as keys: [id].")
+        if (self.keys or self.order_by) and not keyed:
+            raise InputError(f"Write mode {self.mode} would ignore `keys` and `order_by`. Use merge, or remove them.")
+        return self
+
+
+class LoadSpec(Spec):
+    source: Source | None = None
+    sql: Name | None = None
+    """A query over lake tables."""
+    dialect: Literal["duckdb", "spark"] = "duckdb"
+    """The dialect that `sql` is written in. Either engine runs either."""
+    python: str | None = Field(default=None, pattern=r"^[\w.]+:\w+$")
+    """A function, as package.module:function."""
+    inputs: tuple[TableName, ...] = ()
+    """The lake tables that the Python function reads."""
+    target: TableName
+    write: WriteSpec = WriteSpec()
+    watermark: WatermarkSpec | None = None
+    parquet_date_fix: DateFix | None = None
+    checks: tuple[Check, ...] = ()
+    skip_unchanged: bool = False
+    """Skip while the query and its inputs' Delta versions are those of the last success."""
+    export: ExcelExport | None = None
+
+    @model_validator(mode="after")
+    def _refuse_what_would_lose_or_double_rows(self) -> Self:
+        if problems := self._problems():
+            raise InputError(" ".join(problems))
+        return self
+
+    def _problems(self) -> list[str]:
+        problems = []
+        if sum(way is not None for way in (self.source, self.sql, self.python)) != 1:
+            problems.append("A dataset needs exactly one of `source`, `sql` and `python`.")
+        if self.inputs and self.python is None:
+            problems.append("`inputs` goes with `python`; a query's inputs are the tables it reads. Remove it.")
+        if self.skip_unchanged and self.sql is None:
+            problems.append("`skip_unchanged` needs `sql`. Remove it.")
+        if self.watermark is not None:
+            if not isinstance(self.source, SqlSource):
+                problems.append("A watermark needs a database source. Remove it, or read from a connection.")
+            if self.write.mode in ("snapshot", "overwrite"):
+                problems.append(
+                    f"A watermark with write mode {self.write.mode} would keep only the newest increment. "
+                    "Use append, merge or scd2."
+                )
+            elif self.watermark.lookback_minutes and not self.write.keys:
+                problems.append("lookback_minutes reads rows again, so append would double them. Use merge with keys.")
+        labels = [check.label for check in self.checks]
+        for label in sorted({label for label in labels if labels.count(label) > 1}):
+            problems.append(f"Two checks are called {label}. Give one of them a `name`.")
+        return problems

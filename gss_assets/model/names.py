@@ -1,0 +1,52 @@
+"""How nodes, lake tables and assets are named."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from gss_assets.errors import InputError
+
+LAYERS = ("bronze", "silver", "gold")
+UNASSIGNED_LAYER = "unassigned"
+SNAPSHOT_COLUMN = "SnapshotDate"
+# The dependency table's key columns refuse nulls, so "the whole pipeline" is stored as empty text.
+WHOLE_PIPELINE = ""
+
+_TABLE_PART = re.compile(r"\w[\w-]*")
+
+
+class NodeKey(NamedTuple):
+    pipeline: str
+    dataset: str
+
+    def __str__(self) -> str:
+        return f"{self.dataset} ({self.pipeline})" if self.dataset else self.pipeline
+
+
+def slug(name: str) -> str:
+    """`name` in ASCII letters, digits and underscores."""
+    if not name.isascii():
+        name = "".join(char for char in unicodedata.normalize("NFKD", name) if not unicodedata.combining(char))
+    return re.sub(r"[^A-Za-z0-9_]", "_", name) or "_"
+
+
+def table_parts(table: str) -> tuple[str, ...]:
+    """The folders of a lake table: `bronze.invoice` gives `("bronze", "invoice")`."""
+    parts = tuple(table.split("."))
+    if len(parts) not in (2, 3) or not all(_TABLE_PART.fullmatch(part) for part in parts):
+        raise InputError(
+            f"{table!r} is not a lake table name. Write schema.table, such as bronze.invoice, "
+            "using letters, digits, '_' and '-'."
+        )
+    return parts
+
+
+def folder_parts(folder: str) -> tuple[str, ...]:
+    """The steps of a relative folder that cannot leave its root."""
+    parts = tuple(folder.rstrip("/").split("/"))
+    if any(part in ("", ".", "..") or re.search(r"[\\:\x00]", part) for part in parts):
+        raise InputError(
+            f"{folder!r} is not a folder under the files root. Write a relative path such as "
+            "finanzas/tesoreria, without '..', ':' or a leading '/'."
+        )
+    return parts

@@ -1,0 +1,97 @@
+"""What a caller asks of a run."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any
+
+from gss_assets.errors import InputError
+
+SCOPES: Mapping[str, tuple[str, ...]] = {
+    "onpremise_to_bronze": ("bronze",),
+    "onpremise_to_silver": ("bronze", "silver"),
+    "onpremise_to_gold": ("bronze", "silver", "gold"),
+    "bronze_to_silver": ("silver",),
+    "bronze_to_gold": ("silver", "gold"),
+    "silver_to_gold": ("gold",),
+}
+WINDOWED = "windowed"
+NO_ADVANCE = "no_advance"
+
+
+def parse_date(value: object, what: str) -> date:
+    """A year-first date; month and day may have one digit."""
+    if isinstance(value, date):
+        return value.date() if isinstance(value, datetime) else value
+    match = re.fullmatch(r"(\d{4})-(\d{1,2})-(\d{1,2})", str(value).strip())
+    try:
+        return date(*map(int, match.groups())) if match else date.fromisoformat(str(value))
+    except ValueError:
+        raise InputError(f"{what} is {value!r}, which is not a date. Write it as YYYY-MM-DD.") from None
+
+
+@dataclass(frozen=True)
+class Window:
+    """A backfill of whole days, both ends included."""
+
+    date_from: date
+    date_to: date
+    scope: str | None = None
+
+    @classmethod
+    def of(cls, date_from: object, date_to: object, scope: str | None = None) -> "Window | None":
+        """The window that these arguments describe, or None when all are absent."""
+        if not (date_from or date_to or scope):
+            return None
+        if not (date_from and date_to):
+            raise InputError("A windowed load needs both ends: give date_from (--from) and date_to (--to).")
+        first, last = parse_date(date_from, "date_from"), parse_date(date_to, "date_to")
+        if first > last:
+            raise InputError(f"The window starts on {first}, after its end on {last}. Swap the two dates.")
+        if scope and scope not in SCOPES:
+            raise InputError(f"{scope!r} is not a scope. Use one of: {', '.join(SCOPES)}.")
+        return cls(first, last, scope or None)
+
+    def covers(self, layer: str | None) -> bool:
+        return self.scope is None or layer in SCOPES[self.scope]
+
+    @property
+    def assumes_complete_sources(self) -> bool:
+        """Whether it rebuilds from a layer that it does not reload."""
+        return not self.covers("bronze")
+
+    def as_parameters(self) -> dict[str, str]:
+        return {
+            "load_mode": WINDOWED,
+            "scope": self.scope or "onpremise_to_gold",
+            "date_from": self.date_from.isoformat(),
+            "date_to": self.date_to.isoformat(),
+            "watermark_policy": NO_ADVANCE,
+        }
+
+
+@dataclass(frozen=True)
+class LoadRequest:
+    snapshot_date: date
+    window: Window | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    force: bool = False
+
+    @property
+    def identity(self) -> str:
+        """Equal for two requests when a load made for one also serves the other."""
+        window = self.window and [self.window.date_from, self.window.date_to]
+        return json.dumps([self.snapshot_date, window, dict(self.parameters)], sort_keys=True, default=str)
+
+    def to_json(self) -> str:
+        window = self.window and [self.window.date_from, self.window.date_to, self.window.scope]
+        plain = {"snapshot_date": self.snapshot_date, "window": window, "parameters": dict(self.parameters)}
+        return json.dumps(plain | {"force": self.force}, sort_keys=True, default=str)
+
+    @classmethod
+    def from_json(cls, text: str) -> "LoadRequest":
+        plain = json.loads(text)
+        window = Window.of(*plain["window"]) if plain["window"] else None
+        return cls(date.fromisoformat(plain["snapshot_date"]), window, plain["parameters"], plain["force"])

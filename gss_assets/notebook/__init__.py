@@ -1,0 +1,1 @@
+"""The gss-bi-udfs interface, as facades over planning, metadata and engines."""

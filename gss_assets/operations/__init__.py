@@ -1,0 +1,1 @@
+"""What an operator asks: status, explanations, lock evidence, audit and upkeep."""

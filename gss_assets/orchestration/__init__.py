@@ -1,0 +1,1 @@
+"""Everything Dagster: assets, jobs, schedules, sensors, resources, IO managers and the executor."""

@@ -1,0 +1,1 @@
+"""Pure functions from (estate, history, now) to decisions and plans."""

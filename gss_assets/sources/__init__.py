@@ -1,0 +1,1 @@
+"""Readers that turn databases and files into Arrow."""
