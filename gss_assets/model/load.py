@@ -63,6 +63,8 @@ class WriteSpec(Spec):
     """Picks the newest of rows that repeat a key. By default, the watermark column."""
     window_column: Name | None = None
     """The date column by which a windowed load selects and replaces rows."""
+    on_schema_change: Literal["add", "fail", "replace"] = "add"
+    """`add` takes new columns, `fail` refuses them, and `replace` lets an overwrite change types too."""
 
     @model_validator(mode="after")
     def _keys_go_with_keyed_modes(self) -> Self:
@@ -71,6 +73,8 @@ class WriteSpec(Spec):
             raise InputError(f"Write mode {self.mode} needs `keys`, such as keys: [id].")
         if (self.keys or self.order_by) and not keyed:
             raise InputError(f"Write mode {self.mode} would ignore `keys` and `order_by`. Use merge, or remove them.")
+        if self.on_schema_change == "replace" and self.mode != "overwrite":
+            raise InputError(f"on_schema_change: replace needs write mode overwrite, since {self.mode} keeps old rows.")
         return self
 
 
