@@ -3,8 +3,9 @@ from unittest import mock
 
 import pytest
 
+from gss_assets.metadata.store import open_store, postgres_store
 from gss_assets_tests.support import postgres as postgres_support
-from gss_assets_tests.support.needs import missing
+from gss_assets_tests.support.needs import missing, reference
 
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 _FOREIGN_SETTINGS = ("GSS_", "DATABRICKS_", "FABRIC_", "AZURE_", "AWS_", "DAGSTER_HOME")
@@ -32,3 +33,25 @@ def postgres():
 def database_url(postgres):
     """An empty PostgreSQL database."""
     return postgres.new_database()
+
+
+@pytest.fixture
+def postgres_metadata(database_url):
+    """An empty, initialised store on PostgreSQL, which the environment names."""
+    os.environ["GSS_SPARK_FLOW_POSTGRES_DSN"] = database_url
+    postgres_store(database_url, "metadata").migrate()
+    return open_store()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store(request):
+    """An empty store on each backend, which the environment names."""
+    return open_store() if request.param == "sqlite" else request.getfixturevalue("postgres_metadata")
+
+
+@pytest.fixture
+def insurer_url(postgres, database_url):
+    """A database that gss-bi-udfs 4.2.1 filled and that `gss init` has not seen. The environment names it."""
+    postgres.restore(database_url, reference("gss-bi-udfs", "metadata.sql"))
+    os.environ["GSS_SPARK_FLOW_POSTGRES_DSN"] = database_url
+    return database_url

@@ -41,6 +41,11 @@ class Cron:
         """The last tick at or before `moment`, in UTC."""
         return self._nearest(moment.astimezone(UTC), zone, forward=False)
 
+    def wall_time_until(self, moment: datetime, zone: ZoneInfo) -> datetime | None:
+        """The time of day for which the last tick was set, even if a change of clocks moved it."""
+        wall = moment.astimezone(zone).replace(tzinfo=None, microsecond=0)
+        return next(self._wall_times(wall, forward=False), None)
+
     def as_unix(self) -> str | None:
         """The same ticks in Dagster's five fields, or None when they cannot say it."""
         if self.seconds != (0,) or self.days.unix is None or len(self.years) <= _LAST_YEAR - _FIRST_YEAR:

@@ -8,7 +8,7 @@ from functools import cached_property
 from gss_assets.errors import InputError, did_you_mean
 from gss_assets.model.load import Connection, LoadSpec
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
-from gss_assets.model.pipeline import Compute, FabricConnection, Ingestion, Pipeline, Workspace
+from gss_assets.model.pipeline import LAKE_ENGINES, Compute, FabricConnection, Ingestion, Pipeline, Workspace
 from gss_assets.model.watermark import WatermarkSpec
 
 
@@ -89,6 +89,13 @@ class Estate:
     def members(self, end: NodeKey) -> list[NodeKey]:
         """The nodes that one end of an edge, or a target, stands for."""
         return [end] if end.dataset else self._nodes_by_pipeline.get(end.pipeline, [end])
+
+    def ingestion_of(self, key: NodeKey) -> Ingestion | None:
+        """The node's Copy Data settings. They go by dataset name, which a later layer may use too."""
+        pipeline = self.pipelines.get(key.pipeline)
+        if pipeline and (pipeline.layer in ("silver", "gold") or pipeline.engine in LAKE_ENGINES):
+            return None
+        return self.ingestions.get(key.dataset)
 
     @cached_property
     def parents(self) -> Mapping[NodeKey, tuple[NodeKey, ...]]:

@@ -29,6 +29,8 @@ class Task:
     load_mode: str | None = None
     request_json: str | None = None
     input_fingerprint: str | None = None
+    execution_id: str | None = None
+    """The Dagster run whose step wrote the row."""
 
     @property
     def moment(self) -> datetime | None:
@@ -60,6 +62,16 @@ class Holder:
     heartbeat: datetime | None = None
     host: str | None = None
     pid: int | None = None
+    request_json: str | None = None
+
+
+@dataclass(frozen=True)
+class StepRecord:
+    """How one node fared in one Dagster run."""
+
+    status: str
+    task_run_id: str | None = None
+    message: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,20 @@
+"""`gss init`."""
+
+import click
+
+from gss_assets.metadata.asset_keys import assign_asset_keys
+from gss_assets.metadata.store import configured_store
+from gss_assets.operations.adoption import adoption_warnings
+
+
+@click.command()
+def init() -> None:
+    """Create or upgrade the metadata tables. Existing tables and rows are left as they are."""
+    store = configured_store()
+    for migration in store.migrate():
+        click.echo(f"Applied migration {migration.number}: {migration.description}.")
+    estate = store.estate()
+    assign_asset_keys(store, estate)
+    click.echo(f"The metadata in {store.label} is up to date: {len(estate.nodes)} nodes, {len(estate.groups)} groups.")
+    for warning in adoption_warnings(store, estate):
+        click.echo(f"Warning: {warning}", err=True)

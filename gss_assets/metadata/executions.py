@@ -1,0 +1,99 @@
+"""An execution is one Dagster run: its request, its steps, and one `run` row for each pipeline that it touches."""
+
+import uuid
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select
+
+from gss_assets.metadata import additions, ledger
+from gss_assets.metadata.additions import step
+from gss_assets.metadata.rows import find_row, find_rows, insert_if_absent, matching, node_columns, node_of, upsert
+from gss_assets.metadata.tables import run
+from gss_assets.model.clock import now
+from gss_assets.model.history import StepRecord
+from gss_assets.model.names import NodeKey
+from gss_assets.model.outcome import Status
+from gss_assets.model.request import NO_ADVANCE, LoadRequest
+
+PENDING = "PENDING"
+
+
+@dataclass(frozen=True)
+class Execution:
+    id: str
+    request: LoadRequest
+    group: str | None = None
+    trigger_type: str = "manual"
+    triggered_by: str | None = None
+    git_sha: str | None = None
+    config_hash: str | None = None
+
+
+def run_id_of(execution_id: str, pipeline: str) -> str:
+    """Derived, so that steps in different processes agree on it."""
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{execution_id}/{pipeline}"))
+
+
+def begin(db: Connection, execution: Execution, nodes: Collection[NodeKey]) -> bool:
+    """Record the execution with its steps pending. False when another step already has."""
+    row = {"execution_id": execution.id, "group_name": execution.group, "request_json": execution.request.to_json()}
+    version = {"git_sha": execution.git_sha, "config_hash": execution.config_hash}
+    if not insert_if_absent(db, additions.execution, row | version | {"start_ts": now()}):
+        return False
+    if nodes:
+        pending = {"execution_id": execution.id, "status": PENDING}
+        db.execute(step.insert(), [node_columns(key) | pending for key in nodes])
+    return True
+
+
+def ensure_run(db: Connection, execution: Execution, pipeline: str) -> None:
+    request = execution.request
+    row = {
+        "run_id": run_id_of(execution.id, pipeline),
+        "pipeline_name": pipeline,
+        "start_ts": now(),
+        "status": Status.RUNNING.value,
+        "git_sha": execution.git_sha,
+        "plan_hash": execution.config_hash,
+        "trigger_type": execution.trigger_type,
+        "triggered_by": execution.triggered_by,
+        "watermark_policy": request.window and NO_ADVANCE,
+        "external_run_id": execution.id,
+        "orchestrator_engine": "dagster",
+    }
+    insert_if_absent(db, run, row | ledger.request_columns(request.window, request.parameters))
+
+
+def end_step(db: Connection, execution_id: str, node: NodeKey, record: StepRecord) -> None:
+    """Record how a step ended, and close its pipeline's run if it was the last."""
+    run_id = run_id_of(execution_id, node.pipeline)
+    # Two last steps must not each see the other as pending.
+    db.execute(select(run.c.run_id).where(run.c.run_id == run_id).with_for_update())
+    ending = {"status": str(record.status), "task_run_id": record.task_run_id, "message": record.message}
+    upsert(db, step, node_columns(node) | ending | {"execution_id": execution_id})
+    siblings = matching(step, {"execution_id": execution_id, "pipeline_name": node.pipeline})
+    statuses = set(db.scalars(select(step.c.status).where(siblings).distinct()))
+    if PENDING not in statuses:
+        ledger.close_run(db, run_id, ledger.run_status(statuses))
+
+
+def abandon(db: Connection, execution_id: str, status: str) -> None:
+    """Give every step that never ended this status, so that no `run` row stays open."""
+    for row in find_rows(db, step, execution_id=execution_id, status=PENDING):
+        end_step(db, execution_id, node_of(row), StepRecord(status, None, "The run ended before this step did."))
+
+
+def steps(db: Connection, execution_id: str, nodes: Collection[NodeKey] | None = None) -> dict[NodeKey, StepRecord]:
+    query = select(step).where(step.c.execution_id == execution_id)
+    if nodes is not None:
+        query = query.where(step.c.dataset.in_({key.dataset for key in nodes}))
+    return {
+        NodeKey(row.pipeline_name, row.dataset): StepRecord(row.status, row.task_run_id, row.message)
+        for row in db.execute(query)
+    }
+
+
+def find(db: Connection, execution_id: str) -> Execution | None:
+    row = find_row(db, additions.execution, execution_id=execution_id)
+    return Execution(execution_id, LoadRequest.from_json(row["request_json"]), row["group_name"]) if row else None

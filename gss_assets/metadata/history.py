@@ -1,0 +1,83 @@
+"""Reads the History of any number of nodes in a fixed number of statements."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import fields
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from gss_assets.metadata import locks
+from gss_assets.metadata.additions import run_moment, task_moment
+from gss_assets.metadata.tables import run, task_run
+from gss_assets.metadata.tasks import IDENTITY, TASK_SOURCE, TASKS, dataset_in, name_table, read_tasks
+from gss_assets.model.estate import Estate
+from gss_assets.model.history import History, Task
+from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
+from gss_assets.model.outcome import Action, Counts, Status
+from gss_assets.model.request import WINDOWED
+
+_SAYS_SOMETHING = func.coalesce(task_run.c.decision, "") != Action.SKIP_ALREADY_RUNNING.value
+_IS_LOAD = (task_run.c.status == Status.SUCCESS.value) & (
+    func.coalesce(task_run.c.load_mode, run.c.load_mode, "") != WINDOWED
+)
+
+
+def read_history(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> History:
+    """The history of these nodes and of their parents."""
+    wanted = set(nodes)
+    ends = {edge.parent for key in wanted for edge in estate.edges_into(key)}
+    wanted |= {end for end in ends if end.dataset}
+    pipelines = {end.pipeline for end in ends if not end.dataset}
+    return History(
+        latest=_newest(db, estate, wanted, _SAYS_SOMETHING),
+        last_load=_newest(db, estate, wanted, _IS_LOAD),
+        latest_run=_newest_runs(db, pipelines, run.c.status.is_not(None)),
+        last_good_run=_newest_runs(db, pipelines, run.c.status == Status.SUCCESS.value),
+        holders={holder.node: holder for holder in locks.holders(db, estate)},
+    )
+
+
+def _newest(db: Connection, estate: Estate, nodes: set[NodeKey], kind: ColumnElement[bool]) -> dict[NodeKey, Task]:
+    found: dict[NodeKey, Task] = {}
+    unsettled = {key.dataset for key in nodes}
+    if (names := name_table(db, unsettled)) is not None:
+        # One index probe per dataset name settles nearly every node, however long the history.
+        probe = (
+            select(task_run.c.task_run_id)
+            .select_from(TASK_SOURCE)
+            .where(task_run.c.dataset == names.c.value, task_moment.is_not(None), kind)
+            .order_by(task_moment.desc())
+            .limit(1)
+            .correlate(names)
+        )
+        ids = select(probe.scalar_subquery()).select_from(names).correlate(None)
+        found = {task.node: task for task in read_tasks(db, estate, TASKS.where(task_run.c.task_run_id.in_(ids)))}
+        unsettled = {key.dataset for key in nodes if key not in found}
+    if unsettled:
+        # Left: names that several pipelines use, tasks with no dates, and nodes with no task at all.
+        rank = func.row_number().over(partition_by=IDENTITY, order_by=task_moment.desc().nulls_last())
+        ranked = select(task_run.c.task_run_id, rank.label("rank")).select_from(TASK_SOURCE)
+        candidates = ranked.where(dataset_in(db, unsettled), kind).subquery()
+        query = TASKS.where(task_run.c.task_run_id.in_(select(candidates.c.task_run_id).where(candidates.c.rank == 1)))
+        found |= {task.node: task for task in read_tasks(db, estate, query.order_by(task_moment.asc().nulls_first()))}
+    return found
+
+
+def _newest_runs(db: Connection, pipelines: Collection[str], kind: ColumnElement[bool]) -> dict[str, Task]:
+    if not pipelines:
+        return {}
+    rank = func.row_number().over(partition_by=run.c.pipeline_name, order_by=run_moment.desc().nulls_last())
+    facts = run.c["pipeline_name", "run_id", "status", "start_ts", "end_ts", "load_mode"]
+    ranked = select(*facts, rank.label("rank")).where(run.c.pipeline_name.in_(pipelines), kind).subquery()
+    kept = [ranked.c[column.name] for column in facts]
+    query = (
+        select(*kept, *(func.sum(task_run.c[field.name]) for field in fields(Counts)))
+        .select_from(ranked.outerjoin(task_run, task_run.c.run_id == ranked.c.run_id))
+        .where(ranked.c.rank == 1)
+        .group_by(*kept)
+    )
+    newest = {}
+    for pipeline, run_id, status, started, ended, load_mode, *sums in db.execute(query):
+        counts = Counts(*(None if total is None else int(total) for total in sums))
+        node = NodeKey(pipeline, WHOLE_PIPELINE)
+        newest[pipeline] = Task(node, None, run_id, status, started, ended, counts, load_mode=load_mode)
+    return newest

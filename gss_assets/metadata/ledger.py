@@ -1,0 +1,136 @@
+"""Writes `run`, `task_run`, `error_log`, `lineage` and `data_quality` as gss-bi-udfs reads them."""
+
+import json
+import traceback
+import uuid
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from gss_assets.metadata import additions
+from gss_assets.metadata.rows import Row, update_rows
+from gss_assets.metadata.tables import data_quality, error_log, lineage, run, task_run
+from gss_assets.model.checks import CheckResult
+from gss_assets.model.clock import now
+from gss_assets.model.names import NodeKey
+from gss_assets.model.outcome import GOOD_STATUSES, OPEN_STATUSES, Counts, Status
+from gss_assets.model.request import WINDOWED, Window
+from gss_assets.redaction import redact
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())
+
+
+def count_columns(counts: Counts) -> Row:
+    return {name: value for name, value in asdict(counts).items() if value is not None}
+
+
+def request_columns(window: Window | None, parameters: Mapping[str, Any]) -> Row:
+    """The columns that `run` and `task_run` both have for what was asked."""
+    stored = redact(json.dumps(dict(parameters), ensure_ascii=False, default=str)) if parameters else None
+    columns: Row = {"runtime_parameters_json": stored}
+    if window is not None:
+        dates = {"date_from": window.date_from.isoformat(), "date_to": window.date_to.isoformat()}
+        columns |= {"load_mode": WINDOWED, "scope": window.scope, **dates}
+    return columns
+
+
+def open_run(db: Connection, run_id: str, pipeline: str, **columns: Any) -> None:
+    row = {"run_id": run_id, "pipeline_name": pipeline, "start_ts": now(), "status": Status.RUNNING.value}
+    db.execute(run.insert(), row | columns)
+
+
+def close_run(db: Connection, run_id: str, status: str) -> None:
+    started = db.scalar(select(run.c.start_ts).where(run.c.run_id == run_id))
+    update_rows(db, run, {"run_id": run_id}, _ending(started, status))
+
+
+def close_run_if_done(db: Connection, run_id: str) -> None:
+    """Close a run that is still open although its last task has ended."""
+    statuses = list(db.scalars(select(task_run.c.status).where(task_run.c.run_id == run_id)))
+    is_open = db.scalar(select(run.c.status).where(run.c.run_id == run_id)) in OPEN_STATUSES
+    if is_open and not any(status in OPEN_STATUSES for status in statuses):
+        close_run(db, run_id, run_status(statuses))
+
+
+def run_status(task_statuses: Collection[str | None]) -> str:
+    good = [status for status in task_statuses if status in GOOD_STATUSES]
+    if task_statuses and len(good) == len(task_statuses):
+        return Status.SUCCESS
+    if Status.CANCELED in task_statuses:
+        return Status.CANCELED
+    return Status.SUCCESS_WITH_FAILURES if good else Status.FAILED
+
+
+def open_task(
+    db: Connection,
+    node: NodeKey,
+    run_id: str,
+    task_run_id: str,
+    *,
+    execution_id: str | None = None,
+    request_json: str | None = None,
+    **columns: Any,
+) -> None:
+    """Insert a RUNNING task. Take the node's lock first, or close the task in this same transaction."""
+    row = {"task_run_id": task_run_id, "run_id": run_id, "task_name": task_name(node), "dataset": node.dataset or None}
+    db.execute(task_run.insert(), row | {"start_ts": now(), "status": Status.RUNNING.value} | columns)
+    own = {"pipeline_name": node.pipeline, "execution_id": execution_id, "request_json": request_json}
+    db.execute(additions.task.insert(), own | {"task_run_id": task_run_id})
+
+
+def close_task(db: Connection, task_run_id: str, status: str, **columns: Any) -> bool:
+    """End a RUNNING task. False, with nothing changed, when it had already been closed."""
+    started = db.scalar(select(task_run.c.start_ts).where(task_run.c.task_run_id == task_run_id))
+    still_open = {"task_run_id": task_run_id, "status": Status.RUNNING.value}
+    return update_rows(db, task_run, still_open, _ending(started, status) | columns) > 0
+
+
+def task_name(node: NodeKey) -> str:
+    return node.dataset or node.pipeline
+
+
+def record_error(db: Connection, run_id: str, task_name: str, error: BaseException) -> None:
+    db.execute(
+        error_log.insert(),
+        {
+            "error_id": new_id(),
+            "run_id": run_id,
+            "task_name": task_name,
+            "error_type": type(error).__name__,
+            "message": storable(str(error)),
+            "stacktrace": storable("".join(traceback.format_exception(error))),
+            "created_ts": now(),
+        },
+    )
+
+
+def record_lineage(db: Connection, run_id: str, task_name: str, inputs: Iterable[str], output: str | None) -> None:
+    shared = {"run_id": run_id, "task_name": task_name, "output_table": output, "created_ts": now()}
+    if rows := [shared | {"input_table": source} for source in dict.fromkeys(inputs)]:
+        db.execute(lineage.insert(), rows)
+
+
+def record_checks(db: Connection, run_id: str, task_name: str, results: Iterable[CheckResult]) -> None:
+    shared = {"run_id": run_id, "task_name": task_name, "created_ts": now()}
+    rows = [
+        {"check_name": r.label, "metric_value": r.value, "threshold_value": r.threshold, "status": r.status} | shared
+        for r in results
+    ]
+    if rows:
+        db.execute(data_quality.insert(), rows)
+
+
+def _ending(started: datetime | None, status: str) -> Row:
+    ended = now()
+    duration = None if started is None else max(round((ended - started).total_seconds() * 1000), 0)
+    return {"status": str(status), "end_ts": ended, "duration_ms": duration}
+
+
+def storable(text: str) -> str:
+    # PostgreSQL's text holds neither NUL nor lone surrogates, and a bad cell may bring both.
+    return redact(text).replace("\x00", "\\0").encode(errors="backslashreplace").decode()

@@ -1,0 +1,169 @@
+"""The metadata database: opening it, and running transactions on it."""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+from sqlalchemy import Connection, Engine
+
+from gss_assets import settings
+from gss_assets.errors import InputError, MetadataUnavailable
+from gss_assets.metadata import migrations
+from gss_assets.metadata.columns import ZONE_ATTRIBUTE
+from gss_assets.metadata.configuration import Configuration, read_configuration
+from gss_assets.metadata.estate import build_estate
+from gss_assets.metadata.history import read_history
+from gss_assets.model.estate import Estate
+from gss_assets.model.history import History
+from gss_assets.model.names import NodeKey
+from gss_assets.redaction import redact, remember_secret
+
+_BUSY_SECONDS = 60
+
+
+class MetadataStore:
+    """The control tables in one database. Safe to share between threads."""
+
+    def __init__(
+        self, engine: Engine, schema: str | None, label: str, *, zone: ZoneInfo | None = None, serial: bool = False
+    ) -> None:
+        """`serial` is for engines that have a single connection, which threads must take in turn."""
+        self.schema = schema
+        self.label = label
+        self.zone = zone or settings.metadata_zone()
+        setattr(engine.dialect, ZONE_ATTRIBUTE, self.zone)
+        self.engine = engine.execution_options(schema_translate_map={None: schema})
+        self._reading: AbstractContextManager[object] = threading.RLock() if serial else nullcontext()
+        # SQLite makes rival writers sleep and poll; threads queue faster on a lock.
+        self._writing = threading.RLock() if engine.dialect.name == "sqlite" else self._reading
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._reading, self._explained(), self.engine.connect() as db:
+            if db.dialect.name == "sqlite":
+                db.exec_driver_sql("BEGIN")
+            yield db
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction: committed when the block ends, rolled back when it raises. Do not nest them."""
+        with self._writing, self._explained(), self.engine.begin() as db:
+            if db.dialect.name == "sqlite":
+                db.exec_driver_sql("BEGIN IMMEDIATE")
+            yield db
+
+    def configuration(self) -> Configuration:
+        with self.read() as db:
+            if db.dialect.name == "postgresql":
+                # One snapshot, or an apply could land between two tables.
+                db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            return read_configuration(db)
+
+    def estate(self) -> Estate:
+        return build_estate(self.configuration())
+
+    def history(self, estate: Estate, nodes: Iterable[NodeKey] | None = None) -> History:
+        """What is needed to decide on these nodes; on all of them by default."""
+        with self.read() as db:
+            return read_history(db, estate, estate.nodes if nodes is None else nodes)
+
+    def pending_migrations(self) -> list[migrations.Migration]:
+        with self.read() as db:
+            return migrations.pending(db, self.schema)
+
+    def migrate(self) -> list[migrations.Migration]:
+        """Create or upgrade the tables. Returns the migrations that this took."""
+        if not self.pending_migrations():
+            return []
+        with self.write() as db:
+            return migrations.migrate(db, self.schema)
+
+    def require_current(self) -> "MetadataStore":
+        if self.pending_migrations():
+            raise InputError(f"The metadata in {self.label} is not set up for this version. Run `gss init`.")
+        return self
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+            cause = " ".join(redact(str(getattr(error, "orig", error))).split())
+            raise MetadataUnavailable(
+                f"The metadata in {self.label} could not be used: {cause}. "
+                "Check that the database is up, has disk space and accepts these credentials; then try again."
+            ) from None
+
+
+def embedded_path() -> Path:
+    return settings.home() / "metadata.db"
+
+
+def embedded_store(path: Path) -> MetadataStore:
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+    def connect() -> sqlite3.Connection:
+        connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        _use_write_ahead_log(connection)
+        return connection
+
+    engine = sa.create_engine("sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=-1)
+    return MetadataStore(engine, None, str(path))
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+    try:
+        connection.execute("PRAGMA journal_mode=WAL")
+    except sqlite3.OperationalError as error:
+        # The switch ignores the busy timeout. It persists, so the rival that holds the file makes it for us.
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+
+
+def postgres_store(dsn: str, schema: str) -> MetadataStore:
+    """`dsn` is a URL, with or without a SQLAlchemy driver name, or libpq's key=value form."""
+    import psycopg2
+    from psycopg2.extensions import parse_dsn
+
+    scheme, is_url, rest = remember_secret(dsn).partition("://")
+    try:
+        options = parse_dsn(f"{scheme.partition('+')[0]}://{rest}" if is_url else dsn)
+    except psycopg2.ProgrammingError:
+        raise InputError(
+            "The metadata DSN (GSS_SPARK_FLOW_POSTGRES_DSN) cannot be read. "
+            "Write it as postgresql://USER@HOST:5432/DATABASE, with any password percent-encoded after the user."
+        ) from None
+    defaults: dict[str, Any] = {"connect_timeout": 15, "application_name": "gss-assets", "client_encoding": "utf8"}
+    engine = sa.create_engine(
+        "postgresql+psycopg2://",
+        creator=lambda: psycopg2.connect(**defaults | options),
+        pool_pre_ping=True,
+        pool_timeout=_BUSY_SECONDS,
+        use_native_hstore=False,
+    )
+    return MetadataStore(engine, schema, f"PostgreSQL schema {schema!r}")
+
+
+def configured_store() -> MetadataStore:
+    """The store that the environment names, whatever state its tables are in."""
+    dsn = settings.metadata_dsn()
+    return postgres_store(dsn, settings.metadata_schema()) if dsn else embedded_store(embedded_path())
+
+
+def open_store() -> MetadataStore:
+    """The store that the environment names, ready for use and shared within the process."""
+    return _ready_store(settings.metadata_dsn(), settings.metadata_schema(), embedded_path(), settings.metadata_zone())
+
+
+@lru_cache(maxsize=4)
+def _ready_store(dsn: str | None, *_rest_of_cache_key: object) -> MetadataStore:
+    store = configured_store()
+    if dsn is None:
+        store.migrate()
+    return store.require_current()

@@ -1,0 +1,85 @@
+"""Reads `task_run` rows and ties each to its node, which the table itself does not name."""
+
+import json
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Executable, Text, bindparam, func, select
+from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.sql.selectable import TableValuedAlias
+
+from gss_assets.metadata import additions
+from gss_assets.metadata.tables import run, task_run
+from gss_assets.model.estate import Estate
+from gss_assets.model.history import Task
+from gss_assets.model.names import NodeKey
+from gss_assets.model.outcome import Counts
+
+_own = additions.task.c
+TASK_SOURCE = task_run.outerjoin(run, run.c.run_id == task_run.c.run_id).outerjoin(
+    additions.task, _own.task_run_id == task_run.c.task_run_id
+)
+# Tasks that agree on these belong to the same node.
+IDENTITY = (task_run.c.dataset, _own.pipeline_name, run.c.pipeline_name, task_run.c.task_name)
+_COUNTS = ("rows_in", "rows_out", "rows_inserted", "rows_updated", "rows_deleted", "target_rows_total")
+_FACTS = ("task_run_id", "run_id", "status", "start_ts", "end_ts")
+_DETAILS = ("decision", "skip_reason", "reused_task_run_id", "watermark_in", "watermark_out")
+TASKS = select(
+    *IDENTITY,
+    *task_run.c[(*_FACTS, *_COUNTS, *_DETAILS)],
+    func.coalesce(task_run.c.load_mode, run.c.load_mode),
+    *_own["request_json", "input_fingerprint", "execution_id"],
+).select_from(TASK_SOURCE)
+
+
+def owner(estate: Estate, dataset: str, declared: str | None, run_name: str | None, task_name: str | None) -> NodeKey:
+    """The node of a task. Ours declare their pipeline; gss-bi-udfs's are told by their run's name or their own."""
+    if declared is not None:
+        return NodeKey(declared, dataset)
+    by_run, by_task = NodeKey(run_name or "", dataset), NodeKey(task_name or "", dataset)
+    # Its workflow builder names the run after the group, and each task after its pipeline.
+    if by_task in estate.nodes and (task_name != dataset or by_run not in estate.nodes):
+        return by_task
+    homes = estate.nodes_by_dataset.get(dataset, ())
+    if by_run not in estate.nodes and run_name in estate.groups and len(homes) == 1:
+        return homes[0]
+    return by_run
+
+
+def to_task(estate: Estate, row: Sequence[Any]) -> Task:
+    dataset, declared, run_name, task_name, task_run_id, run_id, status, started, ended, *rest = row
+    node = owner(estate, dataset or "", declared, run_name, task_name)
+    return Task(node, task_run_id, run_id, status, started, ended, Counts(*rest[:6]), *rest[6:])
+
+
+def read_tasks(db: Connection, estate: Estate, query: Executable) -> list[Task]:
+    """Run `TASKS`, narrowed by the caller."""
+    return [to_task(estate, row) for row in db.execute(query)]
+
+
+def find_task(db: Connection, estate: Estate, task_run_id: str) -> Task | None:
+    return next(iter(read_tasks(db, estate, TASKS.where(task_run.c.task_run_id == task_run_id))), None)
+
+
+def tasks_since(db: Connection, estate: Estate, moment: datetime, node: NodeKey | None = None) -> list[Task]:
+    """Tasks that ended, or else started, at or after `moment`; oldest first."""
+    query = TASKS.where(additions.task_moment >= moment).order_by(additions.task_moment)
+    if node is not None and node.dataset:
+        query = query.where(task_run.c.dataset == node.dataset)
+    return [task for task in read_tasks(db, estate, query) if node in (None, task.node)]
+
+
+def name_table(db: Connection, names: Collection[str]) -> TableValuedAlias | None:
+    """Any number of names as a table with the column `value`, bound as one parameter. None where that cannot be."""
+    if db.dialect.name == "postgresql":
+        return func.unnest(bindparam(None, list(names), type_=ARRAY(Text))).table_valued("value").render_derived()
+    if db.dialect.name == "sqlite":
+        return func.json_each(json.dumps(list(names))).table_valued("value")
+    return None
+
+
+def dataset_in(db: Connection, names: Collection[str]) -> ColumnElement[bool]:
+    listed = name_table(db, names)
+    named = task_run.c.dataset.in_(list(names) if listed is None else select(listed.c.value))
+    return named | task_run.c.dataset.is_(None) if "" in names else named

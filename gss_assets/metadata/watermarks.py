@@ -1,0 +1,63 @@
+"""`watermark_state`: loads only move a watermark forward; a person may set it anywhere, with a reason."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, select
+
+from gss_assets.errors import InputError
+from gss_assets.metadata import ledger
+from gss_assets.metadata.additions import watermark_change
+from gss_assets.metadata.rows import find_row, matching, node_columns, upsert
+from gss_assets.metadata.tables import watermark_state
+from gss_assets.model.clock import now
+from gss_assets.model.names import NodeKey
+from gss_assets.model.watermark import Watermark, WatermarkSpec
+from gss_assets.planning.commands import command
+
+
+def current(db: Connection, node: NodeKey, spec: WatermarkSpec) -> Watermark | None:
+    row = find_row(db, watermark_state, **node_columns(node))
+    if row is None or row["last_watermark"] is None:
+        return None
+    remedy = f"Set it with: {command('watermark set', node, 'VALUE', '--reason', 'why')}"
+    if (row["watermark_column"] or spec.column).casefold() != spec.column.casefold():
+        raise InputError(
+            f"The watermark of {node} was taken from column {row['watermark_column']!r}, "
+            f"but the dataset now uses {spec.column!r}. {remedy}"
+        )
+    try:
+        return Watermark.of(spec.type, row["last_watermark"])
+    except InputError as error:
+        raise InputError(f"The stored watermark of {node} cannot be used: {error} {remedy}") from None
+
+
+def advance(db: Connection, node: NodeKey, spec: WatermarkSpec, mark: Watermark, run_id: str) -> Watermark:
+    """Store `mark` unless the watermark is already there or beyond. Returns the watermark in force."""
+    stored = current(db, node, spec)
+    if stored is not None and not mark.is_after(stored):
+        return stored
+    _write(db, node, spec, mark, run_id)
+    return mark
+
+
+def set_by_hand(
+    db: Connection, node: NodeKey, spec: WatermarkSpec, mark: Watermark | None, person: str, reason: str
+) -> str | None:
+    """Set or clear a watermark, and record who and why. Returns the value it had."""
+    old: str | None = (find_row(db, watermark_state, **node_columns(node)) or {}).get("last_watermark")
+    _write(db, node, spec, mark, None)
+    change = {"old_value": old, "new_value": mark and mark.text, "changed_by": person, "reason": reason}
+    db.execute(
+        watermark_change.insert(), node_columns(node) | change | {"change_id": ledger.new_id(), "changed_ts": now()}
+    )
+    return old
+
+
+def set_by_hand_since(db: Connection, node: NodeKey, moment: datetime) -> bool:
+    since = matching(watermark_change, node_columns(node)) & (watermark_change.c.changed_ts >= moment)
+    return db.scalar(select(watermark_change.c.change_id).where(since).limit(1)) is not None
+
+
+def _write(db: Connection, node: NodeKey, spec: WatermarkSpec, mark: Watermark | None, run_id: str | None) -> None:
+    state = {"last_watermark": mark and mark.text, "watermark_column": spec.column, "watermark_type": spec.type}
+    upsert(db, watermark_state, node_columns(node) | state | {"last_run_id": run_id, "updated_ts": now()})

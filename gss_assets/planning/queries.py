@@ -1,0 +1,143 @@
+"""Which query a load runs: full, CDC or windowed. Copy Data's queries are written for SQL Server."""
+
+import re
+from dataclasses import dataclass
+
+from gss_assets.errors import InputError
+from gss_assets.model.estate import Estate, Node
+from gss_assets.model.load import LoadSpec, SqlSource
+from gss_assets.model.names import NodeKey
+from gss_assets.model.pipeline import Ingestion
+from gss_assets.model.request import WINDOWED, Window
+from gss_assets.model.watermark import Watermark, WatermarkSpec
+from gss_assets.planning import tsql
+
+_WINDOW_PLACEHOLDER = re.compile(r"'\{(date_from|date_to)\}'|\{(date_from|date_to)\}")
+_BOUND_PLACEHOLDER = re.compile(r"\{(lower|upper)_watermark\}")
+LOAD_MODES = ("full", "incremental", WINDOWED)
+
+
+@dataclass(frozen=True)
+class CdcQueries:
+    source: str
+    upper_bound: str
+    initial: str
+    incremental: str
+
+
+@dataclass(frozen=True)
+class CopyQuery:
+    load_mode: str
+    query_mode: str
+    text: str
+    """For CDC, a template that `fill_bounds` completes."""
+    cdc: CdcQueries | None = None
+
+
+def takes_window(query: str) -> bool:
+    return "{date_from}" in query and "{date_to}" in query
+
+
+def apply_window(query: str, window: Window | None, owner: object) -> str:
+    """`query` with its date placeholders filled. Refuses to leave any in."""
+    if window is None:
+        if _WINDOW_PLACEHOLDER.search(query):
+            raise InputError(f"The query of {owner} has date placeholders, so it needs a window. Give --from and --to.")
+        return query
+
+    def literal(match: re.Match[str]) -> str:
+        day = getattr(window, match[1] or match[2]).isoformat()
+        inside_text = not match[1] and query.count("'", 0, match.start()) % 2
+        return str(day) if inside_text else f"'{day}'"
+
+    return _WINDOW_PLACEHOLDER.sub(literal, query)
+
+
+def window_problem(estate: Estate, node: Node, window: Window | None) -> str | None:
+    """Why the node cannot honour this window, with the remedy."""
+    if window is None:
+        return None
+    if node.load is not None:
+        return _lake_window_problem(node.key, node.load)
+    ingestion = estate.ingestion_of(node.key)
+    return _copy_window_problem(ingestion) if ingestion else None
+
+
+def _lake_window_problem(key: NodeKey, load: LoadSpec) -> str | None:
+    write = load.write
+    if write.mode in ("snapshot", "scd2"):
+        return f"{key} is written as {write.mode}, which a window would cut short. Leave it out with --only or --scope."
+    if write.mode != "merge" and write.window_column is None:
+        return f"{key} cannot replace only the window's rows. Declare write.window_column, or merge by key."
+    query = load.source.query if isinstance(load.source, SqlSource) else load.sql
+    if write.window_column is None and not takes_window(query or ""):
+        return (
+            f"{key} would read every row, not the window's. "
+            "Declare write.window_column, or put {date_from} and {date_to} in its query."
+        )
+    return None
+
+
+def _copy_window_problem(ingestion: Ingestion) -> str | None:
+    if takes_window(ingestion.source_query or ""):
+        return None
+    return (
+        f"The source_query of {ingestion.dataset} would read every row, not the window's. "
+        "Put {date_from} and {date_to} in it, or choose a scope that starts from bronze."
+    )
+
+
+def cdc_queries(ingestion: Ingestion, spec: WatermarkSpec | None) -> CdcQueries:
+    if not ingestion.is_cdc:
+        raise InputError(f"{ingestion.dataset} is not a CDC dataset. Set is_cdc in bronze_ingestion_config.")
+    if spec is None:
+        raise InputError(
+            f"CDC dataset {ingestion.dataset} needs a watermark_column and a valid watermark_type in dataset_config."
+        )
+    source = tsql.without_terminator(ingestion.cdc_source_query or _source_query(ingestion))
+    column = f"cdc_source.{tsql.quote_name(spec.column)}"
+    greatest = f"MAX({column})"
+    if spec.type == "rowversion":
+        # Lookup cannot return binary, and a value at or past the oldest open transaction may still gain rows below it.
+        greatest = f"CONVERT(varchar(18), CONVERT(binary(8), {greatest}), 1)"
+    settled = f"{column} < MIN_ACTIVE_ROWVERSION()" if spec.type == "rowversion" else None
+    until = f"{column} <= {{upper_watermark}}"
+    return CdcQueries(
+        source,
+        tsql.select_from(source, f"{greatest} AS upper_watermark", "cdc_source", settled),
+        tsql.select_from(source, "*", "cdc_source", until),
+        tsql.select_from(source, "*", "cdc_source", f"{column} > {{lower_watermark}} AND {until}"),
+    )
+
+
+def copy_query(
+    ingestion: Ingestion,
+    spec: WatermarkSpec | None,
+    lower: Watermark | None,
+    window: Window | None = None,
+    load_mode: str | None = None,
+) -> CopyQuery:
+    mode = load_mode or (WINDOWED if window else "incremental" if ingestion.is_cdc else "full")
+    if mode not in LOAD_MODES:
+        raise InputError(f"{mode!r} is not a load mode. Use one of: {', '.join(LOAD_MODES)}.")
+    if (mode == WINDOWED) != (window is not None):
+        raise InputError("date_from and date_to go with load_mode 'windowed', and it needs both.")
+    if mode == "incremental" and ingestion.is_cdc:
+        cdc = cdc_queries(ingestion, spec)
+        text = apply_window(cdc.initial if lower is None else cdc.incremental, None, ingestion.dataset)
+        return CopyQuery(mode, "cdc_initial" if lower is None else "cdc_incremental", text, cdc)
+    if window and (problem := _copy_window_problem(ingestion)):
+        raise InputError(problem)
+    return CopyQuery(mode, mode, apply_window(_source_query(ingestion), window, ingestion.dataset))
+
+
+def fill_bounds(template: str, lower: Watermark | None, upper: Watermark | None) -> str:
+    """Put SQL Server literals in for the bounds that are given."""
+    bounds = {"lower": lower, "upper": upper}
+    return _BOUND_PLACEHOLDER.sub(lambda match: tsql.literal(b) if (b := bounds[match[1]]) else match[0], template)
+
+
+def _source_query(ingestion: Ingestion) -> str:
+    if ingestion.source_query and ingestion.source_query.strip():
+        return ingestion.source_query
+    raise InputError(f"{ingestion.dataset} has no source_query in bronze_ingestion_config. Add one.")
