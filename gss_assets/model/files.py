@@ -1,22 +1,79 @@
 """What a contract says about files: where they are, how to read them, and which dates to repair."""
 
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
+from gss_assets.errors import InputError
+from gss_assets.model.columns import parse_schema
+from gss_assets.model.locales import conventions
 from gss_assets.model.spec import FolderName, Name, Spec
 
 
+def _schema(text: str) -> str:
+    parse_schema(text)
+    return text
+
+
+def _locale(name: str) -> str:
+    conventions(name)
+    return name
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise InputError(f"{name!r} is not a text encoding. Usual ones are utf-8, utf-16 and windows-1252.") from None
+    return name
+
+
+def _delimiter(text: str) -> str:
+    if text in ("tab", "\\t"):
+        return "\t"
+    if not text or "\n" in text or "\r" in text:
+        raise InputError(f"{text!r} cannot separate fields. Write the separator in quotes, such as ';', or write tab.")
+    return text
+
+
 class ReadOptions(Spec):
-    format: Literal["excel", "xlsx", "xls", "csv", "tsv", "txt", "tab", "delimited", "parquet"] | None = None
+    format: Literal["excel", "xlsx", "xlsm", "xls", "csv", "tsv", "txt", "tab", "delimited", "parquet"] | None = None
     """By default, taken from the file's extension."""
     sheet: int | str | None = None
     """A sheet's name, or its position from 0."""
-    locale: str | None = None
+    locale: Annotated[str, AfterValidator(_locale)] | None = None
     """Settles what a column cannot, such as 03/04/2026 or 1.234. For example es-AR."""
-    columns: str | None = Field(default=None, alias="schema")
+    columns: Annotated[str, AfterValidator(_schema)] | None = Field(default=None, alias="schema")
     """Columns and types, such as "cuenta string, importe decimal(18,2)"."""
+    infer_types: bool = True
+    """Without a schema, false reads every column as text."""
+    null_values: tuple[str, ...] = ()
+    """Cell texts that mean "no value", such as n/a or #N/A."""
+    header: bool = True
+    """False when no row holds column names."""
+    header_row: PositiveInt | None = None
+    """The row that holds the column names, from 1. By default it is found."""
+    header_rows: PositiveInt = 1
+    """How many rows the header takes. Their names are joined with a space."""
+    skip_rows: NonNegativeInt | None = None
+    """Rows to leave out under the header, such as a row of units. 0 says that the first one is data."""
+    skip_footer: NonNegativeInt | None = None
+    """Rows to leave out at the end, empty ones aside. 0 says that the last one is data."""
+    totals: Literal["drop", "keep"] | None = None
+    """What to do with rows of totals and subtotals. By default they are an error."""
+    merged: Literal["repeat", "first"] | None = None
+    """Whether a cell merged over several rows counts in each or in the first. By default only text and dates repeat."""
+    delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
+    """By default it is found."""
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    """By default UTF-8, UTF-16 or Windows-1252, whichever the bytes are."""
+    quote: str = Field(default='"', max_length=1)
+    """Empty when quotes are ordinary characters."""
+    escape: str | None = Field(default=None, min_length=1, max_length=1)
+    """The character before a quote inside a quoted field. By default the quote is doubled."""
+    ragged: bool = False
+    """True when lines may leave out their last, empty fields."""
 
 
 class FileSource(ReadOptions):

@@ -1,0 +1,76 @@
+"""`gss read`."""
+
+import csv
+import io
+from collections.abc import Iterable
+from typing import Any, get_args
+
+import click
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import ValidationError
+
+from gss_assets.errors import InputError
+from gss_assets.model.files import ReadOptions
+from gss_assets.sources.files.reader import read_path
+from gss_assets.sources.files.values import spell_schema
+
+_FORMATS = get_args(get_args(ReadOptions.model_fields["format"].annotation)[0])
+
+
+@click.command()
+@click.argument("file")
+@click.option("--schema", help='Columns and types, such as "cuenta string, importe decimal(18,2)".')
+@click.option("--locale", help="Settles 03/04/2026 and 1.234. For example es-AR.")
+@click.option("--sheet", help="A sheet's name, or its position from 0.")
+@click.option("--format", type=click.Choice(_FORMATS), help="By default, taken from the file.")
+@click.option("--infer-types/--no-infer-types", default=True, help="Without inference every column is text.")
+@click.option("--null-values", multiple=True, help="A cell text that means no value. May be repeated.")
+@click.option("--header/--no-header", default=True, help="Whether a row holds the column names.")
+@click.option("--header-row", type=int, help="The row of the column names, from 1.")
+@click.option("--header-rows", type=int, help="How many rows the header takes.")
+@click.option("--skip-rows", type=int, help="Rows to leave out under the header.")
+@click.option("--skip-footer", type=int, help="Rows to leave out at the end.")
+@click.option("--totals", type=click.Choice(["drop", "keep"]), help="What to do with rows of totals.")
+@click.option("--merged", type=click.Choice(["repeat", "first"]), help="Which rows get a merged cell's value.")
+@click.option("--delimiter", help="The field separator.")
+@click.option("--encoding", help="The text encoding.")
+@click.option("--quote", help="The quote character, or '' for none.")
+@click.option("--escape", help="The character before a quote inside a quoted field.")
+@click.option("--ragged", is_flag=True, help="Lines may leave out their last, empty fields.")
+@click.option("--types", is_flag=True, help="Print the columns and their types as a schema, in place of the rows.")
+def read(file: str, types: bool, **given: Any) -> None:
+    """Print, as CSV, what a load would read from FILE.
+
+    Each option is the contract setting of the same name. Warnings go to standard error.
+    """
+    try:
+        options = ReadOptions(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        option = str(problem["loc"][0]).replace("_", "-")
+        raise InputError(f"--{option}: {problem['msg'].removeprefix('Value error, ')}") from None
+    data = read_path(file, options)
+    for warning in data.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    if types:
+        click.echo(spell_schema(data.table.schema).encode())
+        return
+    _print_rows([data.table.column_names])
+    for batch in data.table.to_batches(10_000):
+        _print_rows(zip(*map(_printable, batch.columns), strict=True))
+
+
+def _print_rows(rows: Iterable[Iterable[object]]) -> None:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    # As bytes, so that the output is UTF-8 under any locale.
+    click.echo(text.getvalue().encode(), nl=False)
+
+
+def _printable(values: pa.Array) -> Any:
+    if pa.types.is_decimal(values.type):
+        return [None if value is None else f"{value:f}" for value in values.to_pylist()]
+    if pa.types.is_temporal(values.type) or pa.types.is_boolean(values.type):
+        return pc.replace_substring_regex(values.cast(pa.string()), r"\.0+(\D|$)", r"\1").to_pylist()
+    return values.to_pylist()

@@ -1,0 +1,165 @@
+"""Dates as people write them: 2026-04-03, 03/04/2026, 3 de abril de 2026, Apr 3 2026, 46115."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gss_assets.sources.files.grid import Cells, Kind, Mask, matching
+from gss_assets.sources.files.problems import BadCells, Choice, Context, WrongType
+
+_ORDER = Choice("the day first", "the month first", "es-AR reads 03/04/2026 as 3 April, and en-US as 4 March")
+_MONTH_NAMES = (
+    "enero january",
+    "febrero february",
+    "marzo march",
+    "abril april",
+    "mayo may",
+    "junio june",
+    "julio july",
+    "agosto august",
+    "septiembre setiembre september sept",
+    "octubre october",
+    "noviembre november",
+    "diciembre december",
+)
+_MONTHS = {
+    spelling: number
+    for number, names in enumerate(_MONTH_NAMES, start=1)
+    for name in names.split()
+    for spelling in (name, name[:3])
+}
+_WEEKDAY = re.compile(
+    r"^(?:lun(?:es)?|martes|mi[eé](?:rcoles)?|jue(?:ves)?|vie(?:rnes)?|s[aá]b(?:ado)?|dom(?:ingo)?"
+    r"|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?)\.?,? "
+)
+_CLOCK = re.compile(
+    r"(?:t|,? +)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)? ?(?:([ap])\.? ?m\.?)? ?(z|utc|[-+]\d\d(?::?\d\d)?)?$"
+)
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th|º|°)?"
+_GAP = r"(?: del? | of |[-/., ]+)"
+_FIXED_ORDER = tuple(
+    re.compile(pattern)
+    for pattern in (
+        r"(?P<year>\d{4})([-/.])(?P<month>\d{1,2}|[a-z]+)\2(?P<day>\d{1,2})",
+        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
+        rf"{_DAY}{_GAP}?(?P<month>[a-z]+){_GAP}?{_YEAR}",
+        rf"(?P<month>[a-z]+){_GAP}{_DAY}{_GAP}{_YEAR}",
+    )
+)
+_OPEN_ORDER = re.compile(rf"(\d{{1,2}})([-/.])(\d{{1,2}})\2{_YEAR}")
+_SERIAL = re.compile(r"\d{1,7}(?:[.,]\d+)?")
+_ISO = r"^[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?$"
+# Excel's rule: 29 is 2029 and 30 is 1930.
+_CENTURY_PIVOT = 30
+_PHANTOM_LEAP_DAY = 60
+
+
+class Readings(NamedTuple):
+    day_first: datetime | None
+    month_first: datetime | None
+
+
+def to_timestamps(cells: Cells, context: Context, *, days_only: bool = False) -> pa.Array:
+    """Zone-less timestamps, or UTC ones where the cells give offsets; with `days_only`, the days as written."""
+    if np.array_equal(matching(cells.text, _ISO), cells.filled):
+        with suppress(pa.ArrowInvalid):
+            stamps = cells.text.cast(pa.timestamp("us"))
+            return stamps.cast(pa.date32()) if days_only else stamps
+    distinct = cells.text.dictionary_encode()
+    slots = distinct.indices.fill_null(0).to_numpy()
+
+    def where(flags: list[bool]) -> Mask:
+        return np.array(flags)[slots] & cells.filled  # type: ignore[no-any-return]
+
+    readings = [read_date(text, context.epoch_1904) for text in distinct.dictionary.to_pylist()]
+    day, month = (where([each[side] is not None for each in readings]) for side in (0, 1))
+    if (bad := cells.filled & ~day & ~month).any():
+        raise WrongType(bad, "is not a date")
+    either = day & month & where([each.day_first != each.month_first for each in readings])
+    day_first = _ORDER.settle(day & ~month, month & ~day, either, context.conventions.day_first, context)
+    _warn_of_swaps(cells, day ^ month, either, context)
+    values = [value for each in readings if (value := each.day_first if day_first else each.month_first)]
+    if days_only:
+        return pa.array([value.date() for value in values], pa.date32()).take(distinct.indices)
+    zoned = where([value.tzinfo is not None for value in values])
+    if zoned.any() and (bare := cells.filled & ~zoned).any():
+        raise BadCells(bare, "has no UTC offset, and other cells of the column do", "Write the whole column one way.")
+    return pa.array(values, pa.timestamp("us", "UTC" if zoned.any() else None)).take(distinct.indices)
+
+
+def _warn_of_swaps(cells: Cells, one_reading: Mask, either: Mask, context: Context) -> None:
+    """Excel under the wrong locale turns 03/04 into 4 March, and leaves 15/04 as text."""
+    stored = cells.are(Kind.DATE)
+    if stored.any() and one_reading.any() and not either.any():
+        days = pc.utf8_slice_codeunits(cells.text.filter(stored), 8, 10)
+        if pc.max(days).as_py() <= "12":
+            context.warnings.append(
+                "has dates up to the 12th stored as dates, and later ones as text. "
+                "Check that Excel did not swap day and month in the former."
+            )
+
+
+def read_date(text: str, epoch_1904: bool = False) -> Readings:
+    if _SERIAL.fullmatch(text):
+        moment = _typed_serial(float(text.replace(",", ".")), epoch_1904)
+        return Readings(moment, moment)
+    text = _WEEKDAY.sub("", text.lower())
+    clock = _CLOCK.search(text)
+    written = text[: clock.start()] if clock else text
+    if match := _OPEN_ORDER.fullmatch(written):
+        first, _, second, year = match.groups()
+        return Readings(_moment(year, second, first, clock), _moment(year, first, second, clock))
+    for pattern in _FIXED_ORDER:
+        if match := pattern.fullmatch(written):
+            moment = _moment(match["year"], match["month"], match["day"], clock)
+            return Readings(moment, moment)
+    return Readings(None, None)
+
+
+def from_serial(serial: float, epoch_1904: bool) -> datetime | None:
+    """The moment that Excel shows for a number. Its 1900 calendar has a 29 February that never was."""
+    epoch = datetime(1904, 1, 1) if epoch_1904 else datetime(1899, 12, 30)
+    if not epoch_1904 and 0 <= serial < _PHANTOM_LEAP_DAY + 1:
+        if not 1 <= serial < _PHANTOM_LEAP_DAY:
+            return None
+        serial += 1
+    try:
+        return epoch + timedelta(milliseconds=round(serial * 86_400_000))
+    except OverflowError:
+        return None
+
+
+def _typed_serial(number: float, epoch_1904: bool) -> datetime | None:
+    # 2026 and 202604 are a year and a month, not days in 1905 and 2454.
+    if number < 1 or 1900 <= number <= 2100 or 190001 <= number <= 210012:
+        return None
+    return from_serial(number, epoch_1904)
+
+
+def _moment(year: str, month: str, day: str, clock: re.Match[str] | None) -> datetime | None:
+    full_year = int(year) + (0 if len(year) == 4 else 2000 if int(year) < _CENTURY_PIVOT else 1900)
+    try:
+        written = date(full_year, int(month) if month.isdigit() else _MONTHS.get(month, 0), int(day))
+        return datetime.combine(written, _time_of_day(clock) if clock else time())
+    except ValueError:
+        return None
+
+
+def _time_of_day(clock: re.Match[str]) -> time:
+    hours, minutes, seconds, fraction, half, offset = clock.groups("")
+    hour = int(hours)
+    if half and hour <= 12:
+        hour = hour % 12 + (12 if half == "p" else 0)
+    zone = None
+    if offset in ("z", "utc"):
+        zone = UTC
+    elif offset:
+        span = timedelta(hours=int(offset[1:3]), minutes=int(offset[3:].lstrip(":") or 0))
+        zone = timezone(-span if offset[0] == "-" else span)
+    return time(hour, int(minutes), int(seconds or 0), int(fraction[:6].ljust(6, "0")), zone)

@@ -1,0 +1,130 @@
+"""Parquet files and folders of them, with ancient dates as their writer meant them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from upath import UPath
+
+from gss_assets.model.columns import Column
+from gss_assets.model.files import ReadOptions
+from gss_assets.model.locales import conventions
+from gss_assets.sources.files.calendars import is_legacy, rebase, writer_zone
+from gss_assets.sources.files.errors import ConversionError, UnreadableFile
+from gss_assets.sources.files.grid import Cells, Kind, matching
+from gss_assets.sources.files.header import declared_columns
+from gss_assets.sources.files.problems import BadCells, Context, WrongType
+from gss_assets.sources.files.tables import describe_bad_cells, without_null_values
+from gss_assets.sources.files.values import arrow_type, convert
+
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+def read_parquet(name: str, content: bytes) -> pa.Table:
+    if content.endswith(b"PARE"):
+        raise UnreadableFile(f"{name} is an encrypted Parquet file. Export it without encryption.")
+    try:
+        # Nanoseconds, the default for INT96, wrap round outside the years 1677 to 2262.
+        file = pq.ParquetFile(pa.BufferReader(content), coerce_int96_timestamp_unit="us")
+        table = file.read()
+    except (pa.ArrowException, OSError) as error:
+        raise UnreadableFile(f"{name} is corrupt or was not copied whole ({error}). Export it again.") from error
+    footer = file.metadata.metadata or {}
+
+    def repair(values: pa.Array, int96: bool) -> pa.Array:
+        if int96 and values.type.tz is None:
+            values = values.cast(pa.timestamp("us", "UTC"))
+        return rebase(values, writer_zone(footer)) if is_legacy(footer, int96=int96) else values
+
+    stored_as_int96 = [file.schema.column(at).physical_type == "INT96" for at in range(len(file.schema))]
+    columns, first_leaf = [], 0
+    for column in table.columns:
+        leaves = list(_leaf_types(column.type))
+        if any(pa.types.is_date32(leaf) or pa.types.is_timestamp(leaf) for leaf in leaves):
+            chunks = column.chunks or [pa.array([], column.type)]
+            column = pa.chunked_array(
+                [_map_leaves(each, iter(stored_as_int96[first_leaf:]), repair) for each in chunks]
+            )
+        columns.append(column)
+        first_leaf += len(leaves)
+    return pa.table(columns, names=table.column_names)
+
+
+def _leaf_types(kind: pa.DataType) -> Iterator[pa.DataType]:
+    if not kind.num_fields:
+        yield kind
+    for at in range(kind.num_fields):
+        yield from _leaf_types(kind.field(at).type)
+
+
+def _map_leaves(values: pa.Array, flags: Iterator[bool], change: Callable[[pa.Array, bool], pa.Array]) -> pa.Array:
+    """Applies `change` to each leaf of a nested column, with that leaf's flag."""
+    if not values.type.num_fields:
+        return change(values, next(flags))
+    if pa.types.is_struct(values.type):
+        children = [_map_leaves(child, flags, change) for child in values.flatten()]
+        return pa.StructArray.from_arrays(children, [field.name for field in values.type], mask=values.is_null())
+    if pa.types.is_fixed_size_list(values.type):
+        values = values.cast(pa.list_(values.type.value_type))
+    offsets = pa.array(values.offsets.to_numpy())
+    inner = _map_leaves(values.values, flags, change)
+    if pa.types.is_map(values.type):
+        return pa.MapArray.from_arrays(offsets, inner.field(0), inner.field(1), mask=values.is_null())
+    return type(values).from_arrays(offsets, inner, mask=values.is_null())
+
+
+def join_parts(folder: UPath, parts: Sequence[tuple[UPath, pa.Table]]) -> pa.Table:
+    """One table from a folder's files. Subfolders named key=value become text columns."""
+    tables = []
+    for path, table in parts:
+        for key, equals, value in (step.partition("=") for step in path.parts[len(folder.parts) : -1]):
+            if equals and key not in table.column_names:
+                text = pa.scalar(None if value == _NULL_PARTITION else unquote(value), pa.string())
+                table = table.append_column(key, pa.repeat(text, len(table)))
+        tables.append(table)
+    try:
+        return pa.concat_tables(tables, promote_options="default")
+    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+        raise UnreadableFile(f"The files of {folder.name} disagree on a type ({error}). Export it again.") from error
+
+
+def with_schema(place: str, table: pa.Table, schema: Sequence[Column], options: ReadOptions) -> pa.Table:
+    positions = declared_columns(place, dict(enumerate(table.column_names)), schema)
+    return with_types(place, table.select(positions), schema, options)
+
+
+def with_types(place: str, table: pa.Table, schema: Sequence[Column], options: ReadOptions) -> pa.Table:
+    """Gives a typed table's columns, in order, the schema's names and types, under the rules for cells."""
+    arrays, failures = {}, []
+    for column, values in zip(schema, table.columns, strict=True):
+        same = values.type == arrow_type(column) or (column.type == "timestamp" and pa.types.is_timestamp(values.type))
+        if same and not options.null_values and not (column.required and values.null_count):
+            arrays[column.name] = values
+            continue
+        cells = without_null_values(_as_cells(place, column, values), options)
+        try:
+            if column.type != "string" and (odd := cells.are(Kind.NUMBER) & matching(cells.text, "inf|nan")).any():
+                raise WrongType(odd, "is not a number")
+            arrays[column.name] = convert(cells, column, Context(conventions(options.locale)))
+        except BadCells as bad:
+            failures.append(
+                describe_bad_cells(column.name, column, cells, bad, (f"row {at + 1}" for at in bad.positions))
+            )
+    if failures:
+        raise ConversionError("\n".join([f"{place} has values that cannot be read.", *failures]))
+    return pa.table(arrays)
+
+
+def _as_cells(place: str, column: Column, values: pa.ChunkedArray) -> Cells:
+    try:
+        cells = Cells.of_text(values.cast(pa.string()).combine_chunks())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise ConversionError(
+            f"{place}: column {column.name!r} holds {values.type}, which cannot become {column.spelled_type}."
+        ) from error
+    exact = pa.types.is_integer(values.type) or pa.types.is_decimal(values.type)
+    if pa.types.is_floating(values.type) or (exact and column.type != "string"):
+        return Cells(cells.text, (cells.kinds * Kind.NUMBER).astype(np.int8))
+    return cells

@@ -1,0 +1,109 @@
+"""From a grid to a typed table, or to one error that names the first bad cells of every column."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gss_assets.model.columns import Column, parse_schema
+from gss_assets.model.files import ReadOptions
+from gss_assets.model.locales import conventions
+from gss_assets.sources.files.body import data_rows
+from gss_assets.sources.files.errors import ConversionError, UnreadableFile
+from gss_assets.sources.files.grid import Cells, Grid, Positions, cell_name, quoted, to_mask
+from gss_assets.sources.files.header import Header, declared_columns, find_header, refuse_repeated_names
+from gss_assets.sources.files.problems import BadCells, Context
+from gss_assets.sources.files.values import convert, infer
+
+_CELLS_SHOWN = 5
+
+
+class Reading(NamedTuple):
+    table: pa.Table
+    warnings: tuple[str, ...] = ()
+
+
+class Wanted(NamedTuple):
+    """A column of the result. Without a declaration its type is inferred."""
+
+    name: str
+    position: int
+    declared: Column | None
+
+
+def declared_schema(options: ReadOptions) -> tuple[Column, ...]:
+    return parse_schema(options.columns) if options.columns else ()
+
+
+def read_grid(grid: Grid, options: ReadOptions) -> Reading:
+    rows = grid.filled_rows()
+    if not len(rows):
+        raise UnreadableFile(f"{grid.place} is empty: it has no header and no rows. Export it again.")
+    schema = declared_schema(options)
+    context = Context(conventions(options.locale), grid.epoch_1904, from_workbook=grid.field_counts is None)
+    header = find_header(grid, rows, options, schema)
+    wanted = _declared(grid, header, schema) if schema else None
+    rows = data_rows(grid, rows, header, options, context)
+    arrays, failures = {}, []
+    for column in wanted or _undeclared(grid, header, rows, options):
+        cells = without_null_values(grid.columns[column.position].take(rows), options)
+        own = replace(context, warnings=[])
+        try:
+            arrays[column.name] = convert(cells, column.declared, own) if column.declared else infer(cells, own)
+        except BadCells as bad:
+            names = (cell_name(int(rows[at]), column.position) for at in bad.positions)
+            failures.append(describe_bad_cells(column.name, column.declared, cells, bad, names))
+        context.warnings.extend(f"column {column.name!r} {warning}" for warning in own.warnings)
+    if failures:
+        raise ConversionError("\n".join([f"{grid.place} has cells that cannot be read.", *failures]))
+    return Reading(pa.table(arrays), tuple(f"{grid.place}: {warning}" for warning in context.warnings))
+
+
+def without_null_values(cells: Cells, options: ReadOptions) -> Cells:
+    if not options.null_values:
+        return cells
+    return cells.without(to_mask(pc.is_in(cells.text, pa.array(options.null_values))))
+
+
+def describe_bad_cells(name: str, declared: Column | None, cells: Cells, bad: BadCells, places: Iterable[str]) -> str:
+    lines = [f"Column {name!r}{f' ({declared.spelled_type})' if declared else ''}:"]
+    for at, place in zip(bad.positions[:_CELLS_SHOWN], places, strict=False):
+        text = cells.text[at].as_py()
+        lines.append(f"  {place}{'' if text is None else f': {quoted(text, 100)}'} {bad.reason}")
+    if len(bad.positions) > _CELLS_SHOWN:
+        lines.append(f"  and {len(bad.positions) - _CELLS_SHOWN:,} more")
+    return "\n".join([*lines, f"  {bad.remedy}"])
+
+
+def _declared(grid: Grid, header: Header, schema: Sequence[Column]) -> list[Wanted]:
+    positions = declared_columns(grid.place, header.names, schema) if header.names else _by_position(grid, schema)
+    return [Wanted(column.name, position, column) for column, position in zip(schema, positions, strict=True)]
+
+
+def _by_position(grid: Grid, schema: Sequence[Column]) -> list[int]:
+    used = _span(grid)
+    first = used[0] if len(used) == len(schema) else 0
+    if used[-1] >= first + len(schema) or len(grid.columns) < len(schema):
+        raise ConversionError(
+            f"{grid.place} has {len(used)} columns, and `schema` has {len(schema)}. "
+            "Without a header they match by position, so declare them all."
+        )
+    return list(range(first, first + len(schema)))
+
+
+def _span(grid: Grid) -> range:
+    used = [position for position, cells in enumerate(grid.columns) if cells.filled.any()]
+    return range(used[0] if grid.field_counts is None else 0, used[-1] + 1)
+
+
+def _undeclared(grid: Grid, header: Header, rows: Positions, options: ReadOptions) -> list[Wanted]:
+    used = [
+        position
+        for position in _span(grid)
+        if not options.header or position in header.names or grid.columns[position].filled[rows].any()
+    ]
+    names = {position: header.names.get(position, f"column_{position - used[0] + 1}") for position in used}
+    refuse_repeated_names(grid.place, names)
+    return [Wanted(name, at, None if options.infer_types else Column(name, "string")) for at, name in names.items()]

@@ -1,0 +1,147 @@
+"""Which file of a folder is the latest version."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from upath import UPath
+
+from gss_assets import settings
+from gss_assets.model.columns import name_key
+from gss_assets.model.files import FileSource
+from gss_assets.model.names import folder_parts
+from gss_assets.sources.files.arrival import is_arriving
+from gss_assets.sources.files.errors import UnreadableFile
+from gss_assets.sources.files.formats import (
+    Family,
+    extension,
+    family_of,
+    family_of_content,
+    is_hidden,
+    parquet_parts,
+)
+from gss_assets.storage import locate
+
+_SPARK_PART = re.compile(r"part-\d+.*\.parquet")
+
+
+@dataclass(frozen=True)
+class FileVersion:
+    path: UPath
+    """A file, or a folder of Parquet files."""
+    size: int
+    modified: float
+
+    @classmethod
+    def of(cls, path: UPath) -> "FileVersion":
+        facts = [_facts(file) for file in data_files(path)]
+        return cls(path, sum(size for size, _ in facts), max((modified for _, modified in facts), default=0))
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def signature(self) -> str:
+        return f"{self.name}:{self.size}:{self.modified:.6f}"
+
+    def has_changed(self) -> bool:
+        return FileVersion.of(self.path) != self
+
+    def content_hash(self) -> str:
+        return sha256_of(file.read_bytes() for file in data_files(self.path))
+
+
+@dataclass(frozen=True)
+class Listing:
+    latest: FileVersion | None
+    arriving: tuple[FileVersion, ...] = ()
+    """Later versions that are still being written."""
+    warnings: tuple[str, ...] = ()
+
+
+def sha256_of(contents: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for content in contents:
+        digest.update(content)
+    return digest.hexdigest()
+
+
+def data_files(path: UPath) -> list[UPath]:
+    return parquet_parts(path) if path.is_dir() else [path]
+
+
+def versions_folder(folder: str, environment: str | None = None) -> UPath:
+    steps = (*folder_parts(environment or settings.environment()), *folder_parts(folder))
+    return locate(settings.files_root()).joinpath(*steps)
+
+
+def latest_version(source: FileSource) -> FileVersion | None:
+    """The last complete file in natural order, or None. The file's table is not read."""
+    return list_versions(versions_folder(source.file), family_of(source.format)).latest
+
+
+def list_versions(folder: UPath, family: Family | None, extensions: Collection[str] = ()) -> Listing:
+    try:
+        candidates = sorted(_candidates(folder, family, extensions), key=_natural_order, reverse=True)
+        arriving: list[FileVersion] = []
+        for at, path in enumerate(candidates):
+            version = FileVersion.of(path)
+            if not is_arriving(path, version.modified, version.has_changed):
+                skipped = [f"{each.name} is still being written, so {path.name} was read." for each in arriving]
+                return Listing(version, tuple(arriving), (*skipped, *_misleading_names(version, candidates[at + 1 :])))
+            arriving.append(version)
+    except OSError as error:
+        raise UnreadableFile(f"The folder {folder} cannot be listed ({error}). Check its permissions.") from error
+    return Listing(None, tuple(arriving))
+
+
+def _candidates(folder: UPath, family: Family | None, extensions: Collection[str]) -> list[UPath]:
+    # Object stores cache listings, and a sensor lives long.
+    folder.fs.invalidate_cache()
+    if not folder.is_dir():
+        return []
+    entries = [entry for entry in folder.iterdir() if not is_hidden(entry.name)]
+    if extensions:
+        return [entry for entry in entries if extension(entry) in extensions and entry.is_file()]
+    # Spark's part files are pieces of one table, not versions of it.
+    if family in (None, "parquet") and any(_SPARK_PART.fullmatch(entry.name) for entry in entries):
+        return [folder]
+    found = [entry for entry in entries if (own := _family(entry)) and family in (None, own)]
+    # Beside other data files, a .txt is someone's notes.
+    return [entry for entry in found if extension(entry) != "txt"] or found
+
+
+def _family(entry: UPath) -> Family | None:
+    if entry.is_dir():
+        return "parquet" if parquet_parts(entry) else None
+    if not entry.is_file():
+        return None
+    if extension(entry).isalpha():
+        return family_of(extension(entry))
+    # A copy activity may leave a workbook with no extension, or with a date in its place.
+    with entry.open("rb") as file:
+        return family_of_content(file.read(8))
+
+
+def _natural_order(path: UPath) -> tuple[list[str | int], str]:
+    """Numbers compare as numbers; case, accents and separators do not count."""
+    pieces = re.split(r"(\d+)", path.stem if extension(path).isalpha() else path.name)
+    return [int(piece) if at % 2 else name_key(piece).strip("-_.()") for at, piece in enumerate(pieces)], path.name
+
+
+def _misleading_names(latest: FileVersion, earlier: list[UPath]) -> list[str]:
+    """Names such as 31-01-2026 and 01-02-2026, or enero and abril, do not sort by age."""
+    hour = 3600
+    return [
+        f"{latest.name} was read because its name sorts last, but {path.name} was saved later. "
+        "Name versions with a growing number or a year-month-day date."
+        for path in earlier
+        if path.is_file() and _facts(path)[1] > latest.modified + hour
+    ][:1]
+
+
+def _facts(file: UPath) -> tuple[int, float]:
+    stat = file.stat()
+    return stat.st_size, stat.st_mtime
