@@ -1,0 +1,174 @@
+"""Validates one block of a document, and words what is wrong with it."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+from functools import cache
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from gss_assets.contracts.format import ContractFile, LakeDataset, RemoteDataset
+from gss_assets.contracts.problems import KeyPath, Place, Report
+from gss_assets.contracts.secrets import secret_paths
+from gss_assets.contracts.yaml_file import Document
+from gss_assets.errors import did_you_mean
+
+BlockT = TypeVar("BlockT", bound=BaseModel)
+Models = tuple[type[BaseModel], ...]
+
+_FREE_FORM = {"parameters", "cluster_spec", "libraries"}
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d*)?([eE][-+]\d+)?|-?\.\d+")
+_SHAPES = dict.fromkeys(("dict_type", "model_type", "model_attributes_type"), "a block of `key: value` pairs")
+_SHAPES |= dict.fromkeys(("list_type", "tuple_type"), "a list, such as [a, b]") | {"string_type": "text"}
+_URL_ENV = (
+    "`url_env` takes the name of an environment variable, such as ERP_URL, never the URL. "
+    "Put the URL in that variable, and change its password if this file was shared."
+)
+_SECRET = (
+    "This value looks like a secret, and contracts are stored and shown as plain text. Keep it in an environment "
+    "variable or a secret scope, and change it if this file was shared. In SQL, `password = x` with spaces is let by."
+)
+
+
+def check_values(document: Document, report: Report) -> None:
+    """Report secrets, and values that YAML reads as something else than was written."""
+    faults = {path: _URL_ENV if path[-1:] == ("url_env",) else _SECRET for path in secret_paths(document.data)}
+    for path, (written, value) in document.spellings.items():
+        if path not in faults and path != ("template_version",) and _is_trap(path, written, value):
+            faults[path] = _quote_it(path, written, value)
+    for path, message in faults.items():
+        report.error(document.place.at(*path), message)
+    document.faulted.update(faults)
+
+
+def _is_trap(path: KeyPath, written: str, value: Any) -> bool:
+    free_form = not _FREE_FORM.isdisjoint(path)
+    if value is None:
+        return written in ("NULL", "Null")
+    if isinstance(value, bool):
+        return written.lower() not in ("true", "false") and (free_form or path[-1:] not in _switches())
+    if isinstance(value, date):
+        return free_form
+    return not _PLAIN_NUMBER.fullmatch(written) or (free_form and str(value) != written)
+
+
+def _quote_it(path: KeyPath, written: str, value: Any) -> str:
+    kinds = ((bool, str(value).lower()), (date, "a date"), (int | float, f"the number {value}"))
+    reading = next((words for kind, words in kinds if isinstance(value, kind)), "no value at all")
+    fixed = f'{path[-1]}: "{written}"' if path and isinstance(path[-1], str) else f'"{written}"'
+    return f"YAML reads an unquoted {written} as {reading}, not as text. Quote it: {fixed}"
+
+
+def parse_block(kind: type[BlockT], data: Any, place: Place, document: Document, report: Report) -> BlockT | None:
+    """The block. When it has faults, what is left without the faulty keys, so that the rest is still checked."""
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        faults = error.errors()
+    by_path: dict[KeyPath, list[ErrorDetails]] = {}
+    for fault in faults:
+        by_path.setdefault(_written_path(data, fault), []).append(fault)
+    messages = {
+        path: _explain(kind, place.at(*path), alternatives, document)
+        for path, alternatives in by_path.items()
+        if (*place.path, *path) not in document.faulted and not _only_echoes(path, alternatives[0], by_path)
+    }
+    for path, message in messages.items():
+        misspelt = any(f"Did you mean {path[-1]!r}" in other for other in messages.values()) if path else False
+        if not (misspelt and by_path[path][0]["type"] == "missing"):
+            report.error(place.at(*path), message)
+    return _without_faults(kind, data, {path[0] for path in by_path if path})
+
+
+def _only_echoes(path: KeyPath, fault: ErrorDetails, others: Iterable[KeyPath]) -> bool:
+    """Pydantic calls a list too short when its items are at fault."""
+    return fault["type"] == "too_short" and any(other[: len(path)] == path != other for other in others)
+
+
+def _without_faults(kind: type[BlockT], data: Any, faulty: set[str | int]) -> BlockT | None:
+    if not isinstance(data, dict):
+        return None
+    try:
+        return kind.model_validate({key: value for key, value in data.items() if key not in faulty})
+    except ValidationError:
+        return None
+
+
+def _written_path(data: Any, fault: ErrorDetails) -> KeyPath:
+    """The fault's location without the labels that pydantic adds for the members of a union."""
+    path: KeyPath = ()
+    last: KeyPath = ()
+    for step in fault["loc"]:
+        if step in (data if isinstance(data, dict) else range(len(data)) if isinstance(data, list) else ()):
+            if isinstance(data[step], dict | list):
+                data, path, last = data[step], (*path, step), ()
+            else:
+                last = (step,)
+    return (*path, *(fault["loc"][-1:] if fault["type"] == "missing" else last))
+
+
+def _explain(kind: type[BaseModel], place: Place, alternatives: list[ErrorDetails], document: Document) -> str:
+    fault, key = alternatives[0], next((step for step in reversed(place.path) if isinstance(step, str)), "")
+    written, value = document.spellings.get(place.path, (None, None))
+    if fault["type"] == "extra_forbidden":
+        return unknown_key(key, _keys_at(kind, fault["loc"][:-1]), _other_engine(kind, fault["loc"]))
+    if fault["type"] == "missing":
+        return f"`{key}` is missing. Add it."
+    if key == "url_env":
+        return _URL_ENV
+    if written == "":
+        return f"`{key}` has no value. Give it one, or remove it."
+    if written is not None and (fault["type"] == "string_type" or (value is None and key == "action")):
+        return _quote_it(place.path, written if value is not None else written.upper(), value)
+    if fault["type"] == "value_error":
+        return fault["msg"].removeprefix("Value error, ")
+    if fault["type"] in _SHAPES and len(alternatives) == 1:
+        return f"`{key}` must be {_SHAPES[fault['type']]}. Correct it."
+    wanted = ", or ".join(dict.fromkeys(other["msg"].removeprefix("Input should be ") for other in alternatives))
+    if fault["msg"].startswith("Input should be "):
+        choices = re.findall(r"'([^']*)'", wanted) if isinstance(fault["input"], str) else []
+        return f"`{key}` must be {wanted}.{did_you_mean(str(fault['input']), choices) or ' Correct it.'}"
+    return f"`{key}` is not valid: {wanted.rstrip('.')}. Correct it."
+
+
+def unknown_key(key: str, known: list[str], hint: str = "") -> str:
+    return f"Unknown key {key!r}.{hint or did_you_mean(key, known) or ' The keys here are: ' + ', '.join(known) + '.'}"
+
+
+def _other_engine(kind: type[BaseModel], location: KeyPath) -> str:
+    if kind is RemoteDataset and len(location) == 1 and location[0] in LakeDataset.model_fields:
+        return " It needs a local or spark pipeline, and one of `source`, `sql` and `python`. Add those, or remove it."
+    if kind is LakeDataset and len(location) == 1 and location[0] in RemoteDataset.model_fields:
+        return " It is for datasets of a fabric or databricks pipeline. Remove it."
+    return ""
+
+
+def _keys_at(kind: type[BaseModel], location: KeyPath) -> list[str]:
+    models: Models = (kind,)
+    for step in location:
+        having = tuple(model for model in models if step in model.model_fields)
+        inner = tuple(found for model in having for found in _models_in(model.model_fields[str(step)].annotation))
+        models = inner or having or models
+    return list(dict.fromkeys(key for model in models for key in _annotations(model)))
+
+
+def _annotations(model: type[BaseModel]) -> Mapping[str, Any]:
+    return {field.alias or name: field.annotation for name, field in model.model_fields.items()}
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if arguments := get_args(annotation):
+        for argument in arguments:
+            yield from _models_in(argument)
+    elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+
+
+@cache
+def _switches(model: type[BaseModel] = ContractFile) -> frozenset[KeyPath]:
+    """The keys that take only true or false, where `yes` and `no` can mean nothing else."""
+    keys = _annotations(model)
+    own = frozenset((key,) for key, annotation in keys.items() if annotation in (bool, bool | None))
+    return own.union(*(_switches(inner) for annotation in keys.values() for inner in _models_in(annotation)))

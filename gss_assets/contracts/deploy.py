@@ -1,0 +1,130 @@
+"""Applies contracts: one transaction, one apply at a time."""
+
+import getpass
+import subprocess
+import uuid
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from sqlalchemy import Connection, Table, func, select
+
+from gss_assets.contracts.changes import Change, Outcome
+from gss_assets.contracts.folder import SUFFIXES, Contracts
+from gss_assets.contracts.meaning import RowId, configuration_of
+from gss_assets.contracts.ownership import Deployed, read_deployed, record_owned
+from gss_assets.contracts.problems import Place
+from gss_assets.contracts.proposal import Proposal, propose
+from gss_assets.contracts.wording import by_subject, details, verb
+from gss_assets.metadata import additions, tables
+from gss_assets.metadata.asset_keys import assign_asset_keys
+from gss_assets.metadata.configuration import as_deployed
+from gss_assets.metadata.rows import Row, delete_rows, update_rows
+from gss_assets.metadata.store import MetadataStore
+from gss_assets.model.clock import now
+
+
+def apply_contracts(
+    store: MetadataStore, contracts: Contracts, git_sha: str | None, *, adopt: bool = False, replace_all: bool = False
+) -> Proposal:
+    with store.write() as db:
+        if db.dialect.name == "postgresql":
+            db.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"gss-assets.apply.{store.schema}"))))
+        deployed = read_deployed(db)
+        proposal = propose(contracts, deployed, adopt=adopt)
+        for place, objection in objections(contracts, deployed, proposal, replace_all=replace_all):
+            contracts.report.error(place, objection)
+        contracts.report.raise_errors()
+        outcome = proposal.outcome
+        _write(db, outcome.changes)
+        record_owned(db, deployed.owned, outcome.owned)
+        adopted = outcome.owned.keys() - deployed.owned.keys()
+        if outcome.changes or adopted or git_sha not in (None, deployed.configuration.git_sha):
+            _record_deployment(db, proposal, git_sha)
+    assign_asset_keys(store, proposal.estate)
+    return proposal
+
+
+def objections(
+    contracts: Contracts, deployed: Deployed, proposal: Proposal, *, replace_all: bool = False
+) -> list[tuple[Place, str]]:
+    """What valid contracts may do only with a flag."""
+    foreign = by_subject((change for change in proposal.outcome.changes if change.needs_adoption), proposal.estate)
+    folder = Place(str(contracts.folder))
+    found = [
+        (
+            changes[0].place or folder,
+            f"Contracts do not own {subject}, and this would change it ({'; '.join(details(changes))}). "
+            "Apply with --adopt to take ownership, or make the contract agree with the metadata.",
+        )
+        for subject, changes in foreign.items()
+    ]
+    if not replace_all and _drops_everything(deployed, proposal.outcome):
+        message = "This folder declares none of the pipelines and datasets applied before, so all would be deactivated."
+        found.append((folder, f"{message} Check that it is the right folder; if so, apply with --replace-all."))
+    return found
+
+
+def _drops_everything(deployed: Deployed, outcome: Outcome) -> bool:
+    main = (additions.dataset, tables.pipeline_execution_config)
+    live = [row_id for row_id, applied in deployed.owned.items() if row_id.table in main and not applied.dropped]
+    return bool(live) and all(row_id not in outcome.owned or outcome.owned[row_id].dropped for row_id in live)
+
+
+def summary(proposal: Proposal) -> str:
+    counts = Counter(verb(changes) for changes in by_subject(proposal.outcome.changes, proposal.estate).values())
+    words = {"add": "added", "change": "changed", "deactivate": "deactivated"}
+    return ", ".join(f"{counts[name]} {word}" for name, word in words.items()) if counts else "no changes"
+
+
+def git_commit(folder: Path) -> str | None:
+    """The commit that the folder is at, with -dirty when its contracts differ from that commit."""
+    patterns = [f":(icase)*{suffix}" for suffix in SUFFIXES]
+    try:
+        sha = _git(folder, "rev-parse", "HEAD")
+        return f"{sha}-dirty" if _git(folder, "status", "--porcelain", "--ignored", "--", *patterns) else sha
+    except (OSError, subprocess.CalledProcessError):
+        return None
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    command = ["git", "--no-optional-locks", "-C", str(folder), *arguments]
+    return subprocess.run(command, capture_output=True, check=True, text=True, errors="replace").stdout.strip()
+
+
+def _write(db: Connection, changes: list[Change]) -> None:
+    layouts = {table: as_deployed(db, table) for table in {change.row_id.table for change in changes}}
+    added: dict[Table, list[Row]] = defaultdict(list)
+    for change in changes:
+        table, key = layouts[change.row_id.table], change.row_id.key_columns
+        if change.after is None:
+            delete_rows(db, table, **key)
+        elif change.before is None:
+            added[table].append(_all_columns(change.row_id, change.after, now()))
+        else:
+            update_rows(db, table, key, _all_columns(change.row_id, change.after, change.before.get("created_ts")))
+    for table, rows in added.items():
+        db.execute(table.insert(), rows)
+
+
+def _all_columns(row_id: RowId, row: Row, created: object) -> Row:
+    dated = row | {"created_ts": created, "updated_ts": now()}
+    return {column.key: dated.get(column.key) for column in row_id.table.c}
+
+
+def _record_deployment(db: Connection, proposal: Proposal, git_sha: str | None) -> None:
+    record = {
+        "deployment_id": str(uuid.uuid4()),
+        "git_sha": git_sha,
+        "content_hash": configuration_of(proposal.outcome.rows).content_hash,
+        "applied_by": _user(),
+        "summary": summary(proposal),
+        "applied_ts": now(),
+    }
+    db.execute(additions.deployment.insert(), record)
+
+
+def _user() -> str | None:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return None

@@ -1,0 +1,78 @@
+"""Edges: from the tables that a dataset reads, and from `depends_on`."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from gss_assets.contracts.folder import Contracts
+from gss_assets.contracts.format import Dependency, LakeDataset
+from gss_assets.contracts.problems import KeyPath, Place
+from gss_assets.contracts.rows import DeclaredRows
+from gss_assets.errors import did_you_mean
+from gss_assets.model.estate import Node
+from gss_assets.model.load import LoadSpec
+from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
+from gss_assets.planning.lineage import UnreadableSql, tables_read
+
+Writers = Mapping[str, list[Node]]
+
+
+def writers_by_table(nodes: Iterable[Node]) -> Writers:
+    """By table name in lower case. A disabled writer counts only where no enabled one took its table over."""
+    writers = defaultdict(list)
+    for node in nodes:
+        if node.target_table:
+            writers[node.target_table.lower()].append(node)
+    return {table: [node for node in found if node.active] or found for table, found in writers.items()}
+
+
+def tables_needed(load: LoadSpec) -> dict[str, KeyPath]:
+    """The lake tables that must be loaded first, each with the key that names it."""
+    needed: dict[str, KeyPath] = {
+        table: ("checks", number)
+        for number, check in enumerate(load.checks)
+        if (table := check.referenced_table) and table.lower() != load.target.lower()
+    }
+    needed |= dict.fromkeys(load.inputs, ("inputs",))
+    return needed | dict.fromkeys(tables_read(load.sql, load.dialect) if load.sql else (), ("sql",))
+
+
+def add_edges(rows: DeclaredRows, contracts: Contracts, writers: Writers, unknown_hint: str) -> None:
+    for name, place, pipeline in contracts.blocks("pipelines"):
+        _add_stated(rows, NodeKey(name, WHOLE_PIPELINE), pipeline.depends_on, place)
+    for place, block in contracts.dataset_blocks():
+        _add_stated(rows, block.key, block.depends_on, place)
+        if isinstance(block, LakeDataset):
+            modes = {dependency.parent: dependency.mode for dependency in block.depends_on}
+            for parent, where in _parents_read(block, place, contracts, writers, unknown_hint).items():
+                if parent not in modes:
+                    mode = modes.get(NodeKey(parent.pipeline, WHOLE_PIPELINE), "hard")
+                    _add(
+                        rows, block.key, Dependency(pipeline=parent.pipeline, dataset=parent.dataset, mode=mode), where
+                    )
+
+
+def _add_stated(rows: DeclaredRows, child: NodeKey, dependencies: Iterable[Dependency], place: Place) -> None:
+    for number, dependency in enumerate(dependencies):
+        _add(rows, child, dependency, place.at("depends_on", number))
+
+
+def _add(rows: DeclaredRows, child: NodeKey, dependency: Dependency, place: Place) -> None:
+    rows.add_block(dependency, place, child_pipeline=child.pipeline, child_dataset=child.dataset)
+
+
+def _parents_read(
+    block: LakeDataset, place: Place, contracts: Contracts, writers: Writers, unknown_hint: str
+) -> dict[NodeKey, Place]:
+    try:
+        needed = tables_needed(block)
+    except UnreadableSql as error:
+        contracts.report.error(place.at("sql"), f"{error} It is read as {block.dialect} SQL; `dialect` changes that.")
+        return {}
+    parents = {}
+    for table, path in needed.items():
+        parents |= {node.key: place.at(*path) for node in writers.get(table.lower(), ())}
+        if table.lower() not in writers and table.lower() not in contracts.tables_without_edge:
+            hint = did_you_mean(table, writers)
+            remedy = f"Declare its dataset, or list it under `external_tables`.{unknown_hint}"
+            contracts.unknown(place.at(*path), f"Unknown parent: no dataset writes {table}.{hint} {remedy}")
+    return parents

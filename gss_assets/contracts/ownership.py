@@ -1,0 +1,78 @@
+"""What is deployed, and which of those rows contracts own."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sqlalchemy import Connection
+
+from gss_assets.contracts.meaning import RowId, as_json, rows_by_id, same
+from gss_assets.metadata.additions import owned_row
+from gss_assets.metadata.configuration import Configuration, content_of, key_json, read_configuration
+from gss_assets.metadata.estate import build_estate
+from gss_assets.metadata.rows import Row, delete_rows, find_rows, upsert
+from gss_assets.metadata.store import MetadataStore
+from gss_assets.model.estate import Estate
+
+
+@dataclass(frozen=True)
+class Applied:
+    row: Row
+    """As the last apply left it."""
+    dropped: bool = False
+    """No contract declares it any more. It stays owned, so that declaring it again revives it."""
+
+
+@dataclass(frozen=True)
+class Deployed:
+    configuration: Configuration = field(default_factory=Configuration)
+    owned: dict[RowId, Applied] = field(default_factory=dict)
+
+    @cached_property
+    def rows(self) -> dict[RowId, Row]:
+        return rows_by_id(self.configuration)
+
+    @cached_property
+    def estate(self) -> Estate:
+        return build_estate(self.configuration)
+
+    def edited_by_hand(self, row_id: RowId) -> bool:
+        applied, row = self.owned.get(row_id), self.rows.get(row_id)
+        tidied_away = applied is not None and applied.dropped and row is None
+        return applied is not None and not tidied_away and not same(row_id, applied.row, row)
+
+
+def read_deployed(db: Connection) -> Deployed:
+    owned = {
+        RowId(row["table_name"], tuple(json.loads(row["key_json"]))): Applied(**json.loads(row["applied_json"]))
+        for row in find_rows(db, owned_row)
+    }
+    return Deployed(read_configuration(db), owned)
+
+
+def deployed_in(store: MetadataStore) -> Deployed:
+    with store.read() as db:
+        if db.dialect.name == "postgresql":
+            db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        return read_deployed(db)
+
+
+def record_owned(db: Connection, before: dict[RowId, Applied], after: dict[RowId, Applied]) -> None:
+    for row_id in before.keys() - after.keys():
+        delete_rows(db, owned_row, **_name(row_id))
+    added = []
+    for row_id, applied in after.items():
+        if row_id not in before:
+            added.append(_name(row_id) | _content(applied))
+        elif _content(before[row_id]) != _content(applied):
+            upsert(db, owned_row, _name(row_id) | _content(applied))
+    if added:
+        db.execute(owned_row.insert(), added)
+
+
+def _name(row_id: RowId) -> Row:
+    return {"table_name": row_id.table_name, "key_json": key_json(row_id.table, row_id.key_columns)}
+
+
+def _content(applied: Applied) -> Row:
+    return {"applied_json": as_json({"row": content_of(applied.row), "dropped": applied.dropped})}

@@ -1,0 +1,72 @@
+"""What is wrong with a folder of contracts, and where."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from gss_assets.errors import InputError
+from gss_assets.redaction import redact
+
+KeyPath = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Place:
+    """A value in a contract file."""
+
+    file: str
+    path: KeyPath = ()
+    lines: Mapping[KeyPath, int] = field(default_factory=dict, compare=False, repr=False)
+
+    def at(self, *steps: str | int) -> "Place":
+        return Place(self.file, (*self.path, *steps), self.lines)
+
+    @property
+    def line(self) -> int | None:
+        """The line of this value or, where it is not written, of the nearest block around it."""
+        around = (self.path[:length] for length in range(len(self.path), -1, -1))
+        return next((self.lines[path] for path in around if path in self.lines), None)
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+def line_of(file: str, line: int) -> Place:
+    return Place(file, (), {(): line})
+
+
+class InvalidContracts(InputError):
+    """Carries every problem, so that one pass is enough to mend them all."""
+
+    def __init__(self, problems: list[str]) -> None:
+        count = f"{len(problems)} problem{'s' if len(problems) > 1 else ''}"
+        super().__init__(
+            "\n".join([f"The contracts have {count}, so nothing was changed (runbook CFG-01).", *problems])
+        )
+        self.problems = problems
+
+
+class Report:
+    """Collects errors and warnings. Each is worded as `file:line: cause and remedy`."""
+
+    def __init__(self) -> None:
+        self._errors: list[tuple[Place, str]] = []
+        self._warnings: list[tuple[Place, str]] = []
+
+    def error(self, place: Place, message: str) -> None:
+        self._errors.append((place, message))
+
+    def warn(self, place: Place, message: str) -> None:
+        self._warnings.append((place, message))
+
+    @property
+    def warnings(self) -> list[str]:
+        return _in_reading_order(self._warnings)
+
+    def raise_errors(self) -> None:
+        if self._errors:
+            raise InvalidContracts(_in_reading_order(self._errors))
+
+
+def _in_reading_order(notes: list[tuple[Place, str]]) -> list[str]:
+    ordered = sorted(notes, key=lambda note: (note[0].file, note[0].line or 0))
+    return list(dict.fromkeys(redact(f"{place}: {message}") for place, message in ordered))

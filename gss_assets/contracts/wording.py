@@ -1,0 +1,126 @@
+"""Says what a row is part of and how it changes, in the words of a contract."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from gss_assets.contracts.changes import Change
+from gss_assets.contracts.meaning import RowId, as_json, meaning
+from gss_assets.contracts.secrets import secret_paths
+from gss_assets.metadata import additions, tables
+from gss_assets.metadata.rows import Row
+from gss_assets.model.estate import Estate
+from gss_assets.model.names import NodeKey
+
+_NAMED = {
+    tables.pipeline_execution_config: "pipeline",
+    additions.pipeline: "pipeline",
+    additions.connection: "connection",
+    tables.connection_config: "Fabric connection",
+    tables.execution_workspace_config: "workspace",
+    tables.execution_compute_config: "compute",
+    tables.pipeline_dependency_group: "group",
+    tables.pipeline_dependency_group_schedule: "schedule",
+}
+_PARTS = {tables.dataset_execution_policy: "policy", tables.bronze_ingestion_config: "ingestion"}
+_LONGEST_VALUE = 200
+
+
+class Subject(NamedTuple):
+    """The block of a contract that a row belongs to."""
+
+    kind: str
+    name: str
+    pipeline: str | None = None
+    dataset: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+
+def subject_of(row_id: RowId, *estates: Estate) -> Subject:
+    table, key = row_id.table, row_id.key
+    if table in _NAMED:
+        return Subject(_NAMED[table], key[0], key[0] if _NAMED[table] == "pipeline" else None)
+    if table in _PARTS:
+        homes = sorted(
+            (estate.ingestion_of(home) is None, home)
+            for estate in estates
+            for home in estate.nodes_by_dataset.get(key[0], ())
+        )
+        if not homes:
+            return Subject("dataset", key[0], None, key[0])
+        node = homes[0][1]
+    else:
+        node = NodeKey(*key[-2:])
+    return Subject("dataset", str(node), *node) if node.dataset else Subject("pipeline", node.pipeline, node.pipeline)
+
+
+def by_subject(changes: Iterable[Change], *estates: Estate) -> dict[Subject, list[Change]]:
+    grouped: dict[Subject, list[Change]] = {}
+    for change in changes:
+        grouped.setdefault(subject_of(change.row_id, *estates), []).append(change)
+    return dict(sorted(grouped.items(), key=lambda item: item[0][:2]))
+
+
+def verb(changes: list[Change]) -> str:
+    """What happens to one subject: add, change or deactivate."""
+    for change in changes:
+        table = change.row_id.table
+        if table is additions.dataset or (table in _NAMED and not _part(change.row_id) and "is_active" in table.c):
+            if change.before is None and not change.needs_adoption:
+                return "add"
+            if change.place is None:
+                return "deactivate"
+    return "change"
+
+
+def details(changes: Iterable[Change]) -> list[str]:
+    return [line for change in changes for line in _describe(change)]
+
+
+def _part(row_id: RowId) -> str:
+    if row_id.table is tables.pipeline_dependency:
+        return f"parent {NodeKey(*row_id.key[:2])}"
+    if row_id.table is tables.pipeline_dependency_group:
+        return f"target {NodeKey(*row_id.key[1:])}"
+    return _PARTS.get(row_id.table, "")
+
+
+def _describe(change: Change) -> Iterator[str]:
+    part = _part(change.row_id)
+    if change.after is None:
+        yield f"{part or 'its row in ' + change.row_id.table_name} removed"
+        return
+    before, after = _settings(change.row_id, change.before), _settings(change.row_id, change.after)
+    if part and change.before is None:
+        stated = ", ".join(f"{name}: {_shown(name, value)}" for name, value in after.items())
+        yield f"{part} added" + (f" ({stated})" if stated else "")
+        return
+    for name in sorted(before.keys() | after.keys()):
+        old, new = before.get(name), after.get(name)
+        if as_json(old) != as_json(new):
+            was = f"{_shown(name, old, new)} -> " if change.before is not None else ""
+            yield f"{part} {name}: {was}{_shown(name, new, old)}".lstrip()
+
+
+def _settings(row_id: RowId, row: Row | None) -> dict[str, Any]:
+    settings = meaning(row_id, row or {})
+    flat = {}
+    for name, value in settings.items():
+        prefix = "" if name in ("spec_json", "options_json") else name.removesuffix("_json") + "."
+        flat |= {prefix + key: item for key, item in value.items()} if isinstance(value, dict) else {name: value}
+    return flat
+
+
+def _shown(name: str, value: Any, other: Any = None) -> str:
+    if value is None:
+        return "true" if other is False and name in ("is_active", "skip_if_fresh") else "(not set)"
+    if secret_paths({name: value}):
+        return "***"
+    text, rival = as_json(value), as_json(other)
+    if len(text) <= _LONGEST_VALUE:
+        return text
+    # Of a long query, show the stretch where it starts to differ.
+    agreed = next((at for at, pair in enumerate(zip(text, rival, strict=False)) if pair[0] != pair[1]), len(rival))
+    start = max(0, agreed - _LONGEST_VALUE // 4)
+    return f"{'...' * (start > 0)}{text[start : start + _LONGEST_VALUE]}{'...' * (start + _LONGEST_VALUE < len(text))}"

@@ -1,0 +1,161 @@
+"""Reads one YAML file into plain data, keeping each value's line and how it was spelled."""
+
+import codecs
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from gss_assets.contracts.problems import KeyPath, Place, Report, line_of
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TAG = "tag:yaml.org,2002:"
+_SCALAR_TAGS = {_TAG + name for name in ("null", "bool", "int", "float", "timestamp")}
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_DEEPEST = 50
+_MOST_VALUES = 2_000_000
+
+
+@dataclass
+class Document:
+    place: Place
+    data: Any = None
+    spellings: dict[KeyPath, tuple[str, Any]] = field(default_factory=dict)
+    """For each value that YAML does not read as text: what was written, and what it was read as."""
+    faulted: set[KeyPath] = field(default_factory=set)
+    """Values that have been reported already."""
+
+
+class _Unreadable(Exception):
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+def read_documents(path: Path, report: Report) -> list[Document] | None:
+    """The file's documents, or None when it cannot be read."""
+    try:
+        text = _decode(path.read_bytes(), str(path), report)
+        return [_Builder(str(path), report).build(node) for node in _compose(text)]
+    except OSError as error:
+        report.error(Place(str(path)), f"The file cannot be read ({error.strerror}). Check it and its permissions.")
+    except _Unreadable as error:
+        report.error(line_of(str(path), error.line), str(error))
+    return None
+
+
+def _decode(raw: bytes, file: str, report: Report) -> str:
+    encoding = next((name for mark, name in _BOMS if raw.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and b"\0" in raw[:2]:
+        encoding = "utf-16-le" if raw[0] else "utf-16-be"
+    try:
+        return raw.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+    # Any valid UTF-8 accent beside the invalid one means mixed encodings, which no single guess reads right.
+    if encoding != "utf-8-sig" or not raw.decode(errors="ignore").isascii() or set(raw) & set(b"\x81\x8d\x8f\x90\x9d"):
+        raise _Unreadable(line, "This line is not in the encoding of the rest of the file. Save the file as UTF-8.")
+    report.warn(line_of(file, line), "The file is not UTF-8, so it was read as Windows-1252. Save it as UTF-8.")
+    return raw.decode("cp1252")
+
+
+def _compose(text: str) -> list[yaml.Node]:
+    if control := _CONTROL_CHARACTER.search(text):
+        line = text.count("\n", 0, control.start()) + 1
+        raise _Unreadable(line, f"YAML does not allow the control character U+{ord(control[0]):04X}. Remove it.")
+    try:
+        return list(yaml.compose_all(text, _LOADER))
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error, text.splitlines()) from None
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> _Unreadable:
+    """Never quotes the line, which may hold a secret."""
+    number = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
+    if re.match(r" *\t", lines[number]):
+        return _Unreadable(number + 1, "The line is indented with a tab, which YAML forbids. Indent with spaces.")
+    if lines[number].startswith(("<<<<<<<", "=======", ">>>>>>>")):
+        return _Unreadable(number + 1, "The file holds a merge conflict. Resolve it.")
+    opened = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
+    remedy = "Check the indentation, and quote text that holds ': ' or ' #' or starts with one of { [ * & @ %."
+    return _Unreadable(number + 1, f"This is not valid YAML: {error.problem}{opened}. {remedy}")
+
+
+class _Builder:
+    """Turns nodes into data. Keys are always text, and an alias is expanded wherever it is used."""
+
+    def __init__(self, file: str, report: Report) -> None:
+        self.lines: dict[KeyPath, int] = {}
+        self.document = Document(Place(file, (), self.lines))
+        self.report = report
+        self.scalars = yaml.constructor.SafeConstructor()
+
+    def build(self, root: yaml.Node) -> Document:
+        self.document.data = self._value(root, (), root)
+        return self.document
+
+    def _value(self, node: yaml.Node, path: KeyPath, written_at: yaml.Node) -> Any:
+        self.lines[path] = _line(written_at)
+        self._check_size(node, len(path))
+        if isinstance(node, yaml.SequenceNode):
+            return [self._value(item, (*path, number), item) for number, item in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            pairs = self._pairs(node, len(path))
+            return {name: self._value(value, (*path, name), key) for name, (key, value) in pairs.items()}
+        return self._scalar(node, path)
+
+    def _pairs(self, node: yaml.MappingNode, depth: int) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+        self._check_size(node, depth)
+        merged: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+        own: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _Unreadable(_line(key), "A key must be plain text. Quote a value that starts with {{ or [.")
+            if key.tag == _TAG + "merge":
+                for base in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    if not isinstance(base, yaml.MappingNode):
+                        raise _Unreadable(_line(key), "`<<` merges blocks of keys. Give it an alias, as in <<: *name.")
+                    merged = self._pairs(base, depth + 1) | merged
+            elif key.value in own:
+                self.report.error(
+                    line_of(self.document.place.file, _line(key)),
+                    f"Duplicate key {key.value!r}: it is on line {_line(own[key.value][0])} too. Keep one of them.",
+                )
+            else:
+                own[key.value] = key, value
+        return merged | own
+
+    def _scalar(self, node: yaml.Node, path: KeyPath) -> Any:
+        if node.tag in _SCALAR_TAGS:
+            try:
+                value = self.scalars.yaml_constructors[node.tag](self.scalars, node)
+            except (ValueError, KeyError, AttributeError):
+                self._fault(
+                    path, f"YAML cannot read {node.value} as a date or number. Correct it, or quote it as text."
+                )
+                return node.value
+            self.document.spellings[path] = node.value, value
+            return value
+        if node.tag not in (_TAG + "str", _TAG + "value"):
+            self._fault(path, f"Contracts take no YAML tags, such as {node.tag}. Quote text that starts with '!'.")
+        return node.value
+
+    def _fault(self, path: KeyPath, message: str) -> None:
+        self.document.faulted.add(path)
+        self.report.error(self.document.place.at(*path), message)
+
+    def _check_size(self, node: yaml.Node, depth: int) -> None:
+        if depth > _DEEPEST or len(self.lines) > _MOST_VALUES:
+            raise _Unreadable(_line(node), "The aliases here refer to themselves or multiply without end. Remove one.")
+
+
+def _line(node: yaml.Node) -> int:
+    return int(node.start_mark.line) + 1
