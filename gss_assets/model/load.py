@@ -78,6 +78,17 @@ class WriteSpec(Spec):
         return self
 
 
+def watermark_problem(watermark: WatermarkSpec, write: WriteSpec) -> str | None:
+    """Why this pair would lose or double rows."""
+    if write.mode in ("snapshot", "overwrite"):
+        return (
+            f"A watermark with write mode {write.mode} would keep only the newest increment. Use append, merge or scd2."
+        )
+    if watermark.lookback_minutes and not write.keys:
+        return "lookback_minutes reads rows again, so append would double them. Use merge with keys."
+    return None
+
+
 class LoadSpec(Spec):
     source: Source | None = None
     sql: Name | None = None
@@ -114,13 +125,8 @@ class LoadSpec(Spec):
         if self.watermark is not None:
             if not isinstance(self.source, SqlSource):
                 problems.append("A watermark needs a database source. Remove it, or read from a connection.")
-            if self.write.mode in ("snapshot", "overwrite"):
-                problems.append(
-                    f"A watermark with write mode {self.write.mode} would keep only the newest increment. "
-                    "Use append, merge or scd2."
-                )
-            elif self.watermark.lookback_minutes and not self.write.keys:
-                problems.append("lookback_minutes reads rows again, so append would double them. Use merge with keys.")
+            if problem := watermark_problem(self.watermark, self.write):
+                problems.append(problem)
         labels = [check.label for check in self.checks]
         for label in sorted({label for label in labels if labels.count(label) > 1}):
             problems.append(f"Two checks are called {label}. Give one of them a `name`.")

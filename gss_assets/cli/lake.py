@@ -1,0 +1,89 @@
+"""`gss query` and `gss maintain`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import timedelta
+
+import click
+import pyarrow as pa
+
+from gss_assets import settings
+from gss_assets.cli.output import print_table
+from gss_assets.errors import InputError, LoadError, TransientError
+from gss_assets.lake.duck import DuckSession
+from gss_assets.lake.query import run_query
+from gss_assets.lake.store import Lake
+from gss_assets.operations.maintenance import DEFAULT_RETENTION, maintain_table
+
+_SHOWN_ROWS = 1000
+
+
+@click.command()
+@click.argument("sql")
+@click.option("--csv", "as_csv", is_flag=True, help="Print every row as CSV.")
+def query(sql: str, as_csv: bool) -> None:
+    """Run SQL, in DuckDB's dialect, over the lake. Snapshot tables show every snapshot."""
+    lake = Lake(settings.lake_root())
+    with closing(DuckSession()) as session:
+        try:
+            names = session.tables_named_in(sql) or lake.tables()
+            rows = run_query(session, sql, map(lake.open, names), as_text=True)
+            _print_csv(rows) if as_csv else _print_some(rows)
+        except TransientError:
+            raise
+        except LoadError as error:
+            raise InputError(str(error)) from error
+
+
+@click.command()
+@click.argument("tables", nargs=-1)
+@click.option(
+    "--retain-hours",
+    type=click.IntRange(min=1),
+    default=DEFAULT_RETENTION // timedelta(hours=1),
+    show_default=True,
+    help="Keep replaced files this long. It must outlast your longest load or query.",
+)
+@click.option("--dry-run", is_flag=True, help="Count the files that would be removed, and change nothing.")
+def maintain(tables: tuple[str, ...], retain_hours: int, dry_run: bool) -> None:
+    """Compact small files and remove old ones, in TABLES or in the whole lake. Safe beside running loads."""
+    lake = Lake(settings.lake_root())
+    try:
+        names = [lake.open(name).name for name in tables] or lake.tables()
+    except LoadError as error:
+        raise InputError(str(error)) from error
+    if not names:
+        click.echo(f"The lake at {lake.root} has no tables yet.")
+        return
+    done = [maintain_table(lake, name, timedelta(hours=retain_hours), dry_run=dry_run) for name in names]
+    print_table(
+        ["Table", "Files before", "Files after", "Would remove" if dry_run else "Old files removed", "Note"],
+        [(each.table, each.files_before, each.files_after, each.removed, each.error or each.note) for each in done],
+    )
+    if any(each.error for each in done):
+        sys.exit(1)
+
+
+def _texts(rows: pa.RecordBatchReader) -> Iterator[tuple[str | None, ...]]:
+    for batch in rows:
+        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+
+
+def _print_csv(rows: pa.RecordBatchReader) -> None:
+    sys.stdout.write(",".join(map(_csv_cell, rows.schema.names)) + "\n")
+    sys.stdout.writelines(",".join(map(_csv_cell, row)) + "\n" for row in _texts(rows))
+
+
+def _csv_cell(text: str | None) -> str:
+    """Empty text is quoted, which keeps it apart from null."""
+    if text is None:
+        return ""
+    return '"' + text.replace('"', '""') + '"' if not text or any(mark in text for mark in ',"\r\n') else text
+
+
+def _print_some(rows: pa.RecordBatchReader) -> None:
+    shown = [row for _, row in zip(range(_SHOWN_ROWS + 1), _texts(rows), strict=False)]
+    print_table(rows.schema.names, shown[:_SHOWN_ROWS])
+    if len(shown) > _SHOWN_ROWS:
+        click.echo(f"Only the first {_SHOWN_ROWS} rows are shown. --csv prints them all.", err=True)

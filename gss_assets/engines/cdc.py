@@ -1,0 +1,96 @@
+"""The bounds of an incremental load, for every engine that writes to the lake."""
+
+from dataclasses import dataclass, replace
+
+from gss_assets.engines.base import Work
+from gss_assets.engines.recovery import is_unconfirmed, last_stamp
+from gss_assets.errors import InputError, LoadError
+from gss_assets.lake.store import Table
+from gss_assets.model.load import WriteSpec
+from gss_assets.model.outcome import Outcome
+from gss_assets.model.watermark import Watermark, WatermarkSpec
+
+
+@dataclass(frozen=True)
+class Increment:
+    """Which rows to read: above `lower` and up to `upper`."""
+
+    spec: WatermarkSpec
+    stored: Watermark | None
+    """The watermark in force."""
+    lower: Watermark | None
+    upper: Watermark | None = None
+    advances: bool = True
+    rereads: bool = False
+    """Whether the table may already have rows above `lower`, as after a rewind."""
+    notes: tuple[str, ...] = ()
+
+    def up_to(self, greatest: Watermark | None, null_rows: int) -> "Increment":
+        """Fix the upper bound, given what the source holds now."""
+        upper = greatest if greatest and greatest.is_after(self.stored) else self.stored
+        notes = self.notes
+        if null_rows:
+            notes += (
+                f"{null_rows} rows have a null {self.spec.column} and were not loaded. "
+                "Give them a value, in the source or with COALESCE in a query.",
+            )
+        if greatest and self.stored and self.stored.is_after(greatest):
+            notes += (
+                f"The source's {self.spec.column} ends at {greatest.text}, below the watermark, {self.stored.text}. "
+                "If the source was restored, rewind with `gss watermark set`.",
+            )
+        return replace(self, upper=upper, notes=notes)
+
+    def report(self, outcome: Outcome, null_rows: int | None = None) -> Outcome:
+        moved = self.advances and self.upper is not None and self.upper.is_after(self.stored)
+        details = {} if null_rows is None else {"rows_without_watermark": null_rows}
+        return replace(
+            outcome,
+            watermark_in=self.stored,
+            watermark_out=self.upper if moved else None,
+            warnings=(*self.notes, *outcome.warnings),
+            details={**outcome.details, **details},
+        )
+
+
+def begin_increment(work: Work, spec: WatermarkSpec, write: WriteSpec, table: Table | None) -> Increment:
+    """Where to start. First confirms the bound of a commit whose load failed before it could.
+
+    Unless the result `advances`, it is a backfill, and its bounds are final.
+    """
+    notes: tuple[str, ...] = ()
+    stamp = last_stamp(work, table)
+    committed = _committed_bound(spec, stamp.upper) if stamp else None
+    if stamp and stamp.task_run_id and committed and is_unconfirmed(work, stamp):
+        work.recover_watermark(stamp.task_run_id, committed)
+        notes = (f"Recovered the watermark {committed.text} from the commit of task {stamp.task_run_id}.",)
+    stored = work.stored_watermark()
+    if work.request.window is not None:
+        return _backfill(work, spec, write, Increment(spec, stored, None, advances=False, notes=notes))
+    if table is None and stored is not None:
+        notes += (
+            f"The target did not exist, so it holds only rows after {stored.text}. "
+            "To load the earlier ones, rewind with `gss watermark set`.",
+        )
+    rewound = table is not None and (stored is None or (committed is not None and committed.is_after(stored)))
+    lower = stored and stored.minus(spec.lookback_minutes)
+    return Increment(spec, stored, lower, rereads=rewound, notes=notes)
+
+
+def _backfill(work: Work, spec: WatermarkSpec, write: WriteSpec, increment: Increment) -> Increment:
+    """Rows past the watermark belong to the next incremental load, which would append them again."""
+    if write.keys:
+        return increment
+    if increment.stored is None:
+        raise LoadError(
+            f"{work.node.key} has no watermark yet, so its first load would append the window's rows again. "
+            "Run it once without a window."
+        )
+    return replace(increment, upper=increment.stored)
+
+
+def _committed_bound(spec: WatermarkSpec, text: str | None) -> Watermark | None:
+    try:
+        return None if text is None else Watermark.of(spec.type, text)
+    except InputError:
+        return None  # written under another watermark type

@@ -1,0 +1,40 @@
+"""In-memory tables of other libraries, to and from Arrow."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from gss_assets.errors import LoadError
+from gss_assets.sources.sql.values import BATCH_ROWS
+
+
+def as_stream(data: Any) -> pa.RecordBatchReader:
+    """A pyarrow table, batch or reader, a pandas DataFrame, or anything else that exports an Arrow stream."""
+    if any(kind.__module__.startswith("pandas") and kind.__name__ == "DataFrame" for kind in type(data).__mro__):
+        try:
+            # A named index, such as groupby leaves, is data.
+            data = pa.Table.from_pandas(data, preserve_index=any(data.index.names))
+        except (pa.ArrowException, ValueError, OverflowError) as error:
+            reason = "; ".join(map(str, error.args))
+            raise LoadError(f"The DataFrame cannot be stored: {reason}. Give each column one name and type.") from error
+    if isinstance(data, pa.RecordBatchReader):
+        return data
+    if isinstance(data, pa.Table):
+        return data.to_reader(BATCH_ROWS)
+    if not hasattr(data, "__arrow_c_stream__"):
+        raise LoadError(f"A {type(data).__name__} is not a table. Return a pyarrow Table or a pandas DataFrame.")
+    return pa.RecordBatchReader.from_stream(data)
+
+
+def to_pandas(rows: pa.Table) -> Any:
+    """With nullable integers and booleans: by default a null would turn a column of ids into rounded floats."""
+    import pandas
+
+    nullable = {
+        pa.int8(): pandas.Int8Dtype(),
+        pa.int16(): pandas.Int16Dtype(),
+        pa.int32(): pandas.Int32Dtype(),
+        pa.int64(): pandas.Int64Dtype(),
+        pa.bool_(): pandas.BooleanDtype(),
+    }
+    return rows.to_pandas(types_mapper=nullable.get)

@@ -1,0 +1,127 @@
+"""What the rules of writing need from an engine, and what they give back.
+
+The rules (changes, keyed, quality, side_tables) are SQL in DuckDB's dialect, kept to what sqlglot translates
+faithfully, so every engine that offers a `Session` gets the same rows.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, Literal, Protocol
+
+import pyarrow as pa
+
+from gss_assets.lake.store import Table
+from gss_assets.model.checks import Check, CheckResult
+from gss_assets.model.load import WriteSpec
+from gss_assets.model.outcome import Counts
+from gss_assets.model.request import Window
+from gss_assets.sources.sql.text import quote
+
+INCOMING = "gss_incoming"
+"""The relation that holds a load's rows, under the schema that `columns.fit_schema` gave."""
+STORED = "gss_stored"
+DELETE_FLAG = "_gss_delete"
+
+
+class Session(Protocol):
+    """A SQL engine working in UTC. Relation names are private to one load."""
+
+    def attach(self, name: str, table: Table, snapshot: date | None = None) -> None:
+        """Name that version of a table, or one snapshot of it."""
+
+    def define(self, name: str, query: str, *, keep: bool = False) -> None:
+        """Name a query. With `keep`, it is computed once."""
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        """A small result: counts and samples."""
+
+
+@dataclass(frozen=True)
+class WritePlan:
+    target: str
+    write: WriteSpec
+    snapshot_date: date
+    window: Window | None = None
+    watermark_column: str | None = None
+    rereads: bool = False
+    """An append that reads rows again, after a rewind, and must leave out those that the table has."""
+    zone: str = "UTC"
+    """Where zone-less timestamps, and a window's days, are."""
+    checks: tuple[Check, ...] = ()
+    dialect: str = "duckdb"
+    """Of the checks' SQL."""
+    dataset: str | None = None
+    run_id: str | None = None
+    scope: str = ""
+    """Equal for a load and its reruns, so that side tables take their rows once."""
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether a row's absence from the load says nothing about the source."""
+        return bool(self.window or self.watermark_column)
+
+
+@dataclass(frozen=True)
+class Change:
+    """One commit, worked out but not yet made."""
+
+    operation: Literal["none", "append", "overwrite", "merge"]
+    relation: str
+    schema: pa.Schema
+    """Of the relation, apart from DELETE_FLAG, which a merge's relation also has."""
+    counts: Counts
+    where: str | None = None
+    """The rows that an overwrite replaces; by default, all of them and the schema too."""
+    merge_on: tuple[str, ...] = ()
+    quarantined: str | None = None
+    """The relation of rows that checks set aside."""
+    checks: tuple[CheckResult, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def literal(value: object) -> str:
+    if isinstance(value, bool | int | float):
+        return repr(value)
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def listed(names: Iterable[str], alias: str = "") -> str:
+    return ", ".join(f"{alias}.{quote(name)}" if alias else quote(name) for name in names)
+
+
+def equal(names: Iterable[str], left: str, right: str, operator: str = "=") -> str:
+    return " AND ".join(f"({left}.{quote(name)} {operator} {right}.{quote(name)})" for name in names) or "TRUE"
+
+
+def count(session: Session, rows: str) -> int:
+    return int(session.rows(f"SELECT count(*) FROM {rows}")[0][0])
+
+
+def sample(session: Session, names: Iterable[str], rows: str) -> str:
+    """A few values, for a message."""
+    names = list(names)
+    texts = ", ".join(f"CAST({quote(name)} AS TEXT) AS c{index}" for index, name in enumerate(names))
+    found = session.rows(f"SELECT DISTINCT {texts} FROM {rows} ORDER BY c0 LIMIT 3")
+    pairs = (zip(names, row, strict=True) for row in found)
+    return "; ".join(", ".join(f"{name}={'null' if text is None else text[:80]}" for name, text in p) for p in pairs)
+
+
+def digest(fields: Iterable[pa.Field], alias: str, *extra: str) -> str:
+    """SQL for a hash of these columns. Nulls leave no trace, so adding a column does not change it."""
+    parts = list(extra)
+    for field in sorted(fields, key=lambda field: field.name.casefold()):
+        text = _as_text(f"{alias}.{quote(field.name)}", field.type)
+        parts.append(f"coalesce({literal(field.name.casefold() + '=')} || md5({text}), '')")
+    return f"md5({' || '.join(parts)})"
+
+
+def _as_text(column: str, kind: pa.DataType) -> str:
+    """Spelled alike by DuckDB and Spark, whose plain casts differ for these types."""
+    if pa.types.is_timestamp(kind):
+        return f"CAST(epoch_us({column}) AS TEXT)"
+    if pa.types.is_binary(kind):
+        return f"hex({column})"
+    if pa.types.is_decimal(kind):
+        return f"ltrim(replace(CAST({column} AS TEXT), '-0.', '-.'), '0')"
+    return f"CAST({column} AS TEXT)"

@@ -1,0 +1,81 @@
+"""Quarantined rows and the date fix's audit: written before the data, and taken once however often a load reruns."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from gss_assets.errors import LoadError
+from gss_assets.lake.plan import Session, WritePlan, digest, listed, literal
+from gss_assets.lake.quality import REASON
+from gss_assets.lake.store import Table
+from gss_assets.model.clock import now
+from gss_assets.model.names import table_parts
+from gss_assets.sources.sql.text import quote
+from gss_assets.sources.sql.values import TIMESTAMP
+
+AUDIT_TABLE = "audit.date_fix"
+
+
+@dataclass(frozen=True)
+class SideRows:
+    table: str
+    relation: str
+    schema: pa.Schema
+    """Of the relation."""
+    identity: pa.Schema
+    """The columns that make a row the same row on a rerun."""
+    labels: dict[str, str | None]
+    """Text columns to add."""
+    prefix: str = ""
+    """Keeps the added columns apart from a user's."""
+
+    @property
+    def stored_schema(self) -> pa.Schema:
+        added = [(name, pa.string()) for name in self.labels] + [("recorded_at", TIMESTAMP), ("id", pa.string())]
+        return pa.schema([*self.schema, *((self.prefix + name, kind) for name, kind in added)])
+
+    def unrecorded(self, session: Session, plan: WritePlan, stored: Table | None, name: str) -> None:
+        """Define `name` as the rows, under `stored_schema`, that the side table lacks."""
+        key = quote(f"{self.prefix}id")
+        content = digest(self.identity, "r", literal(f"{plan.target}|{plan.scope}|"))
+        # Numbering equal rows keeps each of them.
+        number = "CAST(row_number() OVER (PARTITION BY _gss_content ORDER BY _gss_content) AS TEXT)"
+        labels = "".join(
+            f"CAST({'NULL' if text is None else literal(text)} AS TEXT) AS {quote(self.prefix + label)}, "
+            for label, text in self.labels.items()
+        )
+        rows = (
+            f"SELECT {listed(self.schema.names)}, {labels}"
+            f"CAST('{now().isoformat()}' AS TIMESTAMPTZ) AS {quote(self.prefix + 'recorded_at')}, "
+            f"_gss_content || '-' || {number} AS {key} "
+            f"FROM (SELECT r.*, {content} AS _gss_content FROM {self.relation} r) c"
+        )
+        if stored:
+            session.attach(f"{name}_stored", stored)
+            rows = f"SELECT * FROM ({rows}) n WHERE NOT EXISTS (SELECT 1 FROM {name}_stored o WHERE o.{key} = n.{key})"
+        session.define(name, rows, keep=True)
+
+
+def quarantine_table(target: str) -> str:
+    return f"quarantine.{'_'.join(table_parts(target))}"
+
+
+def quarantined_rows(plan: WritePlan, relation: str, schema: pa.Schema) -> SideRows:
+    labels = {"run_id": plan.run_id, "snapshot_date": str(plan.snapshot_date)}
+    rows = SideRows(
+        quarantine_table(plan.target),
+        relation,
+        schema.append(pa.field(REASON, pa.string())),
+        schema,
+        labels,
+        "quarantine_",
+    )
+    names = [name.casefold() for name in rows.stored_schema.names]
+    if clash := next((name for name in names if names.count(name) > 1), None):
+        raise LoadError(f"The quarantine table adds a column {clash}, and the load has one too. Rename it in a query.")
+    return rows
+
+
+def audited_rows(plan: WritePlan, relation: str, schema: pa.Schema) -> SideRows:
+    labels = {"run_id": plan.run_id, "dataset": plan.dataset, "target": plan.target}
+    return SideRows(AUDIT_TABLE, relation, schema, schema, labels)

@@ -1,0 +1,38 @@
+"""What a data commit says about the load that made it. Every engine writes it as the commit's `userMetadata`."""
+
+import json
+from dataclasses import asdict, dataclass, field, fields
+
+from gss_assets.model.outcome import Counts
+
+_KEY = "gss_assets"
+
+
+@dataclass(frozen=True)
+class Stamp:
+    node: str
+    task_run_id: str | None = None
+    request: str | None = None
+    """The request's identity."""
+    windowed: bool = False
+    lower: str | None = None
+    upper: str | None = None
+    fingerprint: str | None = None
+    counts: Counts = field(default_factory=Counts)
+
+    @property
+    def app_id(self) -> str:
+        """The Delta transaction id that makes two overlapping loads of one node conflict."""
+        return f"{_KEY}:{self.node}"
+
+    def to_text(self) -> str:
+        return json.dumps({_KEY: asdict(self)})
+
+    @classmethod
+    def from_text(cls, text: object) -> "Stamp | None":
+        """None for a commit that something else made."""
+        if not isinstance(text, str) or not text.startswith(f'{{"{_KEY}":'):
+            return None
+        plain = json.loads(text)[_KEY]
+        known = {each.name: plain[each.name] for each in fields(cls) if each.name in plain}
+        return cls(**known | {"counts": Counts(**plain["counts"])})

@@ -1,0 +1,66 @@
+"""Compaction and retention. Takes no lock: a load that meets a compaction commits again, and compaction yields."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from deltalake.exceptions import CommitFailedError
+
+from gss_assets.errors import LoadError
+from gss_assets.lake.commit import KEEP_LOG, WRITER
+from gss_assets.lake.failures import storage_errors
+from gss_assets.lake.store import Lake, Table
+from gss_assets.model.clock import now
+
+DEFAULT_RETENTION = timedelta(days=7)
+# Well inside Delta's default of 30 days, past which log entries are removed.
+_RECENT = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Upkeep:
+    table: str
+    files_before: int | None = None
+    files_after: int | None = None
+    removed: int | None = None
+    note: str | None = None
+    error: str | None = None
+
+
+def maintain_table(lake: Lake, name: str, retention: timedelta = DEFAULT_RETENTION, *, dry_run: bool = False) -> Upkeep:
+    """A failure is reported in the result, so that one table does not stop the rest."""
+    try:
+        with storage_errors(lake.location(name)):
+            table = lake.open(name)
+            before = len(table.files)
+            note = None if dry_run else _compact(table)
+            table = lake.open(name)
+            # `full` also takes what a killed load left, which no commit mentions.
+            removed = table.delta.vacuum(
+                retention // timedelta(hours=1),
+                dry_run=dry_run,
+                enforce_retention_duration=False,
+                post_commithook_properties=KEEP_LOG,
+                full=True,
+            )
+            if not dry_run:
+                _trim_log(table)
+            return Upkeep(name, before, len(table.files), len(removed), note)
+    except LoadError as error:
+        return Upkeep(name, error=str(error))
+
+
+def _compact(table: Table) -> str | None:
+    try:
+        table.delta.optimize.compact(writer_properties=WRITER, post_commithook_properties=KEEP_LOG)
+    except CommitFailedError:
+        return "Not compacted, because a load changed it meanwhile."
+    return None
+
+
+def _trim_log(table: Table) -> None:
+    """An idle table keeps its log, since recovery may still need the stamp of its last load."""
+    newest = next(table.commits(), None)
+    default_retention = "delta.logRetentionDuration" not in table.delta.metadata().configuration
+    if newest and default_retention and newest["timestamp"] / 1000 > (now() - _RECENT).timestamp():
+        table.delta.create_checkpoint()
+        table.delta.cleanup_metadata()

@@ -1,0 +1,1 @@
+"""Databases as sources: PostgreSQL, SQLite and SQL Server, streamed as Arrow with their declared types."""

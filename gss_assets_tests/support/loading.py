@@ -1,0 +1,106 @@
+"""Runs loads through a node's real life cycle, without Dagster, on an engine chosen by name."""
+
+import sqlite3
+import uuid
+from contextlib import closing
+from datetime import date
+
+from gss_assets import settings
+from gss_assets.engines.attempt import Attempt
+from gss_assets.engines.base import Order
+from gss_assets.engines.local import LocalEngine
+from gss_assets.lake.store import Lake
+from gss_assets.metadata import executions, watermarks
+from gss_assets.metadata.store import open_store
+from gss_assets.model.estate import Estate, Node
+from gss_assets.model.load import Connection, LoadSpec
+from gss_assets.model.names import NodeKey
+from gss_assets.model.outcome import Outcome
+from gss_assets.model.pipeline import Pipeline
+from gss_assets.model.request import LoadRequest, Window
+from gss_assets.model.watermark import Watermark
+from gss_assets_tests.support import postgres
+
+ENGINES = {"local": LocalEngine}
+DAY = date(2026, 3, 1)
+
+
+class Crash(Exception):
+    """Stands for the process dying."""
+
+
+class Source:
+    """A database to load from, reached as connection `db`."""
+
+    def __init__(self, url, zone="UTC"):
+        self.url, self.zone = url, zone
+        self.type = url.partition(":")[0]
+
+    def run(self, script):
+        if self.type == "postgresql":
+            postgres.sql(self.url, script)
+            return
+        with closing(sqlite3.connect(self.url.removeprefix("sqlite:///"))) as connection:
+            connection.executescript(script)
+
+
+class Loader:
+    def __init__(self, engine_name, source, monkeypatch):
+        self.engine_name, self.source = engine_name, source
+        self.lake, self.store = Lake(settings.lake_root()), open_store()
+        monkeypatch.setenv("SOURCE_URL", source.url)
+
+    def dataset(self, target="bronze.t", table="t", **contract):
+        """A node that loads `table` of the source, unless the contract says otherwise."""
+        if not {"source", "sql", "python"} & set(contract):
+            query = contract.pop("query", None)
+            contract["source"] = {"connection": "db"} | ({"query": query} if query else {"table": table})
+        load = LoadSpec.model_validate({"target": target, **contract})
+        return Node(NodeKey("loads", target), "bronze", self.engine_name, load, load.watermark, target_table=target)
+
+    def run(self, node, day=DAY, *, window=None, crash_after_commit=False, before=None, write=None, **parameters):
+        """`before(work)` runs once the lock is held; `write(work)` stands in for the engine."""
+        request = LoadRequest(day, window and Window.of(*window), parameters)
+        connection = Connection(type=self.source.type, url_env="SOURCE_URL", timezone=self.source.zone)
+        pipelines = {"loads": Pipeline("loads", "bronze", self.engine_name)}
+        estate = Estate({node.key: node}, pipelines=pipelines, connections={"db": connection})
+        execution = executions.Execution(str(uuid.uuid4()), request)
+        with self.store.write() as db:
+            executions.begin(db, execution, [node.key])
+        attempt = Attempt(self.store, execution, Order(estate, node, request))
+        work = attempt.begin()
+        try:
+            if before:
+                before(work)
+            result = write(work) if write else ENGINES[self.engine_name]().run(work)
+            outcome = result if isinstance(result, Outcome) else result.commit(self.lake)
+        except Exception as error:
+            attempt.fail(error)
+            raise
+        if crash_after_commit:
+            attempt.fail(Crash())
+        else:
+            attempt.confirm(outcome)
+        return outcome
+
+    def rows(self, table="bronze.t", *columns):
+        """Sorted tuples of the named columns, or of all."""
+        data = self.lake.read(table)
+        values = zip(*(data[name].to_pylist() for name in columns or data.column_names), strict=True)
+        return sorted(values, key=lambda row: [(value is not None, value) for value in row])
+
+    def column(self, name="id", table="bronze.t"):
+        return [value for (value,) in self.rows(table, name)]
+
+    def version(self, table="bronze.t"):
+        return self.lake.open(table).version
+
+    def watermark(self, node):
+        with self.store.read() as db:
+            mark = watermarks.current(db, node.key, node.watermark)
+        return mark and mark.text
+
+    def set_watermark(self, node, value):
+        mark = None if value is None else Watermark.of(node.watermark.type, value)
+        with self.store.write() as db:
+            watermarks.set_by_hand(db, node.key, node.watermark, mark, "a test", "to read again")
