@@ -7,6 +7,7 @@ from gss_assets.metadata.store import open_store, postgres_store
 from gss_assets_tests.support import postgres as postgres_support
 from gss_assets_tests.support.needs import missing, reference
 
+pytest_plugins = ["gss_assets_tests.support.spark"]
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 _FOREIGN_SETTINGS = ("GSS_", "DATABRICKS_", "FABRIC_", "AZURE_", "AWS_", "DAGSTER_HOME")
 

@@ -1,0 +1,1 @@
+"""Loads that run on Apache Spark. Importing this package imports no pyspark."""

@@ -1,0 +1,51 @@
+"""One local Spark session for the whole test run. Loads in this process find it and use it too."""
+
+import os
+from importlib.util import find_spec
+from unittest import mock
+
+import pytest
+
+from gss_assets.engines.spark.session import active_session, has_java
+from gss_assets_tests.support.needs import missing
+
+# For tables of a few rows, where planning and compiling take longer than the work.
+TINY_DATA = {
+    "spark.master": "local[2]",
+    "spark.driver.memory": "2g",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m",
+    "spark.default.parallelism": "1",
+    "spark.sql.shuffle.partitions": "1",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "1",
+    "spark.sql.ui.retainedExecutions": "1",
+    "spark.sql.ui.explainMode": "simple",
+    "spark.ui.retainedJobs": "50",
+    "spark.ui.retainedStages": "50",
+    "spark.databricks.delta.snapshotPartitions": "1",
+}
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    if find_spec("pyspark") is None or find_spec("delta") is None:
+        missing("the spark extra is not installed")
+    if not has_java():
+        missing("Java is not installed")
+    folder = tmp_path_factory.mktemp("spark")
+    # Session fixtures are set up before the one that hides the machine's settings.
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(("GSS_", "SPARK_REMOTE"))}
+    with mock.patch.dict(os.environ, kept | {"GSS_HOME": str(folder), "SPARK_LOCAL_IP": "127.0.0.1"}, clear=True):
+        session = active_session(TINY_DATA)
+    yield session
+    session.stop()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep the Spark tests on one xdist worker. A parameter named "spark" stands for a fixture fetched by name."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if "spark" in item.fixturenames or any(isinstance(value, str) and value == "spark" for value in parameters):
+            item.add_marker(pytest.mark.xdist_group("spark"))
