@@ -92,6 +92,15 @@ def fit_batch(batch: pa.RecordBatch, schema: pa.Schema, zone: str) -> pa.RecordB
     return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
+def on_local_clock(batch: pa.RecordBatch, zone: str) -> pa.RecordBatch:
+    """The same instants, shown in `zone`, so that their days are the source's days."""
+    if zone == "UTC":
+        return batch
+    local = pa.timestamp("us", zone)
+    fields = (field.with_type(local) if pa.types.is_timestamp(field.type) else field for field in batch.schema)
+    return fit_batch(batch, pa.schema(fields), zone)
+
+
 def _fit_values(values: pa.Array, field: pa.Field, zone: str) -> pa.Array:
     if values.type == field.type:
         return values

@@ -48,8 +48,8 @@ def screen_rows(
     for n, (check, found) in enumerate(zip(checks, offenders, strict=True)):
         message = f"All {rows} rows pass: {check.description}."
         if found:
-            shown = rules.columns(check) or [find_column(key, schema.names, "a key") for key in plan.write.keys]
-            examples = sample(session, shown or schema.names[:3], f"{_FLAGGED} WHERE _gss_{n}")
+            keys = [find_column(key, schema.names, "a key") for key in plan.write.keys] or schema.names[:1]
+            examples = sample(session, dict.fromkeys([*keys, *rules.columns(check)]), f"{_FLAGGED} WHERE _gss_{n}")
             message = f"{found} of {rows} rows break the rule that {check.description}, such as {examples}."
         results.append(_result(check, not found, found, 0, message))
     if not any(offenders[n] for n in aside):

@@ -26,6 +26,7 @@ class SideRows:
     """The columns that make a row the same row on a rerun."""
     labels: dict[str, str | None]
     """Text columns to add."""
+    scope: str
     prefix: str = ""
     """Keeps the added columns apart from a user's."""
 
@@ -37,7 +38,7 @@ class SideRows:
     def unrecorded(self, session: Session, plan: WritePlan, stored: Table | None, name: str) -> None:
         """Define `name` as the rows, under `stored_schema`, that the side table lacks."""
         key = quote(f"{self.prefix}id")
-        content = digest(self.identity, "r", literal(f"{plan.target}|{plan.scope}|"))
+        content = digest(self.identity, "r", literal(f"{plan.target}|{self.scope}|"))
         # Numbering equal rows keeps each of them.
         number = "CAST(row_number() OVER (PARTITION BY _gss_content ORDER BY _gss_content) AS TEXT)"
         labels = "".join(
@@ -62,14 +63,10 @@ def quarantine_table(target: str) -> str:
 
 def quarantined_rows(plan: WritePlan, relation: str, schema: pa.Schema) -> SideRows:
     labels = {"run_id": plan.run_id, "snapshot_date": str(plan.snapshot_date)}
-    rows = SideRows(
-        quarantine_table(plan.target),
-        relation,
-        schema.append(pa.field(REASON, pa.string())),
-        schema,
-        labels,
-        "quarantine_",
-    )
+    # A row's watermark already tells it from those of other loads, even after a rewind.
+    scope = "" if plan.watermark_column else plan.scope
+    with_reason = schema.append(pa.field(REASON, pa.string()))
+    rows = SideRows(quarantine_table(plan.target), relation, with_reason, schema, labels, scope, "quarantine_")
     names = [name.casefold() for name in rows.stored_schema.names]
     if clash := next((name for name in names if names.count(name) > 1), None):
         raise LoadError(f"The quarantine table adds a column {clash}, and the load has one too. Rename it in a query.")
@@ -78,4 +75,4 @@ def quarantined_rows(plan: WritePlan, relation: str, schema: pa.Schema) -> SideR
 
 def audited_rows(plan: WritePlan, relation: str, schema: pa.Schema) -> SideRows:
     labels = {"run_id": plan.run_id, "dataset": plan.dataset, "target": plan.target}
-    return SideRows(AUDIT_TABLE, relation, schema, schema, labels)
+    return SideRows(AUDIT_TABLE, relation, schema, schema, labels, plan.scope)

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from gss_assets.lake.changes import schema_after, window_condition, work_out
-from gss_assets.lake.columns import describe, find_column, fit_batch, fit_schema
+from gss_assets.lake.columns import describe, find_column, fit_batch, fit_schema, on_local_clock
 from gss_assets.lake.commit import Commit, Overtaken
 from gss_assets.lake.duck import DuckSession
 from gss_assets.lake.frames import as_stream
@@ -121,7 +121,7 @@ class StagedWrite:
         keys = [source_names[find_column(key, source_names, "a key")] for key in self._plan.write.keys]
         audit, first_row = self._spool("gss_audit", AUDIT_SCHEMA), 0
         for batch in rows:
-            fixed, changed = fix_dates(batch, fix, keys=keys, first_row=first_row)
+            fixed, changed = fix_dates(on_local_clock(batch, self._plan.zone), fix, keys=keys, first_row=first_row)
             first_row += batch.num_rows
             for part in changed.to_batches():
                 audit.add(part)

@@ -9,6 +9,7 @@ from gss_assets import settings
 from gss_assets.engines.attempt import Attempt
 from gss_assets.engines.base import Order
 from gss_assets.engines.local import LocalEngine
+from gss_assets.errors import LockLost
 from gss_assets.lake.store import Lake
 from gss_assets.metadata import executions, watermarks
 from gss_assets.metadata.store import open_store
@@ -104,3 +105,27 @@ class Loader:
         mark = None if value is None else Watermark.of(node.watermark.type, value)
         with self.store.write() as db:
             watermarks.set_by_hand(db, node.key, node.watermark, mark, "a test", "to read again")
+
+
+def before_commit(action):
+    """A `before` that runs `action` once, when the load first asks whether it may commit."""
+    pending = [action]
+    return _on_guard(lambda: pending and pending.pop()())
+
+
+def refuse_commit(when=lambda: True):
+    """A `before` under which the lock turns out to be lost."""
+
+    def refuse():
+        if when():
+            raise LockLost("The lock was released.")
+
+    return _on_guard(refuse)
+
+
+def _on_guard(action):
+    def before(work):
+        guard = work.ensure_may_commit
+        object.__setattr__(work, "ensure_may_commit", lambda: (action(), guard()))
+
+    return before

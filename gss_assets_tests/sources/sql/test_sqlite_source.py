@@ -1,0 +1,94 @@
+import sqlite3
+from contextlib import closing
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import pytest
+
+from gss_assets.errors import LoadError, TransientError
+from gss_assets.lake.columns import describe
+from gss_assets_tests.support.loading import Source
+
+
+@pytest.fixture
+def source(tmp_path):
+    return Source(f"sqlite:///{tmp_path}/a b#.db")
+
+
+@pytest.mark.parametrize("what", ["t", "SELECT * FROM t WHERE id > $least ORDER BY id; -- all"])
+def test_declared_types_hold_for_a_table_and_for_a_query(read, source, what):
+    source.run("""
+        CREATE TABLE t (id INT, price NUMERIC(10,2), at DATETIME, day DATE, ok BOOLEAN, "Año x" NVARCHAR(9), b BLOB);
+        INSERT INTO t VALUES (1, 0.1 + 0.2, '0001-01-01 00:00:00', '9999-12-31', 1, '', x'00'),
+            (2, 3, '9999-12-31T23:59:59.999999', '2026-03-01 00:00:00', 0, NULL, NULL)""")
+    table = read(source.url, what, least=0)
+    assert [kind for _, kind in describe(table.schema)] == [
+        "bigint",
+        "decimal(10,2)",
+        "timestamp",
+        "date",
+        "boolean",
+        "string",
+        "binary",
+    ]
+    assert [tuple(row.values()) for row in table.to_pylist()] == [
+        (1, Decimal("0.30"), datetime.min.replace(tzinfo=UTC), date.max, True, "", b"\0"),
+        (2, Decimal("3.00"), datetime.max.replace(tzinfo=UTC), date(2026, 3, 1), False, None, None),
+    ]
+
+
+def test_expressions_take_the_type_that_they_state_or_that_all_their_values_fit(read, source):
+    source.run("CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1), (3)")
+    query = """SELECT n + 1 AS whole, CASE n WHEN 1 THEN 1 ELSE 0.5 END AS mixed,
+        CAST(n * 0.99 AS DECIMAL(6,2)) AS money,
+        datetime(n, 'unixepoch') AS at, date('2026-03-01') AS day, CAST(n AS TEXT) AS text FROM t"""
+    assert [kind for _, kind in describe(read(source.url, query).schema)] == [
+        "bigint",
+        "double",
+        "decimal(6,2)",
+        "timestamp",
+        "date",
+        "string",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("declared", "value"),
+    [
+        ("NUMERIC(10,2)", "1.005"),
+        ("NUMERIC(4,2)", "100"),
+        ("NUMERIC(4,2)", "'n/a'"),
+        ("INTEGER", "1.5"),
+        ("INTEGER", "''"),
+        ("REAL", "'x'"),
+        ("DATETIME", "20260301"),
+        ("DATETIME", "'2026-02-30'"),
+        ("DATE", "'2026-03-01 10:00'"),
+        ("BOOLEAN", "2"),
+        ("TEXT", "CAST(x'ff' AS TEXT)"),
+    ],
+)
+def test_a_value_that_does_not_fit_is_an_error_naming_its_column(read, source, declared, value):
+    source.run(f"CREATE TABLE t (odd_one {declared}); INSERT INTO t VALUES ({value})")
+    with pytest.raises(LoadError, match="odd_one"):
+        read(source.url, "t")
+
+
+def test_two_columns_of_one_name_are_an_error(read, source):
+    source.run("CREATE TABLE t (id INTEGER)")
+    with pytest.raises(LoadError, match="two columns the name id"):
+        read(source.url, "SELECT * FROM t a, t b")
+
+
+def test_a_missing_file_is_an_error_and_is_not_created(read, source, tmp_path):
+    with pytest.raises(LoadError, match="no file"):
+        read(source.url, "t")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_locked_file_is_transient(read, source):
+    source.run("CREATE TABLE t (id INTEGER)")
+    with closing(sqlite3.connect(source.url.removeprefix("sqlite:///"))) as writer:
+        writer.execute("BEGIN EXCLUSIVE")
+        with pytest.raises(TransientError, match=r"locked.*finish"):
+            read(source.url + "?timeout=0", "t")
