@@ -30,6 +30,8 @@ class PipelineOptions(Spec):
     """The kind of Fabric item."""
     managed: bool = False
     """Pass Copy Data its query and connections, and record its counts and watermark for it."""
+    job_parameters: bool = False
+    """Send a Databricks job its parameters as job-level ones, not as notebook parameters."""
 
 
 @dataclass(frozen=True)
