@@ -5,16 +5,18 @@ from pathlib import Path
 
 import click
 
-from gss_assets.contracts.deploy import apply_contracts, git_commit, objections, summary
+from gss_assets.contracts.deploy import apply_contracts, git_commit, objections
+from gss_assets.contracts.export import export_contracts
 from gss_assets.contracts.folder import Contracts, read_contracts
 from gss_assets.contracts.ownership import deployed_in
+from gss_assets.contracts.problems import InvalidContracts
 from gss_assets.contracts.proposal import Proposal, propose
-from gss_assets.contracts.wording import by_subject, details, verb
+from gss_assets.contracts.wording import details
 from gss_assets.metadata.store import open_store
 from gss_assets.redaction import redact
 
 _folder = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-_SIGNS = {"add": "+", "change": "~", "deactivate": "-"}
+_SIGNS = {"added": "+", "changed": "~", "dropped": "-"}
 
 
 @click.command()
@@ -25,8 +27,13 @@ def validate(folder: Path, metadata: bool) -> None:
     contracts = read_contracts(folder, _list_entities)
     propose(contracts, deployed_in(open_store()) if metadata else None)
     _warn(contracts.report.warnings)
-    counts = f"{len(contracts.named['pipelines'])} pipelines, {len(contracts.datasets)} datasets"
-    click.echo(f"The contracts are valid: {counts}, {len(contracts.named['groups'])} groups.")
+    counts = {
+        "pipeline": contracts.named["pipelines"],
+        "dataset": contracts.datasets,
+        "group": contracts.named["groups"],
+    }
+    listed = ", ".join(f"{len(found)} {noun}{'' if len(found) == 1 else 's'}" for noun, found in counts.items())
+    click.echo(f"The contracts are valid: {listed}.")
 
 
 @click.command()
@@ -37,7 +44,7 @@ def diff(folder: Path) -> None:
     proposal = propose(contracts, deployed)
     _show(contracts, proposal, in_full=True)
     _warn([redact(f"{place}: {objection}") for place, objection in objections(contracts, deployed, proposal)])
-    click.echo(f"Applying would leave {summary(proposal)}." if proposal.outcome.changes else "No changes.")
+    click.echo(f"To apply: {proposal.summary}." if proposal.edits else "No changes.")
 
 
 @click.command()
@@ -54,7 +61,25 @@ def apply(folder: Path, adopt: bool, replace_all: bool, commit: str | None) -> N
     if matching := len(proposal.outcome.matching):
         left = "already match and are not owned by contracts; --adopt takes ownership"
         click.echo(f"{matching} rows {'were adopted' if adopt else left}.")
-    click.echo(f"Applied{f' commit {git_sha}' if git_sha else ''}: {summary(proposal)}.")
+    click.echo(f"Applied{f' commit {git_sha}' if git_sha else ''}: {proposal.summary}.")
+
+
+@click.command()
+@_folder
+@click.option("--overwrite", is_flag=True, help="Replace the files of an earlier export.")
+def export(folder: Path, overwrite: bool) -> None:
+    """Write the metadata tables out as contracts. Applying them changes nothing."""
+    deployed = deployed_in(open_store())
+    written, notes = export_contracts(deployed, folder, overwrite=overwrite)
+    for path in written:
+        click.echo(f"Wrote {path}")
+    _warn([redact(note) for note in notes])
+    try:
+        proposal = propose(read_contracts(folder, _list_entities), deployed)
+    except InvalidContracts as error:
+        _warn([f"{problem} It is wrong in the metadata too." for problem in error.problems])
+    else:
+        _warn([f"Applying the export would change {edit.subject}; `gss diff` shows how." for edit in proposal.edits])
 
 
 def _list_entities(staging: str, dataflow_id: str) -> Sequence[str]:
@@ -65,12 +90,11 @@ def _list_entities(staging: str, dataflow_id: str) -> Sequence[str]:
 
 def _show(contracts: Contracts, proposal: Proposal, *, in_full: bool) -> None:
     lines = []
-    for subject, changes in by_subject(proposal.outcome.changes, proposal.estate).items():
-        action = verb(changes)
-        notes = ["deactivated; its data and history stay"] if action == "deactivate" else []
+    for subject, verb, changes in proposal.edits:
+        notes = ["deactivated, keeping its data and history"] if verb == "dropped" and subject.dataset else []
         notes += ["undoes an edit made by hand"] if any(change.reverts_edit for change in changes) else []
-        lines.append(f"{_SIGNS[action]} {subject}{': ' if notes else ''}{'; '.join(notes)}")
-        if action == "change" or (in_full and action == "add"):
+        lines.append(f"{_SIGNS[verb]} {subject}{': ' if notes else ''}{'; '.join(notes)}")
+        if verb == "changed" or (in_full and verb == "added"):
             lines += [f"    {line}" for line in details(changes)]
     if lines:
         click.echo(redact("\n".join(lines)))

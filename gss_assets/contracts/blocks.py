@@ -51,7 +51,7 @@ def _is_trap(path: KeyPath, written: str, value: Any) -> bool:
         return written.lower() not in ("true", "false") and (free_form or path[-1:] not in _switches())
     if isinstance(value, date):
         return free_form
-    return not _PLAIN_NUMBER.fullmatch(written) or (free_form and str(value) != written)
+    return not _PLAIN_NUMBER.fullmatch(written) or (free_form and "e" not in written and str(value) != written)
 
 
 def _quote_it(path: KeyPath, written: str, value: Any) -> str:
@@ -170,5 +170,5 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
 def _switches(model: type[BaseModel] = ContractFile) -> frozenset[KeyPath]:
     """The keys that take only true or false, where `yes` and `no` can mean nothing else."""
     keys = _annotations(model)
-    own = frozenset((key,) for key, annotation in keys.items() if annotation in (bool, bool | None))
+    own = frozenset((key,) for key, annotation in keys.items() if annotation is bool)
     return own.union(*(_switches(inner) for annotation in keys.values() for inner in _models_in(annotation)))

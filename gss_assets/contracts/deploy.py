@@ -3,7 +3,7 @@
 import getpass
 import subprocess
 import uuid
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
 from sqlalchemy import Connection, Table, func, select
@@ -14,7 +14,7 @@ from gss_assets.contracts.meaning import RowId, configuration_of
 from gss_assets.contracts.ownership import Deployed, read_deployed, record_owned
 from gss_assets.contracts.problems import Place
 from gss_assets.contracts.proposal import Proposal, propose
-from gss_assets.contracts.wording import by_subject, details, verb
+from gss_assets.contracts.wording import details
 from gss_assets.metadata import additions, tables
 from gss_assets.metadata.asset_keys import assign_asset_keys
 from gss_assets.metadata.configuration import as_deployed
@@ -40,7 +40,7 @@ def apply_contracts(
         adopted = outcome.owned.keys() - deployed.owned.keys()
         if outcome.changes or adopted or git_sha not in (None, deployed.configuration.git_sha):
             _record_deployment(db, proposal, git_sha)
-    assign_asset_keys(store, proposal.estate)
+    assign_asset_keys(store, proposal.after)
     return proposal
 
 
@@ -48,7 +48,7 @@ def objections(
     contracts: Contracts, deployed: Deployed, proposal: Proposal, *, replace_all: bool = False
 ) -> list[tuple[Place, str]]:
     """What valid contracts may do only with a flag."""
-    foreign = by_subject((change for change in proposal.outcome.changes if change.needs_adoption), proposal.estate)
+    foreign = {edit.subject: [change for change in edit.changes if change.needs_adoption] for edit in proposal.edits}
     folder = Place(str(contracts.folder))
     found = [
         (
@@ -57,6 +57,7 @@ def objections(
             "Apply with --adopt to take ownership, or make the contract agree with the metadata.",
         )
         for subject, changes in foreign.items()
+        if changes
     ]
     if not replace_all and _drops_everything(deployed, proposal.outcome):
         message = "This folder declares none of the pipelines and datasets applied before, so all would be deactivated."
@@ -68,12 +69,6 @@ def _drops_everything(deployed: Deployed, outcome: Outcome) -> bool:
     main = (additions.dataset, tables.pipeline_execution_config)
     live = [row_id for row_id, applied in deployed.owned.items() if row_id.table in main and not applied.dropped]
     return bool(live) and all(row_id not in outcome.owned or outcome.owned[row_id].dropped for row_id in live)
-
-
-def summary(proposal: Proposal) -> str:
-    counts = Counter(verb(changes) for changes in by_subject(proposal.outcome.changes, proposal.estate).values())
-    words = {"add": "added", "change": "changed", "deactivate": "deactivated"}
-    return ", ".join(f"{counts[name]} {word}" for name, word in words.items()) if counts else "no changes"
 
 
 def git_commit(folder: Path) -> str | None:
@@ -117,7 +112,7 @@ def _record_deployment(db: Connection, proposal: Proposal, git_sha: str | None) 
         "git_sha": git_sha,
         "content_hash": configuration_of(proposal.outcome.rows).content_hash,
         "applied_by": _user(),
-        "summary": summary(proposal),
+        "summary": proposal.summary,
         "applied_ts": now(),
     }
     db.execute(additions.deployment.insert(), record)

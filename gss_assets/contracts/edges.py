@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 
 from gss_assets.contracts.folder import Contracts
 from gss_assets.contracts.format import Dependency, LakeDataset
+from gss_assets.contracts.meaning import RowId
 from gss_assets.contracts.problems import KeyPath, Place
 from gss_assets.contracts.rows import DeclaredRows
 from gss_assets.errors import did_you_mean
-from gss_assets.model.estate import Node
+from gss_assets.model.estate import Edge, Node
 from gss_assets.model.load import LoadSpec
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.planning.lineage import UnreadableSql, tables_read
@@ -23,6 +24,10 @@ def writers_by_table(nodes: Iterable[Node]) -> Writers:
         if node.target_table:
             writers[node.target_table.lower()].append(node)
     return {table: [node for node in found if node.active] or found for table, found in writers.items()}
+
+
+def edge_id(edge: Edge) -> RowId:
+    return RowId(Dependency.table.name, (*edge.parent, *edge.child))
 
 
 def tables_needed(load: LoadSpec) -> dict[str, KeyPath]:
@@ -45,10 +50,14 @@ def add_edges(rows: DeclaredRows, contracts: Contracts, writers: Writers, unknow
             modes = {dependency.parent: dependency.mode for dependency in block.depends_on}
             for parent, where in _parents_read(block, place, contracts, writers, unknown_hint).items():
                 if parent not in modes:
-                    mode = modes.get(NodeKey(parent.pipeline, WHOLE_PIPELINE), "hard")
-                    _add(
-                        rows, block.key, Dependency(pipeline=parent.pipeline, dataset=parent.dataset, mode=mode), where
-                    )
+                    mode = read_edge_mode(parent, modes)
+                    implied = Dependency.model_validate(parent._asdict() | {"mode": mode})
+                    _add(rows, block.key, implied, where)
+
+
+def read_edge_mode(parent: NodeKey, stated_modes: Mapping[NodeKey, str]) -> str:
+    """An edge that comes from a table is hard, unless `depends_on` makes the parent's whole pipeline soft."""
+    return stated_modes.get(NodeKey(parent.pipeline, WHOLE_PIPELINE), "hard")
 
 
 def _add_stated(rows: DeclaredRows, child: NodeKey, dependencies: Iterable[Dependency], place: Place) -> None:
@@ -68,7 +77,7 @@ def _parents_read(
     except UnreadableSql as error:
         contracts.report.error(place.at("sql"), f"{error} It is read as {block.dialect} SQL; `dialect` changes that.")
         return {}
-    parents = {}
+    parents: dict[NodeKey, Place] = {}
     for table, path in needed.items():
         parents |= {node.key: place.at(*path) for node in writers.get(table.lower(), ())}
         if table.lower() not in writers and table.lower() not in contracts.tables_without_edge:

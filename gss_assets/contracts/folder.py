@@ -11,6 +11,7 @@ from typing import Any
 from gss_assets.contracts.blocks import check_values, parse_block, unknown_key
 from gss_assets.contracts.dataflows import EntityLister, anchored, expand
 from gss_assets.contracts.format import (
+    ANCHOR_PREFIX,
     NAMED_SECTIONS,
     VERSIONS,
     ContractFile,
@@ -28,7 +29,6 @@ from gss_assets.model.pipeline import LAKE_ENGINES, REMOTE_ENGINES
 
 SUFFIXES = (".yml", ".yaml")
 _LAST_PLACEHOLDER_YEAR = 1900
-_ANCHOR_PREFIX = "x-"
 
 Dataset = LakeDataset | RemoteDataset
 
@@ -115,7 +115,7 @@ class _Reader:
         check_values(self.document, self.report)
         root = self.document.place
         for key in self.data:
-            if key not in ContractFile.model_fields and not key.startswith(_ANCHOR_PREFIX):
+            if key not in ContractFile.model_fields and not key.startswith(ANCHOR_PREFIX):
                 self.report.error(root.at(key), unknown_key(key, list(ContractFile.model_fields)))
         listed = {"external_tables": self._section("external_tables", list)}
         if external := parse_block(ExternalTables, listed, root, self.document, self.report):

@@ -18,6 +18,7 @@ from gss_assets.model.pipeline import COMPUTE_TYPES, PipelineOptions
 from gss_assets.model.spec import Name, Spec, TableName, ZoneName
 
 VERSIONS = ("1.0", "1.1")
+ANCHOR_PREFIX = "x-"
 _LARGEST_INTEGER = 2**31 - 1
 
 
@@ -208,7 +209,7 @@ class IngestionBlock(RowBlock):
     sink_path_template: Name | None = None
     sink_file_format: Name | None = None
     is_cdc: bool = False
-    enabled: bool | None = None
+    enabled: bool = True
     """By default, as the dataset."""
 
 
@@ -309,7 +310,7 @@ class ExternalTables(Spec):
 class ContractFile(ExternalTables):
     """A gss-assets contract."""
 
-    template_version: str = Field(default=VERSIONS[-1], json_schema_extra={"enum": list(VERSIONS)})
+    template_version: str = VERSIONS[-1]
     connections: dict[Name, ConnectionBlock] = Field(default_factory=dict)
     fabric_connections: dict[Name, FabricConnectionBlock] = Field(default_factory=dict)
     workspaces: dict[Name, WorkspaceBlock] = Field(default_factory=dict)
@@ -317,6 +318,10 @@ class ContractFile(ExternalTables):
     pipelines: dict[Name, PipelineBlock] = Field(default_factory=dict)
     datasets: tuple[LakeDataset | RemoteDataset, ...] = ()
     dataflows: tuple[DataflowBlock, ...] = ()
+    policies: dict[Name, PolicyBlock] = Field(default_factory=dict)
+    """By dataset name, for datasets that no contract declares."""
+    ingestions: dict[Name, IngestionBlock] = Field(default_factory=dict)
+    """By dataset name, for datasets that no contract declares."""
     groups: dict[Name, GroupBlock] = Field(default_factory=dict)
 
 
@@ -325,5 +330,7 @@ ROW_SECTIONS: dict[str, type[RowBlock]] = {
     "workspaces": WorkspaceBlock,
     "computes": ComputeBlock,
     "pipelines": PipelineBlock,
+    "policies": PolicyBlock,
+    "ingestions": IngestionBlock,
 }
 NAMED_SECTIONS: dict[str, type[Spec]] = {"connections": ConnectionBlock, **ROW_SECTIONS, "groups": GroupBlock}

@@ -1,7 +1,10 @@
 """From a folder's blocks and what is deployed to the checked changes that an apply would make."""
 
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
+from gss_assets.contracts.cautions import warn_of_surprises
 from gss_assets.contracts.changes import Outcome, work_out
 from gss_assets.contracts.edges import add_edges, writers_by_table
 from gss_assets.contracts.folder import Contracts
@@ -9,6 +12,7 @@ from gss_assets.contracts.meaning import configuration_of
 from gss_assets.contracts.ownership import Deployed
 from gss_assets.contracts.review import Review
 from gss_assets.contracts.rows import DeclaredRows, compile_rows
+from gss_assets.contracts.wording import VERBS, Edit, edits_of
 from gss_assets.metadata import tables
 from gss_assets.metadata.estate import build_estate
 from gss_assets.model.estate import Estate
@@ -19,8 +23,17 @@ _OFFLINE_HINT = " If it exists only in the metadata tables, validate with --meta
 @dataclass(frozen=True)
 class Proposal:
     outcome: Outcome
-    estate: Estate
-    """As it would be afterwards."""
+    before: Estate
+    after: Estate
+
+    @cached_property
+    def edits(self) -> list[Edit]:
+        return edits_of(self.outcome.changes, self.before, self.after)
+
+    @property
+    def summary(self) -> str:
+        counts = Counter(edit.verb for edit in self.edits)
+        return ", ".join(f"{counts[verb]} {verb}" for verb in VERBS) if counts else "no changes"
 
 
 def propose(contracts: Contracts, deployed: Deployed | None, *, adopt: bool = False) -> Proposal:
@@ -34,7 +47,8 @@ def propose(contracts: Contracts, deployed: Deployed | None, *, adopt: bool = Fa
     estate = build_estate(configuration_of(outcome.rows))
     Review(contracts, declared, standing, deployed.estate, estate, hint).run()
     contracts.report.raise_errors()
-    return Proposal(outcome, estate)
+    warn_of_surprises(contracts, declared, deployed.estate, estate)
+    return Proposal(outcome, deployed.estate, estate)
 
 
 def _standing(declared: DeclaredRows, deployed: Deployed) -> Estate:

@@ -4,10 +4,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from gss_assets.contracts.edges import writers_by_table
+from gss_assets.contracts.edges import edge_id, writers_by_table
 from gss_assets.contracts.folder import Contracts
 from gss_assets.contracts.format import IngestionBlock, LakeDataset
-from gss_assets.contracts.meaning import RowId
 from gss_assets.contracts.problems import Place
 from gss_assets.contracts.rows import DeclaredRows
 from gss_assets.errors import InputError, did_you_mean
@@ -46,7 +45,6 @@ class Review:
         self._links()
         self._cycles()
         self._targets()
-        self._shared_policies()
         self._remaining_problems()
 
     def _is_known(self, section: str, standing: Collection[str], name: str, place: Place) -> bool:
@@ -58,13 +56,11 @@ class Review:
         return name in standing
 
     def _pipelines(self) -> None:
-        for name, place, block in self.contracts.blocks("pipelines"):
+        for _, place, block in self.contracts.blocks("pipelines"):
             if block.enabled and block.workspace_key:
                 self._is_known("workspaces", self.standing.workspaces, block.workspace_key, place.at("workspace_key"))
             if block.enabled and block.compute_key:
                 self._is_known("computes", self.standing.computes, block.compute_key, place.at("compute_key"))
-            if block.enabled and block.engine == "fabric" and not (block.pipeline_id or block.executable_path):
-                self.report.warn(place, f"Pipeline {name!r} names no Fabric item to launch. Add `pipeline_id`.")
 
     def _lake_dataset(self, block: LakeDataset, place: Place) -> None:
         if (engine := self.standing.pipelines[block.pipeline].engine) not in LAKE_ENGINES:
@@ -93,34 +89,27 @@ class Review:
                 self.report.error(place, f"{error} In a contract those are `watermark` and `source_query`.")
 
     def _links(self) -> None:
-        for row_id, (row, place) in self.declared.items():
+        for row_id, (_, place) in self.declared.items():
             if row_id.table is tables.pipeline_dependency:
-                parent, child = NodeKey(*row_id.key[:2]), NodeKey(*row_id.key[2:])
-                if self._exists(parent, "parent", place) and row["dependency_mode"] == "hard":
-                    self._warn_of_disabled_parent(parent, child, place)
-            elif row_id.table is tables.pipeline_dependency_group and row["is_active"]:
-                self._exists(NodeKey(*row_id.key[1:]), "target", place)
+                self._require(NodeKey(*row_id.key[:2]), "parent", place)
+            elif row_id.table is tables.pipeline_dependency_group:
+                self._require(NodeKey(*row_id.key[1:]), "target", place)
         for name, place, block in self.contracts.blocks("groups"):
             if name not in self.after.groups and any(schedule.enabled for schedule in block.schedules.values()):
                 self.report.error(place, f"Group {name!r} has a schedule but nothing to run. Give it `targets`.")
 
-    def _exists(self, key: NodeKey, role: str, place: Place) -> bool:
+    def _require(self, key: NodeKey, role: str, place: Place) -> None:
         if key in self.standing.nodes or key in self.contracts.datasets:
-            return True
+            return
         if not key.dataset:
-            return self._is_known("pipelines", self.standing.pipelines, key.pipeline, place)
+            self._is_known("pipelines", self.standing.pipelines, key.pipeline, place)
+            return
         if homes := self.standing.nodes_by_dataset.get(key.dataset):
             hint = f" Did you mean the one in pipeline {homes[0].pipeline!r}?"
         else:
             hint = did_you_mean(key.dataset, self.standing.nodes_by_dataset)
         remedy = f"Declare it under `datasets`, or remove this.{self.unknown_hint}"
         self.contracts.unknown(place, f"Unknown {role} {key}.{hint} {remedy}")
-        return False
-
-    def _warn_of_disabled_parent(self, parent: NodeKey, child: NodeKey, place: Place) -> None:
-        above, below = self.after.nodes.get(parent), self.after.nodes.get(child)
-        if above and below and below.active and not above.active:
-            self.report.warn(place, f"{child} depends on {parent}, which is disabled and will not be loaded again.")
 
     def _cycles(self) -> None:
         for cycle in find_cycles(self.after.parents):
@@ -130,7 +119,7 @@ class Review:
                 for child in cycle.path
                 for edge in self.after.edges_into(child)
                 if not cycle.members.isdisjoint(self.after.members(edge.parent))
-                and (row_id := RowId(tables.pipeline_dependency.name, (*edge.parent, *edge.child))) in self.declared
+                and (row_id := edge_id(edge)) in self.declared
             )
             if place := next(places, None):
                 path = describe_cycle(cycle.path)
@@ -149,17 +138,6 @@ class Review:
         if declared := [self.contracts.datasets[node.key][0] for node in nodes if node.key in self.contracts.datasets]:
             names = " and ".join(str(node.key) for node in nodes)
             self.report.error(declared[-1].at("target"), f"{names} {what}. Give each its own `target`.")
-
-    def _shared_policies(self) -> None:
-        for place, block in self.contracts.dataset_blocks():
-            for key in self.standing.nodes_by_dataset[block.dataset] if block.policy else ():
-                _, other = self.contracts.datasets.get(key, (None, None))
-                if other is None or other.policy is None:
-                    self.report.warn(
-                        place.at("policy"),
-                        f"Policies go by dataset name, so this one governs {key} too. "
-                        "Rename one of the datasets, or give both the same policy.",
-                    )
 
     def _remaining_problems(self) -> None:
         """Whatever else would stop a node: the declared ones, and any other that the apply would break."""

@@ -83,7 +83,7 @@ def _add_dataset(rows: DeclaredRows, block: Dataset, place: Place) -> None:
     if block.policy:
         rows.add_block(block.policy, place.at("policy"), dataset=block.dataset)
     if isinstance(block, RemoteDataset) and (ingestion := block.ingestion):
-        active = block.enabled if ingestion.enabled is None else ingestion.enabled
+        active = ingestion.enabled if "enabled" in ingestion.model_fields_set else block.enabled
         rows.add_block(ingestion, place.at("ingestion"), dataset=block.dataset, is_active=active)
     keys = block.write.keys if isinstance(block, LakeDataset) else block.merge_keys
     if any("," in key or key != key.strip() for key in keys):

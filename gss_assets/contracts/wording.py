@@ -22,7 +22,9 @@ _NAMED = {
     tables.pipeline_dependency_group_schedule: "schedule",
 }
 _PARTS = {tables.dataset_execution_policy: "policy", tables.bronze_ingestion_config: "ingestion"}
+_KINDS = ("connection", "Fabric connection", "workspace", "compute", "pipeline", "dataset", "group", "schedule")
 _LONGEST_VALUE = 200
+VERBS = ("added", "changed", "dropped")
 
 
 class Subject(NamedTuple):
@@ -37,7 +39,7 @@ class Subject(NamedTuple):
         return f"{self.kind} {self.name}"
 
 
-def subject_of(row_id: RowId, *estates: Estate) -> Subject:
+def _subject_of(row_id: RowId, *estates: Estate) -> Subject:
     table, key = row_id.table, row_id.key
     if table in _NAMED:
         return Subject(_NAMED[table], key[0], key[0] if _NAMED[table] == "pipeline" else None)
@@ -55,23 +57,34 @@ def subject_of(row_id: RowId, *estates: Estate) -> Subject:
     return Subject("dataset", str(node), *node) if node.dataset else Subject("pipeline", node.pipeline, node.pipeline)
 
 
-def by_subject(changes: Iterable[Change], *estates: Estate) -> dict[Subject, list[Change]]:
+class Edit(NamedTuple):
+    """All that happens to one subject."""
+
+    subject: Subject
+    verb: str
+    changes: list[Change]
+
+
+def edits_of(changes: Iterable[Change], before: Estate, after: Estate) -> list[Edit]:
     grouped: dict[Subject, list[Change]] = {}
     for change in changes:
-        grouped.setdefault(subject_of(change.row_id, *estates), []).append(change)
-    return dict(sorted(grouped.items(), key=lambda item: item[0][:2]))
+        grouped.setdefault(_subject_of(change.row_id, after, before), []).append(change)
+    edits = [Edit(subject, _verb(subject, found, before, after), found) for subject, found in grouped.items()]
+    return sorted(edits, key=lambda edit: (_KINDS.index(edit.subject.kind), edit.subject.name))
 
 
-def verb(changes: list[Change]) -> str:
-    """What happens to one subject: add, change or deactivate."""
+def _verb(subject: Subject, changes: list[Change], before: Estate, after: Estate) -> str:
+    if subject.kind == "group":
+        return (
+            "added" if subject.name not in before.groups else "changed" if subject.name in after.groups else "dropped"
+        )
     for change in changes:
-        table = change.row_id.table
-        if table is additions.dataset or (table in _NAMED and not _part(change.row_id) and "is_active" in table.c):
+        if "is_active" in change.row_id.table.c and not _part(change.row_id):
             if change.before is None and not change.needs_adoption:
-                return "add"
+                return "added"
             if change.place is None:
-                return "deactivate"
-    return "change"
+                return "dropped"
+    return "changed"
 
 
 def details(changes: Iterable[Change]) -> list[str]:
@@ -105,7 +118,7 @@ def _describe(change: Change) -> Iterator[str]:
 
 def _settings(row_id: RowId, row: Row | None) -> dict[str, Any]:
     settings = meaning(row_id, row or {})
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in settings.items():
         prefix = "" if name in ("spec_json", "options_json") else name.removesuffix("_json") + "."
         flat |= {prefix + key: item for key, item in value.items()} if isinstance(value, dict) else {name: value}

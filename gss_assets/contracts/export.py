@@ -1,0 +1,82 @@
+"""Writes the metadata tables out as contracts."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from gss_assets.contracts.folder import contract_files
+from gss_assets.contracts.ownership import Deployed
+from gss_assets.contracts.problems import KeyPath
+from gss_assets.contracts.secrets import secret_paths
+from gss_assets.contracts.unpacking import FILE_NAMES, Unpacker
+from gss_assets.errors import InputError
+
+_WIDTH = 120
+
+
+def export_contracts(deployed: Deployed, folder: Path, *, overwrite: bool = False) -> tuple[list[Path], list[str]]:
+    """The files written, and a note on each thing that was left out."""
+    unpacker = Unpacker(deployed)
+    documents = unpacker.documents()
+    if not documents:
+        raise InputError("The metadata holds nothing to export. Check GSS_HOME or GSS_SPARK_FLOW_POSTGRES_DSN.")
+    notes = list(unpacker.notes)
+    for name, document in documents.items():
+        for secret in reversed(secret_paths(document)):
+            _remove(document, secret)
+            notes.append(f"{name}: {'.'.join(map(str, secret))} looks like a secret, so it was left out.")
+    replaced = _replaceable(folder, overwrite)
+    written = [folder / name for name in documents]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in written:
+            path.write_text(as_yaml(documents[path.name]), encoding="utf-8", newline="\n")
+        for path in set(replaced) - set(written):
+            path.unlink()
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written to ({error.strerror}). Export to another folder.") from None
+    return written, notes
+
+
+def _replaceable(folder: Path, overwrite: bool) -> list[Path]:
+    present = contract_files(folder)
+    if others := [path for path in present if path.parent != folder or path.name not in FILE_NAMES]:
+        raise InputError(f"{others[0]} is there already, and an export would repeat it. Export to an empty folder.")
+    if present and not overwrite:
+        raise InputError(f"{present[0]} is there already. Export to an empty folder, or replace it with --overwrite.")
+    return present
+
+
+def _remove(data: Any, path: KeyPath) -> None:
+    for step in path[:-1]:
+        data = data[step]
+    del data[path[-1]]
+
+
+class _Dumper(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        # YAML takes these for line ends, and only double quotes keep them as they are.
+        style = '"' if set(data) & set("\x85\u2028\u2029") else "|" if "\n" in data else None
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
+
+    def represent_dict(self, data: Any) -> yaml.MappingNode:
+        node = super().represent_dict(data)
+        scalars = all(isinstance(value, yaml.ScalarNode) and not value.style for _, value in node.value)
+        node.flow_style = scalars and len(str(data)) < _WIDTH - 20
+        return node
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+_Dumper.add_representer(dict, _Dumper.represent_dict)
+
+
+def as_yaml(document: dict[str, Any]) -> str:
+    options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "default_flow_style": None, "width": _WIDTH}
+    return str(yaml.dump(document, Dumper=_Dumper, **options))

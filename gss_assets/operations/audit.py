@@ -1,0 +1,162 @@
+"""Drift: where the contracts, the metadata and the lake have come apart. Each fault gives one finding."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from gss_assets import settings
+from gss_assets.contracts.changes import Change
+from gss_assets.contracts.folder import read_contracts
+from gss_assets.contracts.meaning import same
+from gss_assets.contracts.ownership import Deployed, deployed_in
+from gss_assets.contracts.proposal import propose
+from gss_assets.contracts.wording import details, edits_of
+from gss_assets.engines.waiting import patience
+from gss_assets.lake.store import Lake
+from gss_assets.metadata import locks
+from gss_assets.metadata.store import MetadataStore
+from gss_assets.model.clock import now, spell_duration
+from gss_assets.model.estate import Estate, Node, Policy
+from gss_assets.model.history import History
+from gss_assets.model.names import NodeKey
+from gss_assets.model.outcome import Action
+from gss_assets.operations.cadence import halved_nodes
+from gss_assets.planning.commands import command
+from gss_assets.planning.freshness import decide_freshness
+from gss_assets.planning.holders import describe_holder, is_zombie, release_advice
+from gss_assets.redaction import redact
+from gss_assets.sources.dataflow import list_entities
+
+_CONFIGURATION, _LOCKS = "CFG-01", "LOCK-01"
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    pipeline_name: str | None
+    dataset: str | None
+    message: str
+    runbook: str = _CONFIGURATION
+
+
+def audit(store: MetadataStore, contracts_dir: Path | None, *, days: int = 7) -> list[Finding]:
+    """Every finding. Without `contracts_dir`, all but the contracts that differ from what is deployed."""
+    deployed, moment = deployed_in(store), now()
+    estate = deployed.estate
+    history = store.history(estate)
+    return [
+        *(_undeployed(deployed, contracts_dir) if contracts_dir else ()),
+        *_edited_by_hand(deployed),
+        *_not_loading(estate, history, moment, days),
+        *_zombies(store, estate, moment),
+        *_harmful_policies(estate, history, moment),
+    ]
+
+
+def _about(key: NodeKey, kind: str, message: str, runbook: str = _CONFIGURATION) -> Finding:
+    return Finding(kind, key.pipeline, key.dataset or None, redact(message), runbook)
+
+
+def _undeployed(deployed: Deployed, folder: Path) -> Iterator[Finding]:
+    proposal = propose(read_contracts(folder, list_entities), deployed)
+    pending = filter(None, (_apart_from_edits(change, deployed) for change in proposal.outcome.changes))
+    for subject, verb, changes in edits_of(pending, proposal.before, proposal.after):
+        state = {
+            "added": f"The contracts declare {subject}, which is not deployed",
+            "dropped": f"No contract declares {subject} any more, but it is still deployed",
+            "changed": f"The contract of {subject} differs from what is deployed ({'; '.join(details(changes))})",
+        }[verb]
+        flag = " --adopt" if any(change.needs_adoption for change in changes) else ""
+        message = f"{state}. Deploy the contracts with `gss apply{flag}`."
+        yield Finding("contract_differs", subject.pipeline, subject.dataset, redact(message))
+
+
+def _apart_from_edits(change: Change, deployed: Deployed) -> Change | None:
+    """The change as it would be had nobody edited the row, since that edit is a finding of its own."""
+    if not change.reverts_edit:
+        return change
+    applied = deployed.owned[change.row_id]
+    unchanged = (applied.dropped and change.place is None) or same(change.row_id, applied.row, change.after)
+    return None if unchanged else replace(change, before=applied.row)
+
+
+def _edited_by_hand(deployed: Deployed) -> Iterator[Finding]:
+    edits = [
+        Change(row_id, applied.row, deployed.rows.get(row_id))
+        for row_id, applied in sorted(deployed.owned.items())
+        if deployed.edited_by_hand(row_id)
+    ]
+    for subject, _, changes in edits_of(edits, deployed.estate, deployed.estate):
+        message = (
+            f"The rows of {subject} were edited outside the contracts ({'; '.join(details(changes))}). "
+            "`gss apply` undoes that; to keep it, put it in the contract first."
+        )
+        yield Finding("edited_by_hand", subject.pipeline, subject.dataset, redact(message))
+
+
+def _not_loading(estate: Estate, history: History, moment: datetime, days: int) -> Iterator[Finding]:
+    lake = Lake(settings.lake_root())
+    for key, node in estate.nodes.items():
+        if not node.active:
+            continue
+        last = history.last_load.get(key)
+        remedy = node.problem or f"See why with: {command('why', key)}"
+        if last is None:
+            # Its table is missing too, for the same reason.
+            yield _about(key, "never_succeeded", f"{key} is enabled but has never been loaded. {remedy}")
+            continue
+        if last.moment and _is_neglected(estate, history, key, moment, moment - timedelta(days=days)):
+            age = spell_duration(moment - last.moment)
+            yield _about(key, "no_recent_success", f"{key} is enabled but was last loaded {age} ago. {remedy}")
+        if node.load and not lake.exists(node.load.target):
+            yield _about(key, "table_missing", _missing_table(node, lake.location(node.load.target)))
+
+
+def _is_neglected(estate: Estate, history: History, key: NodeKey, moment: datetime, since: datetime) -> bool:
+    """No success since then, and no sign that none was needed."""
+    last, latest = history.last_load[key], history.latest.get(key)
+    skipped = latest if latest and latest.decision in (Action.SKIP_FRESH, Action.SKIP_UNCHANGED) else None
+    if any(task and task.moment and task.moment >= since for task in (last, skipped)):
+        return False
+    return decide_freshness(estate.policies.get(key.dataset), last, moment).should_process
+
+
+def _missing_table(node: Node, location: str) -> str:
+    rewind = "rewind its watermark and " if node.watermark else ""
+    return (
+        f"{node.key} has been loaded, but its table {node.target_table} is missing from {location}. "
+        f"Check GSS_LAKE; then restore the table, or {rewind}load it again with --force."
+    )
+
+
+def _zombies(store: MetadataStore, estate: Estate, moment: datetime) -> Iterator[Finding]:
+    with store.read() as db:
+        held = locks.holders(db, estate)
+    for holder in held:
+        if is_zombie(holder, moment, patience()):
+            message = f"{describe_holder(holder, moment)} {release_advice(holder)}"
+            yield _about(holder.node, "zombie_lock", message, _LOCKS)
+
+
+def _harmful_policies(estate: Estate, history: History, moment: datetime) -> Iterator[Finding]:
+    halved = halved_nodes(estate, history, moment)
+    for key, node in estate.nodes.items():
+        policy = estate.policies.get(key.dataset)
+        if not (node.active and policy and _can_skip(policy)):
+            continue
+        ingestion = estate.ingestion_of(key)
+        if (node.load and node.load.watermark) or (ingestion and ingestion.is_cdc):
+            message = f"{key} is loaded by CDC, so its freshness policy only holds back new rows. Remove the policy."
+            yield _about(key, "policy_on_cdc", message)
+        elif key in halved:
+            remedy = "" if policy.schedule else ", or give the policy the group's cron as its `schedule`"
+            message = (
+                f"With min_interval_minutes {policy.min_interval_minutes}, {key} is still fresh at the next tick of "
+                f"group {halved[key]!r}, so it loads only every other tick. Shorten the interval{remedy}."
+            )
+            yield _about(key, "every_other_tick", message)
+
+
+def _can_skip(policy: Policy) -> bool:
+    return policy.active and policy.skip_if_fresh and bool(policy.min_interval_minutes or policy.schedule)
