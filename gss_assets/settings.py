@@ -39,6 +39,18 @@ def home() -> Path:
     return Path(text("GSS_HOME") or ".gss").expanduser().absolute()
 
 
+def home_defaults_file() -> Path:
+    return home() / "defaults.env"
+
+
+def load_defaults() -> None:
+    """Fill in unset variables from ./.env, as `dagster dev` does, and then from GSS_HOME, where the demo keeps its."""
+    from dotenv import load_dotenv
+
+    load_dotenv(".env")
+    load_dotenv(home_defaults_file())
+
+
 def lake_root() -> str:
     return text("GSS_LAKE") or str(home() / "lake")
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from gss_assets import settings
 from gss_assets.errors import GssError, InputError
 from gss_assets.redaction import redact
 
@@ -63,3 +64,4 @@ def main() -> None:
 
     Exit status: 0 done, 1 a node failed or a finding was made, 2 bad input.
     """
+    settings.load_defaults()

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -19,8 +19,9 @@ from gss_assets.metadata.history import read_history
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
 from gss_assets.model.history import Holder, HolderKind
+from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Outcome
-from gss_assets.planning.admission import Admission, admit
+from gss_assets.planning.admission import Admission, admit, fresh_skip
 from gss_assets.planning.holders import describe_holder
 
 _LONGEST_POLL_SECONDS = 5.0
@@ -49,13 +50,16 @@ class Attempt:
         self.warnings: tuple[str, ...] = ()
         self.ended = False
 
-    def begin(self) -> Work | Outcome:
-        """The work to do, with the lock held; or the skip, already recorded. Waits while another holds the node."""
+    def begin(self, *, reuse: bool = True) -> Work | Outcome:
+        """The work to do, with the lock held; or the skip, already recorded. Waits while another holds the node.
+
+        With `reuse`, that holder's load serves this attempt too when it is the same load.
+        """
         started, pause = time.monotonic(), 0.05
         awaited: Holder | None = None
         while True:
             with self._store.write() as db:
-                result = self._try_to_begin(db, awaited)
+                result = self._try_to_begin(db, awaited if reuse else None)
             if isinstance(result, Work):
                 self._work = result
                 self._heartbeat = start_heartbeat(self._store, result.lock)
@@ -161,3 +165,18 @@ class Attempt:
                 time.sleep(pause)
         self._heartbeat.set()
         self.ended = True
+
+
+def skip_if_fresh(db: Connection, execution: Execution, orders: Sequence[Order]) -> dict[NodeKey, Outcome]:
+    """Record the skips of nodes that a schedule left out of its run. That needs no lock."""
+    if not orders:
+        return {}
+    estate = orders[0].estate
+    history = read_history(db, estate, [order.node.key for order in orders])
+    skips = {}
+    for order in orders:
+        key = order.node.key
+        if skip := fresh_skip(estate, history, key, execution.request, now()):
+            Recorder(execution, order, ledger.new_id()).skipped(db, skip, history.last_load[key])
+            skips[key] = skip
+    return skips

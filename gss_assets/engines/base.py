@@ -44,6 +44,8 @@ class Trace:
     """The launched job's own `task_run` row, when it tells how the load ended. We then write none."""
     recovered_task_id: str | None = None
     """An unconfirmed task whose commit this load stands on. Marked as recovered together with this success."""
+    committing: bool = False
+    """The last check has passed, so data may be published at any moment."""
     on_close: Callable[[Connection], None] | None = None
     """Further writes for the transaction that closes the task. Skipped when the lock was lost."""
 
@@ -73,6 +75,7 @@ class Work(Order):
         self.raise_if_cancelled()
         with self.store.write() as db:
             locks.ensure_held(db, self.lock)
+        self.trace.committing = True
 
     def stored_watermark(self) -> Watermark | None:
         if self.node.watermark is None:

@@ -66,6 +66,7 @@ watermark_change = Table(
     *texts("pipeline_name", "dataset", "old_value", "new_value", "changed_by", "reason"),
     Column("changed_ts", UtcTimestamp),
 )
+alert = Table("gss_alert", catalog, *keys("alert_id"), Column("sent_ts", UtcTimestamp))
 remote_run = Table(
     "gss_remote_run",
     catalog,
@@ -88,5 +89,4 @@ ADDED_INDEXES = (
     Index("gss_run_by_pipeline", run.c.pipeline_name, run_moment),
     Index("gss_error_log_by_run", error_log.c.run_id),
     Index("gss_remote_run_by_node", remote_run.c.dataset, remote_run.c.pipeline_name),
-    Index("gss_execution_by_group", execution.c.group_name, execution.c.start_ts),
 )

@@ -36,6 +36,7 @@ class Configuration:
     owned_schedules: frozenset[str] = frozenset()
     git_sha: str | None = None
     """The commit of the newest apply."""
+    has_contracts: bool = False
 
     def of(self, table: Table) -> list[Row]:
         return self.rows.get(table.name, [])
@@ -48,13 +49,18 @@ class Configuration:
         }
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
+    @property
+    def version(self) -> object:
+        """Differs whenever definitions built from it would."""
+        return self.content_hash, self.owned_schedules, self.git_sha, self.has_contracts
+
     def to_json(self) -> str:
-        return json.dumps([self._content(), sorted(self.owned_schedules), self.git_sha])
+        return json.dumps([self._content(), sorted(self.owned_schedules), self.git_sha, self.has_contracts])
 
     @classmethod
     def from_json(cls, text: str) -> "Configuration":
-        rows, owned_schedules, git_sha = json.loads(text)
-        return cls(rows, frozenset(owned_schedules), git_sha)
+        rows, owned_schedules, *deployed = json.loads(text)
+        return cls(rows, frozenset(owned_schedules), *deployed)
 
     def _content(self) -> dict[str, list[Row]]:
         return {name: [content_of(row) for row in rows] for name, rows in self.rows.items() if rows}
@@ -83,5 +89,6 @@ def read_configuration(db: Connection) -> Configuration:
     rows = {table.name: find_rows(db, as_deployed(db, table)) for table in CONFIGURATION_TABLES}
     owned, deployment = additions.owned_row.c, additions.deployment.c
     schedules = select(owned.key_json).where(owned.table_name == tables.pipeline_dependency_group_schedule.name)
-    git_sha = db.scalar(select(deployment.git_sha).order_by(deployment.applied_ts.desc()).limit(1))
-    return Configuration(rows, frozenset(json.loads(key)[0] for key in db.scalars(schedules)), git_sha)
+    newest = db.execute(select(deployment.git_sha).order_by(deployment.applied_ts.desc()).limit(1)).first()
+    owned_schedules = frozenset(json.loads(key)[0] for key in db.scalars(schedules))
+    return Configuration(rows, owned_schedules, newest.git_sha if newest else None, has_contracts=newest is not None)

@@ -3,8 +3,9 @@
 import uuid
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from gss_assets.metadata import additions, ledger
 from gss_assets.metadata.additions import step
@@ -97,3 +98,29 @@ def steps(db: Connection, execution_id: str, nodes: Collection[NodeKey] | None =
 def find(db: Connection, execution_id: str) -> Execution | None:
     row = find_row(db, additions.execution, execution_id=execution_id)
     return Execution(execution_id, LoadRequest.from_json(row["request_json"]), row["group_name"]) if row else None
+
+
+@dataclass(frozen=True)
+class LastStep:
+    status: str
+    task_run_id: str | None
+    started: datetime
+    request: LoadRequest
+
+
+def last_steps(db: Connection, nodes: Collection[NodeKey]) -> dict[NodeKey, LastStep]:
+    """Each node's step in the newest execution that included it."""
+    execution = additions.execution.c
+    rank = func.row_number().over(partition_by=step.c["pipeline_name", "dataset"], order_by=execution.start_ts.desc())
+    ranked = (
+        select(step, execution.start_ts, execution.request_json, rank.label("rank"))
+        .join(additions.execution, execution.execution_id == step.c.execution_id)
+        .subquery()
+    )
+    found = {
+        node_of(row): LastStep(
+            row["status"], row["task_run_id"], row["start_ts"], LoadRequest.from_json(row["request_json"])
+        )
+        for row in db.execute(select(ranked).where(ranked.c.rank == 1)).mappings()
+    }
+    return {key: found[key] for key in nodes if key in found}

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import fields
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select, true
 
 from gss_assets.metadata import locks
 from gss_assets.metadata.additions import run_moment, task_moment
@@ -34,6 +34,11 @@ def read_history(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> Hi
         last_good_run=_newest_runs(db, pipelines, run.c.status == Status.SUCCESS.value),
         holders={holder.node: holder for holder in locks.holders(db, estate)},
     )
+
+
+def newest_tasks(db: Connection, estate: Estate) -> dict[NodeKey, Task]:
+    """Each node's newest task, whatever it says."""
+    return _newest(db, estate, set(estate.nodes), true())
 
 
 def _newest(db: Connection, estate: Estate, nodes: set[NodeKey], kind: ColumnElement[bool]) -> dict[NodeKey, Task]:

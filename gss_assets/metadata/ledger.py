@@ -11,10 +11,11 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from gss_assets.metadata import additions
-from gss_assets.metadata.rows import Row, update_rows
+from gss_assets.metadata.rows import Row, find_row, update_rows
 from gss_assets.metadata.tables import data_quality, error_log, lineage, run, task_run
 from gss_assets.model.checks import CheckResult
 from gss_assets.model.clock import now
+from gss_assets.model.history import Task
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import GOOD_STATUSES, OPEN_STATUSES, Counts, Status
 from gss_assets.model.request import WINDOWED, Window
@@ -88,6 +89,24 @@ def close_task(db: Connection, task_run_id: str, status: str, **columns: Any) ->
     started = db.scalar(select(task_run.c.start_ts).where(task_run.c.task_run_id == task_run_id))
     still_open = {"task_run_id": task_run_id, "status": Status.RUNNING.value}
     return update_rows(db, task_run, still_open, _ending(started, status) | columns) > 0
+
+
+def fail_orphan(db: Connection, task_run_id: str, error: BaseException) -> None:
+    """Close the task of an owner that is gone, and its run unless a Dagster run is answerable for that."""
+    row = find_row(db, task_run, task_run_id=task_run_id)
+    if row and close_task(db, task_run_id, Status.FAILED):
+        record_error(db, row["run_id"], row["task_name"], error)
+        if not (find_row(db, additions.task, task_run_id=task_run_id) or {}).get("execution_id"):
+            close_run_if_done(db, row["run_id"])
+
+
+def last_errors(db: Connection, tasks: Iterable[Task]) -> dict[str | None, str]:
+    """The newest logged message of each task that went wrong, by task id."""
+    ids = [task.task_run_id for task in tasks if task.status not in (*GOOD_STATUSES, *OPEN_STATUSES)]
+    same_task = (error_log.c.run_id == task_run.c.run_id) & (error_log.c.task_name == task_run.c.task_name)
+    query = select(task_run.c.task_run_id, error_log.c.message).join(error_log, same_task)
+    rows = db.execute(query.where(task_run.c.task_run_id.in_(ids)).order_by(error_log.c.created_ts)) if ids else ()
+    return {row.task_run_id: row.message for row in rows}
 
 
 def task_name(node: NodeKey) -> str:

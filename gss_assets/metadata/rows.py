@@ -15,7 +15,7 @@ def node_columns(key: NodeKey) -> Row:
     return {"pipeline_name": key.pipeline, "dataset": key.dataset}
 
 
-def node_of(row: Mapping[str, Any]) -> NodeKey:
+def node_of(row: Mapping[Any, Any]) -> NodeKey:
     return NodeKey(row["pipeline_name"], row["dataset"])
 
 

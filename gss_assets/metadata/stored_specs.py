@@ -59,7 +59,12 @@ def json_object(text: str | None, column: str) -> dict[str, Any]:
     return value or {}
 
 
-def parse_spec(kind: type[SpecT], plain: dict[str, Any], origin: str) -> SpecT:
+def parse_spec(
+    kind: type[SpecT],
+    plain: dict[str, Any],
+    origin: str,
+    remedy: str = "Correct that row, or apply the contracts again.",
+) -> SpecT:
     try:
         return kind.model_validate(plain)
     except ValidationError as error:
@@ -67,4 +72,4 @@ def parse_spec(kind: type[SpecT], plain: dict[str, Any], origin: str) -> SpecT:
             ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ").rstrip(".")])
             for fault in error.errors()
         )
-        raise InputError(f"{origin} is not valid ({faults}). Correct that row, or apply the contracts again.") from None
+        raise InputError(f"{origin} is not valid ({faults}). {remedy}") from None

@@ -1,6 +1,6 @@
 """What a step that holds a node's lock does with it: refuse, skip or load."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -61,6 +61,18 @@ def fresh_skip(estate: Estate, history: History, key: NodeKey, request: LoadRequ
     if decision.should_process:
         return None
     return Outcome(decision.action, decision.reason, details={"explanation": explain_fresh(decision)})
+
+
+def spared_as_fresh(
+    estate: Estate, history: History, nodes: Sequence[NodeKey], request: LoadRequest, now: datetime
+) -> set[NodeKey]:
+    """Of a plan's nodes, those that need no step: fresh, unheld, and waiting for no parent that does."""
+    spared: set[NodeKey] = set()
+    for key in nodes:
+        is_idle = key not in history.holders and not estate.nodes[key].problem
+        if is_idle and spared.issuperset(estate.parents[key]) and fresh_skip(estate, history, key, request, now):
+            spared.add(key)
+    return spared
 
 
 def explain_fresh(decision: Decision) -> str:

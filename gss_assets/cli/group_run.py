@@ -1,0 +1,130 @@
+"""What a person sees of a run: progress as it goes, and a table at the end."""
+
+import json
+import shlex
+from collections import Counter
+from datetime import date
+
+import click
+from rich.console import Console
+from rich.text import Text
+
+from gss_assets.cli.output import print_table
+from gss_assets.errors import GssError, InputError
+from gss_assets.metadata import executions
+from gss_assets.metadata.ledger import run_status
+from gss_assets.metadata.store import open_store
+from gss_assets.metadata.tasks import find_task
+from gss_assets.model.clock import spell_duration
+from gss_assets.model.history import StepRecord, Task
+from gss_assets.model.names import NodeKey
+from gss_assets.model.outcome import GOOD_STATUSES, Status
+from gss_assets.operations.selection import RunChoices, Selection, select_run
+from gss_assets.orchestration.deployment import Deployment
+from gss_assets.orchestration.launching import describe_step, run_group
+from gss_assets.planning.plans import active_targets
+from gss_assets.redaction import redact
+
+
+def _select(group: str, choices: RunChoices, today: date) -> tuple[Deployment, Selection]:
+    store = open_store()
+    deployment = Deployment.read(store)
+    active_targets(deployment.estate, group)
+    if group not in deployment.plans:
+        raise InputError(f"Every target of group {group!r} is inactive. Enable one.")
+    selection = select_run(store, deployment.estate, deployment.plans[group], choices, today)
+    for note in selection.notes:
+        click.echo(note)
+    if not selection.nodes:
+        click.echo("There is nothing to run.")
+    return deployment, selection
+
+
+def preview_group(group: str, choices: RunChoices, today: date) -> bool:
+    deployment, selection = _select(group, choices, today)
+    all_possible = True
+    for key in selection.nodes:
+        click.secho(str(key), bold=True)
+        try:
+            described = describe_step(deployment, group, key, selection.request)
+            click.echo(redact(json.dumps(described, indent=2, ensure_ascii=False, default=str)))
+        except GssError as error:
+            all_possible = False
+            click.echo(f"Would fail: {redact(str(error))}")
+    click.echo("Dry run: nothing was sent, read or recorded.")
+    return all_possible
+
+
+def run_and_report(group: str, choices: RunChoices, today: date) -> bool:
+    deployment, selection = _select(group, choices, today)
+    if not selection.nodes:
+        return True
+    with _Progress(group, selection) as progress:
+        run = run_group(deployment, group, selection, progress.hear)
+    with open_store().read() as db:
+        recorded = executions.steps(db, run.run_id)
+        steps = {key: recorded.get(key) or StepRecord("NOT_RUN") for key in selection.nodes}
+        tasks = {
+            key: find_task(db, deployment.estate, step.task_run_id) for key, step in steps.items() if step.task_run_id
+        }
+    click.echo()
+    print_table(
+        ("Dataset", "Pipeline", "Status", "Decision", "Rows", "Took", "Watermark"),
+        [(key.dataset, key.pipeline, step.status, *_figures(tasks.get(key))) for key, step in steps.items()],
+    )
+    if failures := {key: step for key, step in steps.items() if step.status not in GOOD_STATUSES}:
+        click.echo()
+        print_table(
+            ("Did not load", "Why"),
+            [(key, progress.errors.get(key) or step.message) for key, step in failures.items()],
+        )
+    counted = ", ".join(
+        f"{count} {status}" for status, count in Counter(step.status for step in steps.values()).items()
+    )
+    click.echo(f"\n{group}: {run_status([step.status for step in steps.values()])} ({counted}).")
+    if failures:
+        click.echo(f"Once the cause is mended (runbook IDEMPOTENCY-01): gss run {shlex.quote(group)} --failed")
+    return run.is_success and not failures
+
+
+def _figures(task: Task | None) -> tuple[object, ...]:
+    if task is None or task.status == Status.UPSTREAM_FAILED:
+        return ()
+    took = task.started and task.ended and spell_duration(task.ended - task.started)
+    return task.decision, task.counts.rows_out, took, task.watermark_out
+
+
+class _Progress:
+    """A line for each thing that happens and, on a terminal, a spinner with what is running."""
+
+    def __init__(self, group: str, selection: Selection) -> None:
+        self._group, self._selection = group, selection
+        self._console = Console(soft_wrap=True, highlight=False, markup=False, emoji=False)
+        self._spinner = self._console.status("Starting")
+        self._running: dict[NodeKey, None] = {}
+        self._ended = 0
+        self.errors: dict[NodeKey, str] = {}
+
+    def __enter__(self) -> "_Progress":
+        self._spinner.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._spinner.stop()
+
+    def hear(self, node: NodeKey | None, stage: str, text: str) -> None:
+        total = len(self._selection.nodes)
+        if node is None:
+            opening = f"Running {self._group} for {self._selection.request.snapshot_date} (Dagster run {text})"
+            self._console.print(opening if stage == "started" else redact(text))
+        elif stage == "note":
+            self._console.print(f"  {node}: {redact(text)}")
+        elif stage == "started":
+            self._running[node] = None
+        else:
+            self._running.pop(node, None)
+            self._ended += 1
+            if stage == "failed":
+                self.errors[node] = redact(text)
+            self._console.print(f"[{self._ended}/{total}] {node} {stage}", style="red" if stage == "failed" else None)
+        self._spinner.update(Text(", ".join(key.dataset for key in list(self._running)[:6]) or "Waiting"))

@@ -1,0 +1,78 @@
+"""`gss demo`, `gss ui` and `gss new`."""
+
+import os
+import shlex
+import shutil
+import socket
+import sys
+from pathlib import Path
+
+import click
+
+from gss_assets import settings
+from gss_assets.errors import InputError
+
+_LOOPBACK = "127.0.0.1"
+
+
+@click.command()
+@click.pass_context
+def demo(context: click.Context) -> None:
+    """Load a small insurer's data through bronze, silver and gold, for two business days."""
+    from gss_assets.demo.insurer import trade
+    from gss_assets.demo.setup import CONTRACTS, GOLD_QUERY, GROUP, last_two_business_days, prepare
+
+    def gss(title: str, *arguments: str) -> None:
+        click.secho(f"\n{title}", bold=True)
+        click.secho(f"$ gss {shlex.join(arguments)}", dim=True)
+        root = context.find_root().command
+        root.main(arguments, "gss", standalone_mode=False)
+
+    database = prepare()
+    first, second = last_two_business_days()
+    gss("The contracts fill the metadata tables.", "apply", str(CONTRACTS))
+    trade(database, first)
+    gss("Day 1.", "run", GROUP, "--snapshot-date", str(first))
+    trade(database, second)
+    gss(
+        "Day 2: only changed claims are read, and products are still fresh.",
+        "run",
+        GROUP,
+        "--snapshot-date",
+        str(second),
+    )
+    gss("The gold table.", "query", GOLD_QUERY)
+    program = "gss" if shutil.which("gss") else Path(sys.executable).with_name("gss")
+    click.echo(f"\nTo see it in Dagster, run `{program} ui` and open http://{_LOOPBACK}:3000")
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+def ui(port: int) -> None:
+    """Start Dagster's UI, on loopback, and its daemon. A workspace.yaml in this folder is used if there is one."""
+    from gss_assets.metadata.store import open_store
+    from gss_assets.orchestration.instance import instance_home, open_instance
+
+    open_store()
+    try:
+        socket.create_server((_LOOPBACK, port)).close()
+    except OSError as error:
+        raise InputError(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from None
+    open_instance().dispose()
+    url = f"http://{_LOOPBACK}:{port}"
+    inherited = {"DAGSTER_HOME": str(instance_home()), "GSS_HOME": str(settings.home()), "GSS_WEBSERVER_URL": url}
+    location = ["-w", "workspace.yaml"] if Path("workspace.yaml").exists() else ["-m", "gss_assets.definitions"]
+    click.echo(f"Dagster is starting at {url}. Press Ctrl-C to stop it.")
+    command = [sys.executable, "-m", "dagster", "dev", "-h", _LOOPBACK, "-p", str(port), *location]
+    os.execve(sys.executable, command, os.environ | inherited)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+def new(folder: Path) -> None:
+    """Start a project in DIR: example contracts, a sample source, workspace.yaml and dagster.yaml."""
+    from gss_assets.demo.new_project import create_project
+
+    create_project(folder)
+    steps = (f"cd {shlex.quote(str(folder))}", "gss apply contracts", "gss run daily", "gss ui")
+    click.echo("\n  ".join((f"Created {folder}. Next:", *steps)))

@@ -1,0 +1,43 @@
+"""`gss run`."""
+
+import sys
+from typing import Any
+
+import click
+
+from gss_assets import settings
+from gss_assets.cli.options import pipeline_option
+from gss_assets.errors import InputError
+from gss_assets.model.request import SCOPES
+
+
+@click.command()
+@click.argument("group")
+@click.option("--only", multiple=True, metavar="DATASET", help="Run just this dataset. May be repeated.")
+@pipeline_option
+@click.option("--snapshot-date", metavar="YYYY-MM-DD", help="By default, today in GSS_TIMEZONE.")
+@click.option("--force", is_flag=True, help="Load fresh datasets too. Dependencies and locks still hold.")
+@click.option("--failed", is_flag=True, help="Redo what failed, and its descendants, for the same date.")
+@click.option("--param", "assignments", multiple=True, metavar="K=V", help="A runtime parameter. May be repeated.")
+@click.option("--from", "date_from", metavar="YYYY-MM-DD", help="First day of a windowed load.")
+@click.option("--to", "date_to", metavar="YYYY-MM-DD", help="Last day of a windowed load.")
+@click.option("--scope", type=click.Choice(list(SCOPES)), help="The layers of a windowed load. By default, all.")
+@click.option("--dry-run", is_flag=True, help="Print what would be sent or read, and change nothing.")
+def run(group: str, assignments: tuple[str, ...], dry_run: bool, **options: Any) -> None:
+    """Run GROUP's Dagster job: its targets and everything they depend on."""
+    from gss_assets.cli.group_run import preview_group, run_and_report
+    from gss_assets.operations.selection import RunChoices
+
+    choices = RunChoices(parameters=_parameters(assignments), **options)
+    if not (preview_group if dry_run else run_and_report)(group, choices, settings.today()):
+        sys.exit(1)
+
+
+def _parameters(assignments: tuple[str, ...]) -> dict[str, str]:
+    parameters = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not (name and equals):
+            raise InputError(f"--param {assignment!r} is not of the form K=V. Write, say, --param periodo=2026-04.")
+        parameters[name] = value
+    return parameters

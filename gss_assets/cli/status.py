@@ -1,0 +1,35 @@
+"""`gss status` and `gss why`."""
+
+import click
+
+from gss_assets.cli.options import json_option, pipeline_option
+from gss_assets.cli.output import print_json, print_table
+from gss_assets.metadata.store import open_store
+from gss_assets.operations.status import node_statuses
+from gss_assets.operations.why import explain
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show each node's newest task."""
+    rows = node_statuses(open_store())
+    if as_json:
+        print_json(rows)
+    elif not rows:
+        click.echo("The metadata has no datasets yet. Add some with `gss apply DIR`.")
+    else:
+        shown = ("dataset", "pipeline_name", "status", "decision", "rows_out", "end_ts", "watermark")
+        notes = [(row["problem"] or row["error"]) if row["active"] else "inactive" for row in rows]
+        print_table(
+            ("Dataset", "Pipeline", "Status", "Decision", "Rows", "Ended", "Watermark", "Note"),
+            [(*(row[name] for name in shown), note) for row, note in zip(rows, notes, strict=True)],
+        )
+
+
+@click.command()
+@click.argument("dataset")
+@pipeline_option
+def why(dataset: str, pipeline: str | None) -> None:
+    """Explain why DATASET would run, skip or be blocked, and when it is next due."""
+    click.echo("\n".join(explain(open_store(), dataset, pipeline)))

@@ -1,0 +1,45 @@
+"""`gss watermark`."""
+
+import click
+
+from gss_assets.cli.options import json_option, pipeline_option
+from gss_assets.cli.output import print_json, print_table
+from gss_assets.errors import InputError
+from gss_assets.metadata.store import open_store
+from gss_assets.operations.watermarks import list_watermarks, set_watermark
+
+
+@click.group()
+def watermark() -> None:
+    """Show or set watermarks."""
+
+
+@watermark.command()
+@json_option
+def show(as_json: bool) -> None:
+    """Show the confirmed watermark of each CDC dataset."""
+    rows = list_watermarks(open_store())
+    if as_json:
+        print_json(rows)
+    elif rows:
+        shown = ("dataset", "pipeline_name", "watermark_column", "watermark_type", "last_watermark", "updated_ts")
+        headers = ("Dataset", "Pipeline", "Column", "Type", "Watermark", "Updated")
+        print_table(headers, [[row[name] for name in shown] for row in rows])
+    else:
+        click.echo("No dataset has a watermark.")
+
+
+@watermark.command("set", context_settings={"ignore_unknown_options": True})
+@click.argument("dataset")
+@click.argument("value", required=False)
+@pipeline_option
+@click.option("--clear", is_flag=True, help="Remove the watermark, so that the next load reads everything.")
+@click.option("--reason", required=True, help="Why. It is kept with the old and new values.")
+def set_value(dataset: str, value: str | None, pipeline: str | None, clear: bool, reason: str) -> None:
+    """Set DATASET's watermark to VALUE. The next load reads the rows above it."""
+    if clear == (value is not None):
+        raise InputError("Give either a VALUE or --clear.")
+    key, old, warnings = set_watermark(open_store(), dataset, pipeline, value, reason)
+    click.echo(f"The watermark of {key} was {old or 'not set'}, and is now {value or 'not set'}.")
+    for warning in warnings:
+        click.echo(f"Warning: {warning}", err=True)

@@ -1,0 +1,55 @@
+"""Gets a place ready for the demo, and refuses one that holds a real estate."""
+
+from datetime import date, timedelta
+from pathlib import Path
+
+import yaml
+from dotenv import set_key
+
+from gss_assets import settings
+from gss_assets.demo.insurer import write_budget
+from gss_assets.errors import InputError
+from gss_assets.lake.store import Lake
+from gss_assets.metadata.store import configured_store
+from gss_assets.storage import locate
+
+CONTRACTS = Path(__file__).with_name("contracts")
+GROUP = "insurer_daily"
+GOLD_QUERY = "SELECT * FROM gold.loss_ratio ORDER BY product"
+
+
+def prepare() -> Path:
+    """Returns the path of the source database."""
+    _refuse_a_real_estate()
+    folder = settings.home() / "demo"
+    folder.mkdir(parents=True, exist_ok=True)
+    database = folder / "insurer.sqlite"
+    # Kept in GSS_HOME, so that `gss ui` and `gss run` find the demo's sources later.
+    for name, value in (("GSS_DEMO_URL", f"sqlite:///{database}"), ("GSS_FILES_ROOT", str(folder / "files"))):
+        set_key(settings.home_defaults_file(), name, value)
+    settings.load_defaults()
+    budgets = locate(settings.files_root()) / settings.environment() / "gss_demo" / "budget"
+    if not budgets.exists():
+        write_budget(budgets)
+    return database
+
+
+def last_two_business_days() -> list[date]:
+    days = (settings.today() - timedelta(days=back) for back in range(3, -1, -1))
+    return [day for day in days if day.weekday() < 5][-2:]
+
+
+def _refuse_a_real_estate() -> None:
+    store = configured_store()
+    store.migrate()
+    datasets = [entry for path in CONTRACTS.glob("*.yml") for entry in yaml.safe_load(path.read_text())["datasets"]]
+    nodes = store.estate().nodes
+    remedy = (
+        "Give it a place of its own: set GSS_HOME to a new folder, and unset GSS_SPARK_FLOW_POSTGRES_DSN and GSS_LAKE."
+    )
+    if nodes.keys() - {(entry["pipeline"], entry["dataset"]) for entry in datasets}:
+        raise InputError(f"The metadata in {store.label} has other datasets, which the demo would disturb. {remedy}")
+    if not nodes and (
+        taken := [entry["target"] for entry in datasets if Lake(settings.lake_root()).exists(entry["target"])]
+    ):
+        raise InputError(f"The lake already has {', '.join(taken)}, which the demo would overwrite. {remedy}")

@@ -1,0 +1,66 @@
+"""Calls GSS_WEBHOOK_URL, once for each failed run and once for each zombie lock."""
+
+import logging
+from typing import Any
+
+from gss_assets import settings
+from gss_assets.metadata import additions, executions
+from gss_assets.metadata.rows import delete_rows, insert_if_absent, node_columns
+from gss_assets.metadata.store import MetadataStore
+from gss_assets.model.clock import now
+from gss_assets.model.outcome import GOOD_STATUSES, Status
+from gss_assets.operations.holds import zombie_holds
+from gss_assets.planning.holders import describe_holder, release_advice
+
+_TIMEOUT_SECONDS = 10
+_LISTED_FAILURES = 10
+_log = logging.getLogger(__name__)
+
+
+def alert_failed_run(store: MetadataStore, execution_id: str, job_name: str) -> None:
+    if not settings.text("GSS_WEBHOOK_URL"):
+        return
+    with store.read() as db:
+        steps = executions.steps(db, execution_id)
+    # Causes before the descendants that they blocked.
+    failed = sorted(
+        ((key, step) for key, step in steps.items() if step.status not in GOOD_STATUSES),
+        key=lambda item: (item[1].status == Status.UPSTREAM_FAILED, item[0]),
+    )
+    lines = [f"{key}: {step.message}" for key, step in failed[:_LISTED_FAILURES]]
+    payload = {
+        "event": "run_failed",
+        "text": "\n".join([f"{job_name} failed (Dagster run {execution_id}).", *lines]),
+        "job": job_name,
+        "run_id": execution_id,
+        "failures": [node_columns(key) | {"status": step.status, "message": step.message} for key, step in failed],
+    }
+    _send_once(store, f"run:{execution_id}", payload)
+
+
+def alert_zombies(store: MetadataStore) -> int:
+    """Returns how many zombie locks there are."""
+    zombies = zombie_holds(store)
+    for holder in zombies:
+        text = f"Zombie lock: {describe_holder(holder, now())} {release_advice(holder)}"
+        payload = {"event": "zombie_lock", "text": text, "run_id": holder.run_id, **node_columns(holder.node)}
+        _send_once(store, f"lock:{holder.lock_id or holder.task_run_id}", payload)
+    return len(zombies)
+
+
+def _send_once(store: MetadataStore, alert_id: str, payload: dict[str, Any]) -> None:
+    import requests
+
+    if not (url := settings.text("GSS_WEBHOOK_URL")):
+        return
+    with store.write() as db:
+        if not insert_if_absent(db, additions.alert, {"alert_id": alert_id, "sent_ts": now()}):
+            return
+    try:
+        requests.post(url, json=payload, timeout=_TIMEOUT_SECONDS).raise_for_status()
+    except requests.RequestException as error:
+        # The error's text has the URL, and a webhook's URL is its password.
+        cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
+        _log.warning("The call to GSS_WEBHOOK_URL failed (%s). The watchdog sensor will try again.", cause)
+        with store.write() as db:
+            delete_rows(db, additions.alert, alert_id=alert_id)

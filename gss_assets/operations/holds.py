@@ -1,0 +1,117 @@
+"""Locks as an operator sees them: the evidence, and releasing one by hand."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gss_assets.engines.waiting import has_stopped, patience
+from gss_assets.errors import InputError, LockLost, did_you_mean
+from gss_assets.metadata import executions, ledger, locks
+from gss_assets.metadata.store import MetadataStore
+from gss_assets.model.clock import now
+from gss_assets.model.estate import Estate
+from gss_assets.model.history import Holder, HolderKind, StepRecord
+from gss_assets.model.outcome import Status
+from gss_assets.planning.holders import is_zombie
+from gss_assets.redaction import redact
+
+
+def list_holds(store: MetadataStore, dagster_status: Callable[[str], str | None]) -> list[dict[str, Any]]:
+    estate = store.estate()
+    with store.read() as db:
+        holders = locks.holders(db, estate)
+    return [
+        _evidence(holder)
+        | {
+            "dagster_run_status": holder.execution_id and dagster_status(holder.execution_id),
+            "remote_status": _remote_status(store, estate, holder),
+        }
+        for holder in sorted(holders, key=lambda holder: holder.node)
+    ]
+
+
+def zombie_holds(store: MetadataStore) -> list[Holder]:
+    estate = store.estate()
+    with store.read() as db:
+        return [holder for holder in locks.holders(db, estate) if is_zombie(holder, now(), patience())]
+
+
+def _evidence(holder: Holder) -> dict[str, Any]:
+    return {
+        "pipeline_name": holder.node.pipeline,
+        "dataset": holder.node.dataset,
+        "run_id": holder.run_id,
+        "execution_id": holder.execution_id,
+        "task_run_id": holder.task_run_id,
+        "kind": holder.kind,
+        "host": holder.host,
+        "pid": holder.pid,
+        "acquired_ts": holder.since,
+        "age_seconds": holder.since and round((now() - holder.since).total_seconds()),
+        "heartbeat_ts": holder.heartbeat,
+        "heartbeat_stopped": has_stopped(holder),
+        "zombie": is_zombie(holder, now(), patience()),
+    }
+
+
+def _remote_status(store: MetadataStore, estate: Estate, holder: Holder) -> str | None:
+    if holder.kind == HolderKind.STEP:
+        return None
+    from gss_assets.engines.remote import remote_status
+
+    return remote_status(store, estate, holder.node)
+
+
+def release_by_hand(
+    store: MetadataStore, dataset: str, pipeline: str | None, run_id: str, reason: str, person: str
+) -> Holder:
+    """Release the hold of that run, or of that Dagster run, on a dataset, and close its orphaned task."""
+    reason = redact(reason.strip())
+    if not reason:
+        raise InputError("A release needs a reason. Say what you checked; it is kept in the lock history (LOCK-01).")
+    estate = store.estate()
+    with store.write() as db:
+        owned = _owned_by(_holds_on(estate, locks.holders(db, estate), dataset, pipeline), run_id)
+        for holder in owned:
+            if not locks.release(db, holder, reason, person=person):
+                raise InputError(f"Run {run_id} has just let go of {holder.node} by itself. Nothing was changed.")
+            error = LockLost(f"The lock on {holder.node} was released by {person}: {reason}")
+            if holder.task_run_id:
+                ledger.fail_orphan(db, holder.task_run_id, error)
+            if holder.execution_id:
+                step = StepRecord(Status.FAILED, holder.task_run_id, str(error))
+                executions.end_step(db, holder.execution_id, holder.node, step)
+                if has_stopped(holder):
+                    executions.abandon(db, holder.execution_id, Status.FAILED)
+    return owned[0]
+
+
+def _holds_on(estate: Estate, holders: list[Holder], dataset: str, pipeline: str | None) -> list[Holder]:
+    """By name first: a notebook may hold a dataset that the estate does not know."""
+    found = [
+        holder for holder in holders if holder.node.dataset == dataset and pipeline in (None, holder.node.pipeline)
+    ]
+    if found:
+        return found
+    if hint := dataset not in estate.nodes_by_dataset and did_you_mean(dataset, [h.node.dataset for h in holders]):
+        is_alias = any(node.target_table == dataset for node in estate.nodes.values())
+        if not is_alias:
+            raise InputError(f"No dataset called {dataset!r} is locked.{hint}")
+    key = estate.find(dataset, pipeline)
+    if found := [holder for holder in holders if holder.node == key]:
+        return found
+    raise InputError(f"{key} is not locked, so there is nothing to release. See `gss locks list`.")
+
+
+def _owned_by(holders: list[Holder], run_id: str) -> list[Holder]:
+    owned = [holder for holder in holders if run_id in (holder.run_id, holder.execution_id)]
+    if not owned:
+        owners = " and ".join(holder.run_id for holder in holders)
+        raise InputError(
+            f"{holders[0].node} is held by run {owners}, not by {run_id}. Nothing was released. "
+            "Look at `gss locks list` again: another run may have taken it (LOCK-01)."
+        )
+    if len({holder.node for holder in owned}) > 1:
+        raise InputError(
+            f"Run {run_id} holds {owned[0].node.dataset!r} in several pipelines. Pick one with --pipeline."
+        )
+    return owned

@@ -1,0 +1,109 @@
+"""Turns a run's options into its request and the nodes that it loads."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+
+from gss_assets.errors import InputError, did_you_mean
+from gss_assets.metadata import executions
+from gss_assets.metadata.store import MetadataStore
+from gss_assets.model.estate import Estate
+from gss_assets.model.names import NodeKey
+from gss_assets.model.outcome import GOOD_STATUSES, OPEN_STATUSES
+from gss_assets.model.request import LoadRequest, Window, parse_date
+from gss_assets.planning.graph import reachable
+from gss_assets.planning.queries import window_problem
+
+
+@dataclass(frozen=True)
+class RunChoices:
+    snapshot_date: str | None = None
+    force: bool = False
+    only: Sequence[str] = ()
+    pipeline: str | None = None
+    failed: bool = False
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    date_from: str | None = None
+    date_to: str | None = None
+    scope: str | None = None
+
+
+@dataclass(frozen=True)
+class Selection:
+    request: LoadRequest
+    nodes: list[NodeKey]
+    notes: tuple[str, ...] = ()
+
+
+def select_run(
+    store: MetadataStore, estate: Estate, planned: Sequence[NodeKey], choices: RunChoices, today: date
+) -> Selection:
+    day = parse_date(choices.snapshot_date, "The snapshot date") if choices.snapshot_date else today
+    window = Window.of(choices.date_from, choices.date_to, choices.scope)
+    selection = Selection(LoadRequest(day, window, dict(choices.parameters), choices.force), list(planned))
+    if choices.failed:
+        selection = _failed(store, estate, selection, choices)
+    chosen = {_named(estate, planned, name, choices.pipeline) for name in choices.only} or set(planned)
+    window = selection.request.window
+    nodes = [key for key in selection.nodes if key in chosen and (not window or window.covers(estate.nodes[key].layer))]
+    if problems := [problem for key in nodes if (problem := window_problem(estate, estate.nodes[key], window))]:
+        raise InputError("Nothing was run, because not every dataset can honour the window.\n" + "\n".join(problems))
+    notes = selection.notes
+    if window and window.assumes_complete_sources:
+        notes += (f"Scope {window.scope} assumes that the layer it starts from already holds the whole window.",)
+    return Selection(selection.request, nodes, notes)
+
+
+def _named(estate: Estate, planned: Sequence[NodeKey], name: str, pipeline: str | None) -> NodeKey:
+    matches = [key for key in planned if key.dataset == name and pipeline in (None, key.pipeline)]
+    if len(matches) == 1:
+        return matches[0]
+    names = sorted({key.dataset for key in planned})
+    if name not in estate.nodes_by_dataset and all(node.target_table != name for node in estate.nodes.values()):
+        offer = did_you_mean(name, names) or f" This group has: {', '.join(names[:20])}."
+        everything = " To run everything, leave --only out." if name.casefold() in ("none", "null", "all", "") else ""
+        raise InputError(f"There is no dataset {name!r}.{everything}{offer}")
+    key = estate.find(name, pipeline)
+    if key not in planned:
+        raise InputError(f"{key} is inactive or not part of this group. `gss plan` lists the group's datasets.")
+    return key
+
+
+def _failed(store: MetadataStore, estate: Estate, asked: Selection, choices: RunChoices) -> Selection:
+    """The newest failure's request, with every node that failed under it, and their descendants."""
+    failures = _failures(store, estate, asked.nodes, asked.request)
+    if not failures:
+        return replace(asked, nodes=[], notes=("Nothing in this group has failed.",))
+    request = next(reversed(failures.values()))
+    redone = [key for key, its_request in failures.items() if its_request.identity == request.identity]
+    notes = [f"Redoing {len(redone)} dataset(s) and their descendants for {request.snapshot_date}."]
+    wanted = reachable(estate.children, redone)
+    if others := failures.keys() - wanted:
+        notes.append(f"{len(others)} more failed for another date or window. Use --failed again for those.")
+    request = LoadRequest(
+        asked.request.snapshot_date if choices.snapshot_date else request.snapshot_date,
+        asked.request.window or request.window,
+        {**request.parameters, **asked.request.parameters},
+        request.force or choices.force,
+    )
+    return Selection(request, [key for key in asked.nodes if key in wanted], tuple(notes))
+
+
+def _failures(
+    store: MetadataStore, estate: Estate, nodes: Sequence[NodeKey], default: LoadRequest
+) -> dict[NodeKey, LoadRequest]:
+    """What each failed node had been asked for, oldest failure first."""
+    latest = store.history(estate, nodes).latest
+    with store.read() as db:
+        last_steps = executions.last_steps(db, nodes)
+    dated = []
+    for key in nodes:
+        task, step = latest.get(key), last_steps.get(key)
+        # A step has no task of its own when its run died first, or when its remote job reported for it.
+        if step and not (task and task.moment and task.moment > step.started and task.task_run_id != step.task_run_id):
+            if step.status not in GOOD_STATUSES:
+                dated.append((step.started.timestamp(), key, step.request))
+        elif task and task.status not in (*GOOD_STATUSES, *OPEN_STATUSES):
+            request = LoadRequest.from_json(task.request_json) if task.request_json else default
+            dated.append((task.moment.timestamp() if task.moment else 0, key, request))
+    return {key: request for _, key, request in sorted(dated, key=lambda entry: entry[:2])}

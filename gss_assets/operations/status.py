@@ -1,0 +1,43 @@
+"""The newest task of every node."""
+
+from typing import Any
+
+from gss_assets.metadata import ledger
+from gss_assets.metadata.history import newest_tasks
+from gss_assets.metadata.rows import find_rows, node_columns, node_of
+from gss_assets.metadata.store import MetadataStore
+from gss_assets.metadata.tables import watermark_state
+from gss_assets.model.history import Task
+from gss_assets.model.names import LAYERS
+from gss_assets.model.outcome import Counts, Status
+
+
+def node_statuses(store: MetadataStore) -> list[dict[str, Any]]:
+    estate = store.estate()
+    history = store.history(estate)
+    with store.read() as db:
+        newest = newest_tasks(db, estate)
+        marks = {node_of(row): row["last_watermark"] for row in find_rows(db, watermark_state)}
+        errors = ledger.last_errors(db, newest.values())
+    rows = []
+    for key, node in sorted(estate.nodes.items(), key=lambda item: ((*LAYERS, None).index(item[1].layer), item[0])):
+        task, holder = newest.get(key), history.holders.get(key)
+        if holder is not None and (task is None or task.task_run_id != holder.task_run_id):
+            task = Task(key, holder.task_run_id, holder.run_id, Status.RUNNING.value, holder.since, None)
+        last_load = history.last_load.get(key)
+        rows.append(
+            node_columns(key)
+            | {"layer": node.layer, "engine": node.engine, "active": node.active}
+            | _task_facts(task)
+            | {"watermark": marks.get(key), "last_success_ts": last_load and last_load.moment}
+            | {"error": errors.get(task.task_run_id) if task else None, "problem": node.problem}
+        )
+    return rows
+
+
+def _task_facts(task: Task | None) -> dict[str, Any]:
+    facts = {
+        name: task and getattr(task, name) for name in ("status", "decision", "skip_reason", "run_id", "task_run_id")
+    }
+    counts = {name: task and getattr(task.counts, name) for name in Counts.__dataclass_fields__}
+    return facts | {"start_ts": task and task.started, "end_ts": task and task.ended} | counts

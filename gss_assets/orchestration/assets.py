@@ -1,0 +1,123 @@
+"""An asset for each node."""
+
+from collections.abc import Iterator
+
+import dagster as dg
+
+from gss_assets.model.estate import Node
+from gss_assets.model.files import FileSource
+from gss_assets.model.load import SqlSource
+from gss_assets.model.names import NodeKey
+from gss_assets.orchestration import internals, tags
+from gss_assets.orchestration.deployment import Deployment
+from gss_assets.orchestration.freshness import freshness_policy
+from gss_assets.orchestration.io_managers import CDC_IO_MANAGER, DELTA_IO_MANAGER, EXCEL_IO_MANAGER
+from gss_assets.orchestration.run_options import RUN_OPTIONS
+from gss_assets.orchestration.step import ENGINE_RESOURCES, Event, NodeStep
+from gss_assets.planning.graph import find_cycles
+from gss_assets.planning.plans import inherited_orders
+
+
+def build_assets(deployment: Deployment) -> list[dg.AssetsDefinition | dg.AssetSpec]:
+    estate = deployment.estate
+    # Dagster would refuse the whole graph over one cycle.
+    cycle_of = {key: cycle.members for cycle in find_cycles(estate.parents) for key in cycle.members}
+    priorities = _priorities(deployment)
+    assets: list[dg.AssetsDefinition | dg.AssetSpec] = []
+    for key, node in estate.nodes.items():
+        parents = [parent for parent in estate.parents[key] if parent not in cycle_of.get(key, ())]
+        spec = _spec(deployment, node, parents)
+        assets.append(_executable(deployment, node, spec, priorities.get(key)) if node.active else spec)
+    return assets
+
+
+def _spec(deployment: Deployment, node: Node, parents: list[NodeKey]) -> dg.AssetSpec:
+    asset_key = deployment.asset_keys[node.key]
+    state = "inactive" if not node.active else "broken" if node.problem else None
+    metadata = {"pipeline_name": node.key.pipeline, "dataset": node.key.dataset}
+    if node.target_table:
+        metadata[tags.TABLE] = node.target_table
+    policy = deployment.estate.policies.get(node.key.dataset)
+    return dg.AssetSpec(
+        asset_key,
+        deps=[deployment.asset_keys[parent] for parent in parents],
+        group_name=asset_key.path[0],
+        description=_description(node),
+        kinds={kind for kind in (node.engine if node.engine in (*ENGINE_RESOURCES, "local") else None, state) if kind},
+        tags={tags.STATE: state} if state else None,
+        metadata=metadata,
+        freshness_policy=freshness_policy(policy) if policy and state is None else None,
+    )
+
+
+def _description(node: Node) -> str:
+    if not node.active:
+        return "Inactive: it is switched off in the metadata. Its data and history are kept."
+    if node.problem:
+        return f"Broken: {node.problem}"
+    load = node.load
+    if load is None:
+        return node.description or f"Run by pipeline `{node.key.pipeline}` on {str(node.engine).capitalize()}."
+    if isinstance(load.source, SqlSource):
+        origin = f"`{load.source.table or 'a query'}` on `{load.source.connection}`"
+    elif load.source is not None:
+        origin = f"`{load.source.file if isinstance(load.source, FileSource) else load.source.entity}`"
+    else:
+        origin = f"`{load.python}`" if load.python else "SQL"
+    summary = node.description or f"{load.write.mode.capitalize()} load from {origin}."
+    return f"{summary}\n\n```sql\n{load.sql.strip()}\n```" if load.sql else summary
+
+
+def _executable(deployment: Deployment, node: Node, spec: dg.AssetSpec, priority: int | None) -> dg.AssetsDefinition:
+    def load(context: dg.AssetExecutionContext, _inputs: object) -> Iterator[Event]:
+        return NodeStep(context, deployment, node.key).events()
+
+    op_tags = {internals.JUDGES_PARENTS_TAG: "true", tags.ENGINE: str(node.engine)}
+    if priority is not None:
+        op_tags[tags.PRIORITY] = str(priority)
+    inputs = {f"parent_{position}": dep.asset_key for position, dep in enumerate(spec.deps)}
+    checks = [
+        dg.AssetCheckSpec(check.label, asset=spec.key, description=f"{check.description}; else {check.on_failure}.")
+        for check in (node.load.checks if node.load else ())
+    ]
+    check_outputs = {f"check_{position}": check for position, check in enumerate(checks)}
+    op = dg.OpDefinition(
+        compute_fn=load,
+        name=deployment.step_key(node.key),
+        ins={name: dg.In(dg.Nothing) for name in inputs},
+        outs={"result": _output(node)} | {name: dg.Out(dg.Nothing, is_required=False) for name in check_outputs},
+        required_resource_keys=_resources(node),
+        tags=op_tags,
+    )
+    return dg.AssetsDefinition(
+        keys_by_input_name=inputs,
+        keys_by_output_name={"result": spec.key},
+        node_def=op,
+        specs=[spec],
+        check_specs_by_output_name=check_outputs,
+    )
+
+
+def _resources(node: Node) -> set[str]:
+    resource = ENGINE_RESOURCES.get(node.engine or "")
+    return {RUN_OPTIONS, resource} if resource and not node.problem else {RUN_OPTIONS}
+
+
+def _output(node: Node) -> dg.Out:
+    load = node.load
+    if load is None:
+        return dg.Out(dg.Nothing)
+    if isinstance(load.source, FileSource) or load.export:
+        return dg.Out(io_manager_key=EXCEL_IO_MANAGER)
+    return dg.Out(io_manager_key=CDC_IO_MANAGER if load.watermark else DELTA_IO_MANAGER)
+
+
+def _priorities(deployment: Deployment) -> dict[NodeKey, int]:
+    """For Dagster's own executors, where a step has one priority in every job and the highest starts first."""
+    orders: dict[NodeKey, list[int | None]] = {}
+    for group in deployment.plans:
+        for key, order in inherited_orders(deployment.estate, group).items():
+            orders.setdefault(key, []).append(order)
+    known = {key: min(given) for key, found in orders.items() if (given := [o for o in found if o is not None])}
+    last = max(known.values(), default=0)
+    return {key: last + 1 - order for key, order in known.items()}

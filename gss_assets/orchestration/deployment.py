@@ -1,0 +1,94 @@
+"""One version of the metadata, with the names that Dagster knows its parts by."""
+
+import hashlib
+import json
+import keyword
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import dagster as dg
+
+from gss_assets import settings
+from gss_assets.metadata.asset_keys import assign_asset_keys
+from gss_assets.metadata.configuration import Configuration
+from gss_assets.metadata.estate import build_estate
+from gss_assets.metadata.executions import Execution
+from gss_assets.metadata.store import MetadataStore
+from gss_assets.model.estate import Estate
+from gss_assets.model.names import NodeKey, slug
+from gss_assets.model.request import LoadRequest
+from gss_assets.planning.plans import job_nodes
+
+_RESERVED = {"context", "conf", "config", "meta", "arg_dict", "dict", "input_arg_dict", "output_arg_dict"}
+_RESERVED |= {"int", "str", "float", "bool", "input", "output", "type", *keyword.kwlist}
+_RESERVED |= {"gss_audit", "gss_audit_daily", "gss_release_lock", "gss_watchdog"}
+_RESERVED |= {"gss_metadata_changes", "gss_external_loads", "gss_new_files"}
+
+
+@dataclass(frozen=True)
+class Deployment:
+    configuration: Configuration
+    estate: Estate
+    asset_keys: Mapping[NodeKey, dg.AssetKey]
+
+    @classmethod
+    def read(cls, store: MetadataStore) -> "Deployment":
+        configuration = store.configuration()
+        estate = build_estate(configuration)
+        names = assign_asset_keys(store, estate)
+        return cls(configuration, estate, {key: dg.AssetKey(path) for key, path in names.items()})
+
+    def to_json(self) -> str:
+        keys = [[*key, *asset_key.path] for key, asset_key in self.asset_keys.items()]
+        return json.dumps({"configuration": self.configuration.to_json(), "asset_keys": keys})
+
+    @classmethod
+    def from_json(cls, text: str) -> "Deployment":
+        plain = json.loads(text)
+        configuration = Configuration.from_json(plain["configuration"])
+        keys = {NodeKey(pipeline, dataset): dg.AssetKey(path) for pipeline, dataset, *path in plain["asset_keys"]}
+        return cls(configuration, build_estate(configuration), keys)
+
+    def step_key(self, key: NodeKey) -> str:
+        return "__".join(self.asset_keys[key].path)
+
+    @cached_property
+    def nodes_by_step(self) -> Mapping[str, NodeKey]:
+        return {self.step_key(key): key for key in self.asset_keys}
+
+    @cached_property
+    def plans(self) -> Mapping[str, list[NodeKey]]:
+        """The nodes of each group that has something to run."""
+        active = [name for name, targets in self.estate.groups.items() if any(target.active for target in targets)]
+        return {name: nodes for name in active if (nodes := job_nodes(self.estate, name))}
+
+    @cached_property
+    def job_names(self) -> Mapping[str, str]:
+        return dagster_names(self.estate.groups, taken=self.nodes_by_step)
+
+    @cached_property
+    def schedule_names(self) -> Mapping[str, str]:
+        return dagster_names(schedule.name for schedule in self.estate.schedules)
+
+    def execution(
+        self, execution_id: str, request: LoadRequest, group: str | None, trigger_type: str, triggered_by: str
+    ) -> Execution:
+        version = self.configuration.git_sha, self.configuration.content_hash
+        return Execution(execution_id, request, group, trigger_type, triggered_by, *version)
+
+    def starts_by_itself(self, *, owned: bool) -> bool:
+        """Opening an adopted estate must start nothing, until its team says so."""
+        return owned or settings.flag("GSS_START_ADOPTED_SCHEDULES")
+
+
+def dagster_names(names: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str]:
+    """Each name as Dagster accepts it. Of names that would collide, one that needed no change keeps its own."""
+    used, chosen = {*_RESERVED, *taken}, {}
+    for name in sorted(names, key=lambda name: (slug(name) != name, name)):
+        safe = slug(name)
+        if safe in used or safe.startswith("__"):
+            safe = f"{safe.lstrip('_')}_{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+        used.add(safe)
+        chosen[name] = safe
+    return chosen

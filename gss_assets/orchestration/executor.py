@@ -1,0 +1,165 @@
+"""An executor that runs each step on a thread: a step costs milliseconds, and one that waits costs no process."""
+
+import contextvars
+import json
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import dagster as dg
+
+from gss_assets import settings
+from gss_assets.errors import InputError
+from gss_assets.orchestration import internals, tags
+from gss_assets.orchestration.aftermath import close_execution
+from gss_assets.orchestration.cancellation import StepControl, current_step
+from gss_assets.orchestration.internals import OrchestrationContext, Plan, Progress, RunContext, Step, StepContext
+
+_TICK_SECONDS = 0.2
+# A step that asks for more time after a cancel, to finish a commit or to stop a remote job, gets this many graces.
+_LONGEST_CANCEL_IN_GRACES = 12
+
+
+@dataclass(frozen=True)
+class _Finished:
+    step_key: str
+    events: list[dg.DagsterEvent]
+
+
+class ThreadExecutor(dg.Executor):
+    def __init__(self, max_concurrent: int, max_local: int) -> None:
+        self._max_concurrent = max(max_concurrent, 1)
+        self._max_local = max(max_local, 1)
+
+    @property
+    def retries(self) -> internals.RetryMode:
+        return internals.RetryMode.ENABLED
+
+    def execute(self, plan_context: OrchestrationContext, execution_plan: Plan) -> Iterator[dg.DagsterEvent]:
+        return internals.with_resources(plan_context, execution_plan, self._run)
+
+    def _run(self, context: RunContext, plan: Plan) -> Iterator[dg.DagsterEvent]:
+        from_terminal = tags.FROM_TERMINAL in context.dagster_run.tags
+        local_limit = {"key": tags.ENGINE, "value": "local", "limit": self._max_local}
+        with ExitStack() as stack:
+            if not from_terminal:
+                yield stack.enter_context(internals.captured_output(context, plan))
+            ranks = _ranks(context.job.get_definition())
+            progress = stack.enter_context(internals.track(context, plan, ranks, self._max_concurrent, [local_limit]))
+            steps = _Steps(context, progress)
+            try:
+                yield from steps.run()
+            finally:
+                steps.stop.set()
+            if steps.cancelled and from_terminal:
+                # Dagster reads an interrupt that nobody announced as a crash.
+                context.instance.report_run_canceling(context.dagster_run)
+            if any(internals.JUDGES_PARENTS_TAG in (step.tags or {}) for step in plan.steps):
+                close_execution(context.run_id, cancelled=steps.cancelled)
+            if steps.cancelled:
+                raise dg.DagsterExecutionInterruptedError
+
+
+class _Steps:
+    """Only the executor's own thread touches `progress`; the steps' threads report through a queue."""
+
+    def __init__(self, context: RunContext, progress: Progress) -> None:
+        self._context, self._progress = context, progress
+        self._reports: queue.SimpleQueue[dg.DagsterEvent | _Finished] = queue.SimpleQueue()
+        self._running: dict[str, StepControl] = {}
+        self.stop = threading.Event()
+        self.cancelled = False
+
+    def run(self) -> Iterator[dg.DagsterEvent]:
+        while not self._progress.is_complete:
+            if self._progress.check_for_interrupts():
+                yield from self._cancel()
+                return
+            for step in self._progress.get_steps_to_execute():
+                self._start(step)
+            yield from self._progress.concurrency_event_iterator(self._context)
+            yield from self._collect()
+            yield from self._progress.plan_events_iterator(self._context)
+
+    def _start(self, step: Step) -> None:
+        control = self._running[step.key] = StepControl(self.stop)
+        step_context = self._context.for_step(step, self._progress.get_known_state())
+        work = contextvars.copy_context().run
+        threading.Thread(target=work, args=(self._work, step_context, control), name=step.key, daemon=True).start()
+
+    def _work(self, step: StepContext, control: StepControl) -> None:
+        current_step.set(control)
+        events = []
+        try:
+            for event in internals.step_events(step):
+                events.append(event)
+                self._reports.put(event)
+        except dg.DagsterExecutionInterruptedError:
+            pass  # already reported as the step's failure
+        finally:
+            self._reports.put(_Finished(step.step.key, events))
+
+    def _collect(self) -> Iterator[dg.DagsterEvent]:
+        """Pass events on until a step finishes or a tick has gone by."""
+        deadline = time.monotonic() + _TICK_SECONDS
+        while (left := deadline - time.monotonic()) > 0:
+            try:
+                report = self._reports.get(timeout=left)
+            except queue.Empty:
+                return
+            if not isinstance(report, _Finished):
+                yield report
+            elif self._running.pop(report.step_key, None) is not None:
+                # Only now, so that a retry never starts beside the attempt before it.
+                for event in report.events:
+                    self._progress.handle_event(event)
+                self._progress.verify_complete(self._context, report.step_key)
+                return
+
+    def _cancel(self) -> Iterator[dg.DagsterEvent]:
+        self.cancelled = True
+        self._progress.mark_interrupted()
+        self.stop.set()
+        grace, started = settings.number("GSS_CANCEL_SECONDS", 10), time.monotonic()
+        while self._running:
+            yield from self._collect()
+            waited = time.monotonic() - started
+            for key, control in list(self._running.items()) if waited > grace else ():
+                if control.let_go() or waited > max(grace, 1) * _LONGEST_CANCEL_IN_GRACES:
+                    del self._running[key]
+                    self._progress.give_up(key)
+
+
+def _ranks(job: dg.JobDefinition) -> Callable[[Step], float]:
+    """A group's job starts steps in its plan's order; any other job goes by Dagster's priority tag."""
+    listed = job.metadata.get(tags.STEP_ORDER)
+    positions = {key: position for position, key in enumerate(json.loads(str(listed.value)) if listed else ())}
+    return lambda step: positions.get(step.key, -int(step.tags.get(tags.PRIORITY, 0)))
+
+
+@dg.executor(
+    name="threads",
+    config_schema={
+        "max_concurrent": dg.Field(int, is_required=False, description="Steps at once (GSS_MAX_STEPS)."),
+        "max_local": dg.Field(int, is_required=False, description="In-process loads at once (GSS_MAX_LOCAL_STEPS)."),
+    },
+)
+def thread_executor(context: dg.InitExecutorContext) -> dg.Executor:
+    """Runs each step on a thread of the run's process."""
+    config: Mapping[str, Any] = context.executor_config
+    return ThreadExecutor(
+        config.get("max_concurrent", int(settings.number("GSS_MAX_STEPS", 64))),
+        config.get("max_local", int(settings.number("GSS_MAX_LOCAL_STEPS", 4))),
+    )
+
+
+def configured_executor() -> dg.ExecutorDefinition:
+    known = {"threads": thread_executor, "multiprocess": dg.multiprocess_executor, "in_process": dg.in_process_executor}
+    name = settings.text("GSS_EXECUTOR") or "threads"
+    if name not in known:
+        raise InputError(f"GSS_EXECUTOR is {name!r}. Use one of: {', '.join(known)}.")
+    return known[name]

@@ -1,0 +1,76 @@
+"""`CdcWatermarkIOManager`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import dagster as dg
+
+from gss_assets.engines.attempt import Attempt
+from gss_assets.engines.base import Order, Work
+from gss_assets.errors import InputError
+from gss_assets.metadata import watermarks
+from gss_assets.metadata.executions import Execution
+from gss_assets.metadata.store import open_store
+from gss_assets.model.estate import Estate, Node
+from gss_assets.model.names import NodeKey
+from gss_assets.model.outcome import Outcome
+from gss_assets.model.request import LoadRequest
+from gss_assets.model.watermark import WatermarkSpec
+from gss_assets.orchestration.cancellation import stop_event
+from gss_assets.orchestration.io_managers import declared
+from gss_assets.orchestration.io_managers.delta import DeltaIOManager
+
+
+class CdcWatermarkIOManager(DeltaIOManager):
+    """Commits an increment together with its upper bound, and confirms the watermark only afterwards.
+
+    A hand-written asset declares `watermark` in its metadata, as a contract does, and returns the rows above
+    `lower_bound`. Rows that were already loaded are dropped, so returning too many doubles nothing.
+
+    Example:
+        @dagster.asset(io_manager_key="cdc_io_manager", metadata={"watermark": {"column": "id", "type": "long"}})
+        def events(context):
+            return fetch(after=CdcWatermarkIOManager.lower_bound(context))
+    """
+
+    @staticmethod
+    def lower_bound(context: dg.AssetExecutionContext) -> str | None:
+        """The asset's confirmed watermark, less its lookback. None before the first load."""
+        node = _node(context.asset_key, context.assets_def.get_asset_spec(context.asset_key).metadata)
+        assert node.watermark
+        with open_store().read() as db:
+            stored = watermarks.current(db, node.key, node.watermark)
+        return stored.minus(node.watermark.lookback_minutes).text if stored else None
+
+    def _store(self, context: dg.OutputContext, data: Any) -> Outcome:
+        node, request = _node(context.asset_key, context.definition_metadata), LoadRequest(declared.day_of(context))
+        assert node.watermark and node.target_table
+        write = declared.write_of(context, default_mode="append")
+        if declared.library_of(type(data)) == "pyspark":
+            from gss_assets.engines.spark.frames import write_frame_increment as write_increment
+        else:
+            from gss_assets.engines.local.in_memory import write_increment  # type: ignore[assignment]
+        order = Order(Estate({node.key: node}), node, request)
+        attempt = Attempt(
+            open_store(), Execution(context.run_id, request), order, stop=stop_event(), log=context.log.info
+        )
+        try:
+            work = attempt.begin(reuse=False)
+            assert isinstance(work, Work)
+            outcome = write_increment(work, self._lake(), data, node.target_table, write, node.watermark)
+            attempt.confirm(outcome)
+        except BaseException as error:
+            attempt.fail(error)
+            raise
+        for warning in outcome.warnings:
+            context.log.warning(warning)
+        return outcome
+
+
+def _node(asset_key: dg.AssetKey, definition_metadata: Mapping[str, Any] | None) -> Node:
+    """The asset as the ledger knows it: a dataset named by its key, in a pipeline of its own."""
+    metadata, name = declared.plain(definition_metadata), asset_key.to_user_string()
+    if "watermark" not in metadata:
+        raise InputError(f"{name} needs metadata such as {{'watermark': {{'column': 'id', 'type': 'long'}}}}.")
+    spec = declared.declared(WatermarkSpec, metadata, "watermark", asset_key)
+    return Node(NodeKey(f"dagster/{name}", name), watermark=spec, target_table=declared.table_of(asset_key, metadata))

@@ -1,0 +1,112 @@
+"""`DeltaIOManager`."""
+
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+import dagster as dg
+from pydantic import Field
+
+from gss_assets import settings
+from gss_assets.errors import InputError
+from gss_assets.model.outcome import Outcome
+from gss_assets.orchestration import internals
+from gss_assets.orchestration.io_managers import declared
+from gss_assets.orchestration.results import outcome_metadata
+from gss_assets.orchestration.step import Delivery
+
+if TYPE_CHECKING:
+    from gss_assets.lake.store import Lake
+
+
+class DeltaIOManager(dg.ConfigurableIOManager):
+    """Stores Arrow tables, pandas DataFrames and Spark DataFrames as Delta tables in the lake.
+
+    An asset's metadata may hold `target` and `write`, spelled as in a contract. An input arrives as its
+    annotation asks, and as an Arrow table when it has none.
+
+    Example:
+        @dagster.asset(key=["gold", "top"], io_manager_key="delta_io_manager", metadata={"write": {"mode": "snapshot"}})
+        def top(sales: pandas.DataFrame) -> pandas.DataFrame: ...
+    """
+
+    root: str | None = Field(default=None, description="The lake's path or URL. By default, GSS_LAKE.")
+
+    def handle_output(self, context: dg.OutputContext, obj: Any) -> None:
+        if isinstance(obj, Delivery):
+            outcome = obj.conclude(lambda: self._commit(obj))
+            if obj.is_news(outcome):
+                context.add_output_metadata(outcome_metadata(outcome) | self._column_lineage(obj, outcome))
+            else:
+                internals.withhold_materialization(context)
+        elif obj is not None:
+            context.add_output_metadata(outcome_metadata(self._store(context, obj)))
+
+    def load_input(self, context: dg.InputContext) -> Any:
+        import pyarrow as pa
+
+        upstream = declared.upstream(context)
+        table, lake = declared.table_of(context.asset_key, upstream), self._lake()
+        days = self._days_to_read(context, lake, table)
+        if declared.library_of(context.dagster_type.typing_type) != "pyspark":
+            return declared.as_annotated(pa.concat_tables(lake.read(table, day) for day in days), context)
+        from gss_assets.engines.spark.frames import read_frame
+        from gss_assets.engines.spark.session import active_session
+
+        first, *rest = (read_frame(active_session(), lake, table, day) for day in days)
+        for frame in rest:
+            first = first.unionByName(frame)
+        return first
+
+    def _lake(self) -> "Lake":
+        from gss_assets.lake.store import Lake
+
+        return Lake(self.root or settings.lake_root())
+
+    def _commit(self, delivery: Delivery) -> Outcome:
+        """Commit a generated asset's load."""
+        return delivery.write.commit(self._lake())
+
+    def _store(self, context: dg.OutputContext, data: Any) -> Outcome:
+        """Commit what a hand-written asset returned."""
+        target = declared.table_of(context.asset_key, declared.plain(context.definition_metadata))
+        write, day = declared.write_of(context), declared.day_of(context)
+        if context.has_asset_partitions and write.mode == "snapshot":
+            day, *more = declared.partition_days(context)
+            if more:
+                raise InputError(f"A snapshot of {target} holds one date. Run its partitions one at a time.")
+        if declared.library_of(type(data)) == "pyspark":
+            from gss_assets.engines.spark.frames import write_frame
+
+            return write_frame(self._lake(), data, target, write, day)
+        from gss_assets.lake.writer import write_table
+
+        return write_table(self._lake(), data, target, write, day)
+
+    def _days_to_read(self, context: dg.InputContext, lake: "Lake", table: str) -> list[date]:
+        opened = lake.open(table)
+        if not (context.has_asset_partitions and opened.is_snapshot):
+            is_day = context.has_partition_key and opened.is_snapshot and declared.is_day(context.partition_key)
+            return [date.fromisoformat(context.partition_key) if is_day else declared.day_of(context)]
+        asked = declared.partition_days(context)
+        if loaded := sorted(set(asked).intersection(opened.snapshot_dates())):
+            return loaded
+        raise InputError(f"{table} has no snapshot for {', '.join(map(str, asked[:5]))}. Materialize that partition.")
+
+    def _column_lineage(self, delivery: Delivery, outcome: Outcome) -> dict[str, Any]:
+        load, estate = delivery.work.node.load, delivery.work.estate
+        if load is None or load.sql is None:
+            return {}
+        from gss_assets.planning.lineage import column_lineage
+
+        parents = [estate.nodes[key] for key in estate.parents[delivery.work.node.key]]
+        assets = {(node.target_table or "").casefold(): delivery.asset_keys[node.key] for node in parents}
+        schemas = {table: self._lake().open(table).schema.names for table in outcome.inputs}
+        deps = {
+            column: [
+                dg.TableColumnDep(assets[table.casefold()], name)
+                for table, name in origins
+                if table.casefold() in assets
+            ]
+            for column, origins in column_lineage(load.sql, load.dialect, schemas).items()
+        }
+        return {"dagster/column_lineage": dg.TableColumnLineage(deps)} if any(deps.values()) else {}

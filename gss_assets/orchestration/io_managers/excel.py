@@ -1,0 +1,56 @@
+"""`ExcelIOManager`."""
+
+from dataclasses import replace
+from typing import Any
+
+import dagster as dg
+
+from gss_assets.model.files import ExcelExport, FileSource
+from gss_assets.model.outcome import Counts, Outcome
+from gss_assets.orchestration import tags
+from gss_assets.orchestration.io_managers import declared
+from gss_assets.orchestration.io_managers.delta import DeltaIOManager
+from gss_assets.orchestration.step import Delivery
+
+
+class ExcelIOManager(DeltaIOManager):
+    """Reads the latest version of a file, and writes tables out as new versioned workbooks.
+
+    For generated assets it lands a `source: {file: ...}` in its Delta table and writes an `export`. A hand-written
+    asset's output goes to the folder in its `export` metadata, or else to the one named like its key. An input is
+    the latest file of that folder, read with the options in the upstream asset's `source` metadata.
+    """
+
+    def load_input(self, context: dg.InputContext) -> Any:
+        from gss_assets.sources.files import read_source
+
+        upstream = declared.upstream(context)
+        if tags.TABLE in upstream and "source" not in upstream:
+            return super().load_input(context)
+        block = {"file": _folder(context.asset_key, upstream)} | upstream.get("source", {})
+        data = read_source(declared.declared(FileSource, {"source": block}, "source", context.asset_key))
+        for warning in data.warnings:
+            context.log.warning(warning)
+        return declared.as_annotated(data.table, context)
+
+    def _commit(self, delivery: Delivery) -> Outcome:
+        outcome, load = super()._commit(delivery), delivery.work.node.load
+        if load is None or load.export is None or outcome.skipped:
+            return outcome
+        from gss_assets.sources.files import write_version
+
+        path = write_version(self._lake().read(load.target, delivery.work.request.snapshot_date), load.export.excel)
+        return replace(outcome, details={**outcome.details, "workbook": str(path)})
+
+    def _store(self, context: dg.OutputContext, data: Any) -> Outcome:
+        from gss_assets.lake.frames import as_stream
+        from gss_assets.sources.files import write_version
+
+        rows = data.toArrow() if declared.library_of(type(data)) == "pyspark" else as_stream(data).read_all()
+        path = write_version(rows, _folder(context.asset_key, declared.plain(context.definition_metadata)))
+        return Outcome(counts=Counts(rows_out=rows.num_rows), details={"workbook": str(path)})
+
+
+def _folder(asset_key: dg.AssetKey, metadata: dict[str, Any]) -> str:
+    export = {"export": metadata.get("export") or {"excel": "/".join(asset_key.path)}}
+    return declared.declared(ExcelExport, export, "export", asset_key).excel

@@ -1,0 +1,70 @@
+"""A job for each group, and the jobs that operators launch."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+from pydantic import Field
+
+from gss_assets import settings
+from gss_assets.errors import GssError
+from gss_assets.metadata.store import open_store
+from gss_assets.operations.holds import release_by_hand
+from gss_assets.orchestration import tags
+from gss_assets.orchestration.deployment import Deployment
+from gss_assets.orchestration.results import as_failure
+
+
+def build_group_jobs(deployment: Deployment) -> dict[str, Any]:
+    """By group. Dagster exports no name for their type."""
+    return {
+        group: dg.define_asset_job(
+            deployment.job_names[group],
+            dg.AssetSelection.assets(*(deployment.asset_keys[key] for key in nodes)),
+            description=f"The targets of group {group}, and all that they depend on.",
+            metadata={tags.GROUP: group, tags.STEP_ORDER: json.dumps([deployment.step_key(key) for key in nodes])},
+        )
+        for group, nodes in deployment.plans.items()
+    }
+
+
+class Release(dg.Config):
+    dataset: str
+    run_id: str = Field(description="The owner's run id, from `gss locks list` or from the failed step.")
+    reason: str = Field(description="What you checked. It is kept in the lock history.")
+    pipeline: str | None = None
+
+
+@dg.op
+def release_lock(context: dg.OpExecutionContext, config: Release) -> None:
+    person = f"Dagster run {context.run_id}"
+    try:
+        released = release_by_hand(open_store(), config.dataset, config.pipeline, config.run_id, config.reason, person)
+    except GssError as error:
+        raise as_failure(error) from None
+    context.log.info(f"Released {released.node}, held by run {released.run_id}.")
+
+
+@dg.job(executor_def=dg.in_process_executor)
+def gss_release_lock() -> None:
+    """Release a lock whose owner is gone (runbook LOCK-01)."""
+    release_lock()
+
+
+@dg.op
+def audit_estate(context: dg.OpExecutionContext) -> None:
+    from gss_assets.operations.audit import audit
+
+    folder = settings.text("GSS_CONTRACTS_DIR")
+    findings = audit(open_store(), Path(folder) if folder else None)
+    for finding in findings:
+        context.log.warning(finding.message)
+    if findings:
+        raise dg.Failure(f"The audit made {len(findings)} finding(s):\n" + "\n".join(f.message for f in findings))
+
+
+@dg.job(executor_def=dg.in_process_executor)
+def gss_audit() -> None:
+    """Look for drift, as `gss audit` does. Fails when it finds any (runbook CFG-01)."""
+    audit_estate()

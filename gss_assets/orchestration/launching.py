@@ -1,0 +1,82 @@
+"""Runs a group's job from this process, as `gss run` does."""
+
+from collections.abc import Callable, Mapping
+from types import SimpleNamespace
+from typing import Any
+
+import dagster as dg
+
+from gss_assets.engines.base import Order
+from gss_assets.errors import InputError
+from gss_assets.model.names import NodeKey
+from gss_assets.model.request import LoadRequest
+from gss_assets.operations.selection import Selection
+from gss_assets.orchestration import internals, tags
+from gss_assets.orchestration.aftermath import follow_up
+from gss_assets.orchestration.deployment import Deployment
+from gss_assets.orchestration.executor import configured_executor
+from gss_assets.orchestration.instance import open_instance
+from gss_assets.orchestration.location import default_resources, definitions_of
+from gss_assets.orchestration.run_options import run_config
+from gss_assets.orchestration.step import engine_from
+
+# Told a node, or None for the run as a whole; one of started, done, failed and note; and a text.
+Listener = Callable[[NodeKey | None, str, str], None]
+_STAGES = {"STEP_START": "started", "STEP_RESTARTED": "started", "STEP_SUCCESS": "done"}
+
+
+def run_group(deployment: Deployment, group: str, selection: Selection, listener: Listener) -> dg.DagsterRun:
+    name, request = deployment.job_names[group], selection.request
+    if configured_executor() is dg.multiprocess_executor:
+        job: Any = internals.importable_job("gss_assets.definitions", name)
+    else:
+        job = definitions_of(deployment).resolve_job_def(name)
+    window = request.window
+    config = run_config(
+        snapshot_date=request.snapshot_date.isoformat(),
+        force=request.force,
+        parameters=dict(request.parameters),
+        date_from=window and window.date_from.isoformat(),
+        date_to=window and window.date_to.isoformat(),
+        scope=window and window.scope,
+    )
+    config["loggers"] = {"console": {"config": {"log_level": "CRITICAL"}}}
+    is_whole = len(selection.nodes) == len(deployment.plans[group])
+    subset = None if is_whole else frozenset(deployment.asset_keys[key] for key in selection.nodes)
+    with open_instance() as instance:
+        run_id, events = internals.stream_run(job, instance, config, {tags.FROM_TERMINAL: "true"}, subset)
+        listener(None, "started", run_id)
+
+        def on_log(entry: dg.EventLogEntry) -> None:
+            if entry.dagster_event is None and entry.step_key:
+                listener(deployment.nodes_by_step.get(entry.step_key), "note", entry.user_message)
+
+        instance.add_event_listener(run_id, on_log)
+        for event in events:
+            _tell(listener, deployment.nodes_by_step.get(event.step_key or ""), event)
+        run = instance.get_run_by_id(run_id)
+    assert run is not None
+    follow_up(run)
+    return run
+
+
+def _tell(listener: Listener, node: NodeKey | None, event: dg.DagsterEvent) -> None:
+    if event.is_step_failure and (failure := event.step_failure_data).error:
+        described = failure.user_failure_data and failure.user_failure_data.description
+        listener(node, "failed", described or failure.error.message)
+    elif event.is_step_up_for_retry:
+        cause = event.step_retry_data.error.cause
+        listener(node, "note", f"{cause.message.partition(': ')[2].strip() if cause else ''} {event.message}")
+    elif event.event_type_value in _STAGES:
+        listener(node, _STAGES[event.event_type_value], "")
+    elif error := getattr(event.event_specific_data, "error", None):
+        listener(None, "note", error.to_string())
+
+
+def describe_step(deployment: Deployment, group: str, key: NodeKey, request: LoadRequest) -> Mapping[str, Any]:
+    """What the step would send or read. Starts no run and records nothing."""
+    node = deployment.estate.nodes[key]
+    if node.problem:
+        raise InputError(node.problem)
+    engine = engine_from(SimpleNamespace(**default_resources(deployment)), node.engine)
+    return engine.describe(Order(deployment.estate, node, request, group, deployment.plans[group].index(key) + 1))

@@ -1,0 +1,69 @@
+"""Puts the code location together."""
+
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+
+from gss_assets import settings
+from gss_assets.metadata.store import open_store
+from gss_assets.orchestration import internals
+from gss_assets.orchestration.assets import build_assets
+from gss_assets.orchestration.deployment import Deployment
+from gss_assets.orchestration.executor import configured_executor
+from gss_assets.orchestration.io_managers import default_io_managers
+from gss_assets.orchestration.jobs import build_group_jobs, gss_audit, gss_release_lock
+from gss_assets.orchestration.remote_resources import DatabricksResource, FabricResource
+from gss_assets.orchestration.run_options import RUN_OPTIONS, RunOptions
+from gss_assets.orchestration.schedules import audit_schedule, build_triggers
+from gss_assets.orchestration.sensors import build_sensors
+
+
+def build_definitions(**resources: Any) -> dg.Definitions:
+    """The definitions for the metadata that the environment names. Keywords replace or add resources.
+
+    The metadata is read when the code location loads. Every process of a run then sees that same version.
+
+    Example:
+        defs = dagster.Definitions.merge(build_definitions(), dagster.Definitions(assets=[my_asset]))
+    """
+    settings.load_defaults()
+    return dg.build_defs_for_component(_Metadata(resources))
+
+
+class _Metadata(dg.StateBackedComponent):
+    def __init__(self, resources: dict[str, Any]) -> None:
+        self._resources = resources
+
+    @property
+    def defs_state_config(self) -> internals.DefsStateConfig:
+        return internals.pinned_by_code_server("gss_assets")
+
+    def write_state_to_path(self, state_path: Path) -> None:
+        state_path.write_text(Deployment.read(open_store()).to_json())
+
+    def build_defs_from_state(self, context: dg.ComponentLoadContext, state_path: Path | None) -> dg.Definitions:
+        assert state_path is not None
+        return definitions_of(Deployment.from_json(state_path.read_text()), self._resources)
+
+
+def definitions_of(deployment: Deployment, resources: dict[str, Any] | None = None) -> dg.Definitions:
+    jobs = build_group_jobs(deployment)
+    triggers = [*build_triggers(deployment, jobs), audit_schedule(deployment), *build_sensors(deployment)]
+    return dg.Definitions(
+        assets=build_assets(deployment),
+        jobs=[*jobs.values(), gss_audit, gss_release_lock],
+        schedules=[trigger for trigger in triggers if isinstance(trigger, dg.ScheduleDefinition)],
+        sensors=[trigger for trigger in triggers if isinstance(trigger, dg.SensorDefinition)],
+        resources=default_resources(deployment) | (resources or {}),
+        executor=configured_executor(),
+    )
+
+
+def default_resources(deployment: Deployment) -> dict[str, Any]:
+    resources = {RUN_OPTIONS: RunOptions(), "fabric": FabricResource(), "databricks": DatabricksResource()}
+    if any(node.engine == "spark" for node in deployment.estate.nodes.values()):
+        from gss_assets.orchestration.spark_resource import spark_resource
+
+        resources["pyspark"] = spark_resource()
+    return resources | default_io_managers()

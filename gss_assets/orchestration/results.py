@@ -1,0 +1,64 @@
+"""Turns outcomes and errors into what Dagster shows."""
+
+import traceback
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import dagster as dg
+
+from gss_assets.errors import GssError
+from gss_assets.metadata.ledger import count_columns
+from gss_assets.model.checks import CheckResult
+from gss_assets.model.outcome import Outcome
+from gss_assets.redaction import redact
+
+
+def outcome_metadata(outcome: Outcome) -> dict[str, Any]:
+    counts = outcome.counts
+    columns = [dg.TableColumn(name, kind) for name, kind in outcome.columns]
+    watermark = outcome.watermark_out or outcome.watermark_in
+    facts = {
+        "decision": str(outcome.action),
+        "reason": outcome.reason,
+        "rows": counts.rows_out,
+        **count_columns(counts),
+        "dagster/row_count": counts.target_rows_total,
+        "watermark": watermark and watermark.text,
+        "previous_watermark": outcome.watermark_in and outcome.watermark_in.text,
+        "inputs": ", ".join(outcome.inputs) or None,
+        "warnings": " ".join(outcome.warnings) or None,
+        "dagster/column_schema": dg.TableSchema(columns) if columns else None,
+    }
+    details = {
+        name: dg.MetadataValue.url(str(value)) if name.endswith("_url") else value
+        for name, value in outcome.details.items()
+    }
+    return {name: value for name, value in facts.items() if value is not None} | details
+
+
+def observation(asset_key: dg.AssetKey, outcome: Outcome) -> dg.AssetObservation:
+    """A skip or a backfill, neither of which makes the asset any fresher."""
+    why = outcome.details.get("explanation") or outcome.reason
+    description = f"Skipped. {why}" if outcome.skipped else "Backfilled."
+    return dg.AssetObservation(asset_key, description, metadata=outcome_metadata(outcome))
+
+
+def check_results(asset_key: dg.AssetKey, results: Iterable[CheckResult]) -> Iterator[dg.AssetCheckResult]:
+    for result in results:
+        yield dg.AssetCheckResult(
+            asset_key=asset_key,
+            check_name=result.label,
+            passed=result.status == "PASSED",
+            severity=dg.AssetCheckSeverity.ERROR if result.status == "FAILED" else dg.AssetCheckSeverity.WARN,
+            description=result.message,
+            metadata={"status": result.status, "value": result.value},
+        )
+
+
+def as_failure(error: BaseException) -> dg.Failure:
+    """A copy with no secret in it. Raise it outside any `except`, or Dagster shows the original as its context."""
+    description = redact(str(error) if isinstance(error, GssError) else f"{type(error).__name__}: {error}")
+    if isinstance(error, GssError) and error.__cause__ is None:
+        return dg.Failure(description, allow_retries=False)
+    stack = redact("".join(traceback.format_exception(error)))
+    return dg.Failure(description, {"traceback": dg.MetadataValue.md(f"```\n{stack}```")}, allow_retries=False)

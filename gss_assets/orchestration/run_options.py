@@ -1,0 +1,111 @@
+"""The run config of every job, which offers what `gss run` does."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import dagster as dg
+from pydantic import Field, PrivateAttr
+
+from gss_assets import settings
+from gss_assets.engines.attempt import skip_if_fresh
+from gss_assets.engines.base import Order
+from gss_assets.metadata import executions, locks
+from gss_assets.metadata.executions import Execution
+from gss_assets.metadata.store import open_store
+from gss_assets.model.names import NodeKey
+from gss_assets.model.request import parse_date
+from gss_assets.operations.selection import RunChoices, select_run
+from gss_assets.orchestration import internals, tags
+from gss_assets.orchestration.deployment import Deployment
+from gss_assets.orchestration.results import observation
+
+RUN_OPTIONS = "run"
+
+
+@dataclass(frozen=True)
+class OpenRun:
+    execution: Execution
+    nodes: frozenset[NodeKey]
+    step_numbers: Mapping[NodeKey, int]
+
+    def order(self, deployment: Deployment, key: NodeKey) -> Order:
+        estate, execution = deployment.estate, self.execution
+        return Order(estate, estate.nodes[key], execution.request, execution.group, self.step_numbers.get(key))
+
+
+class RunOptions(dg.ConfigurableResource):  # type: ignore[type-arg]
+    """What this run is asked to do."""
+
+    snapshot_date: str | None = Field(default=None, description="YYYY-MM-DD. By default, today in GSS_TIMEZONE.")
+    force: bool = Field(default=False, description="Load fresh datasets too. Dependencies and locks still hold.")
+    only: list[str] = Field(default=[], description="Run just these datasets.")
+    pipeline: str | None = Field(default=None, description="Settles a name in `only` that several pipelines use.")
+    failed: bool = Field(default=False, description="Redo what failed, and its descendants, for the same date.")
+    parameters: dict[str, str] = Field(default={}, description="Runtime parameters.")
+    date_from: str | None = Field(default=None, description="First day of a windowed load.")
+    date_to: str | None = Field(default=None, description="Last day of a windowed load.")
+    scope: str | None = Field(default=None, description="The layers of a windowed load, such as bronze_to_gold.")
+    dry_run: bool = Field(default=False, description="Log what each step would send or read, and change nothing.")
+
+    _opened: OpenRun | None = PrivateAttr(default=None)
+    _opening: Any = PrivateAttr(default_factory=threading.Lock)
+
+    def open(self, context: dg.AssetExecutionContext, deployment: Deployment) -> OpenRun:
+        """Settle the request and record the run, once, for whichever step comes first."""
+        with self._opening:
+            if self._opened is None:
+                self._opened = self._open(context, deployment)
+            return self._opened
+
+    def _open(self, context: dg.AssetExecutionContext, deployment: Deployment) -> OpenRun:
+        store, run = open_store(), context.run
+        named = context.job_def.metadata.get(tags.GROUP)
+        group = str(named.value) if named else None
+        plan = deployment.plans.get(group or "", [])
+        numbers = {key: number for number, key in enumerate(plan, 1)}
+        with store.read() as db:
+            # Another process's step may have begun it, and `failed` must not be judged again midway.
+            if (known := executions.find(db, run.run_id)) is not None:
+                return OpenRun(known, frozenset(executions.steps(db, run.run_id)), numbers)
+        planned = [key for step in internals.planned_steps(context) if (key := deployment.nodes_by_step.get(step))]
+        choices = RunChoices(**{name: getattr(self, name) for name in RunChoices.__dataclass_fields__})
+        selection = select_run(store, deployment.estate, planned, choices, run_date(context.instance, run))
+        execution = deployment.execution(run.run_id, selection.request, group, *_trigger(run))
+        opened = OpenRun(execution, frozenset(selection.nodes), numbers)
+        if not self.dry_run:
+            # A schedule leaves fresh datasets out of the selection; their skips belong to this run all the same.
+            scheduled = tags.TICK in run.tags and run.parent_run_id is None
+            spared = [opened.order(deployment, key) for key in set(plan).difference(planned)] if scheduled else []
+            with store.write() as db:
+                is_first = executions.begin(db, execution, selection.nodes)
+                skips = skip_if_fresh(db, execution, spared) if is_first else {}
+            for key, skip in skips.items():
+                context.log_event(observation(deployment.asset_keys[key], skip))
+        return opened
+
+
+def run_config(**options: object) -> dict[str, Any]:
+    return {"resources": {RUN_OPTIONS: {"config": {name: value for name, value in options.items() if value}}}}
+
+
+def run_date(instance: dg.DagsterInstance, run: dg.DagsterRun) -> date:
+    """The run's snapshot date. A re-execution keeps that of the first run, even after midnight."""
+    config: Any = run.run_config
+    for name in ("resources", RUN_OPTIONS, "config", "snapshot_date"):
+        config = (config or {}).get(name)
+    if config:
+        return parse_date(config, "snapshot_date")
+    first = instance.get_run_record_by_id(run.root_run_id or run.run_id)
+    return first.create_timestamp.astimezone(settings.business_zone()).date() if first else settings.today()
+
+
+def _trigger(run: dg.DagsterRun) -> tuple[str, str]:
+    if run.parent_run_id is None:
+        if tags.TICK in run.tags:
+            return "schedule", run.tags[tags.TICK].rpartition("@")[0]
+        if sensor := run.tags.get("dagster/sensor_name"):
+            return "sensor", sensor
+    return "manual", locks.current_user()

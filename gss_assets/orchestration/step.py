@@ -1,0 +1,177 @@
+"""The body of every generated asset."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import dagster as dg
+
+from gss_assets.engines.attempt import Attempt
+from gss_assets.engines.base import Engine, PendingWrite, Work
+from gss_assets.errors import Cancelled, LoadError, MetadataUnavailable, TransientError
+from gss_assets.metadata.store import open_store
+from gss_assets.model.checks import ChecksFailed
+from gss_assets.model.names import NodeKey
+from gss_assets.model.outcome import Outcome
+from gss_assets.model.pipeline import REMOTE_ENGINES, RetryPolicy
+from gss_assets.orchestration import internals
+from gss_assets.orchestration.cancellation import step_control
+from gss_assets.orchestration.deployment import Deployment
+from gss_assets.orchestration.results import as_failure, check_results, observation, outcome_metadata
+from gss_assets.orchestration.run_options import RUN_OPTIONS, OpenRun
+from gss_assets.redaction import redact
+
+# The resource that gives each engine. The local engine needs none.
+ENGINE_RESOURCES = {"spark": "pyspark", "fabric": "fabric", "databricks": "databricks"}
+T = TypeVar("T")
+Event = dg.Output[Any] | dg.AssetObservation | dg.AssetCheckResult
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """The output of a generated asset that writes to the lake. Its IO manager commits it."""
+
+    write: PendingWrite
+    work: Work
+    asset_keys: Mapping[NodeKey, dg.AssetKey]
+    conclude: Callable[[Callable[[], Outcome]], Outcome]
+    """Runs the commit, then confirms the load or records why not: the asset would see only GeneratorExit."""
+    is_news: Callable[[Outcome], bool]
+
+
+def engine_from(resources: Any, name: str | None) -> Engine:
+    if name in ENGINE_RESOURCES:
+        engine: Engine = getattr(resources, ENGINE_RESOURCES[name]).engine()
+        return engine
+    from gss_assets.engines.local import LocalEngine
+
+    return LocalEngine()
+
+
+class NodeStep:
+    def __init__(self, context: dg.AssetExecutionContext, deployment: Deployment, key: NodeKey) -> None:
+        self._context, self._deployment = context, deployment
+        self._node = deployment.estate.nodes[key]
+        self._asset_key = deployment.asset_keys[key]
+        self._control = step_control()
+        self._attempt: Attempt | None = None
+        self._work: Work | None = None
+        self._outcome: Outcome | None = None
+
+    def events(self) -> Iterator[Event]:
+        options = getattr(self._context.resources, RUN_OPTIONS)
+        run: OpenRun = self._guarded(lambda: options.open(self._context, self._deployment))
+        if self._node.key not in run.nodes:
+            self._context.log.info("Left out by the run config.")
+            yield _nothing_new()
+        elif options.dry_run:
+            self._guarded(lambda: self._describe(run))
+            yield _nothing_new()
+        else:
+            yield from self._load(run)
+
+    def _load(self, run: OpenRun) -> Iterator[Event]:
+        result = self._guarded(lambda: self._start(run))
+        if isinstance(result, Delivery):
+            try:
+                yield dg.Output(result, metadata={"engine": self._node.engine})
+            finally:
+                self._record(LoadError("The step ended before its IO manager stored the load."))
+        elif self._is_news(result):
+            yield dg.Output(None, metadata=outcome_metadata(result))
+        else:
+            yield _nothing_new()
+        outcome = result if isinstance(result, Outcome) else self._outcome
+        if outcome is None:
+            raise dg.Failure("The IO manager did not commit the load. Use DeltaIOManager or a subclass of it.")
+        if not self._is_news(outcome):
+            yield observation(self._asset_key, outcome)
+        yield from check_results(self._asset_key, outcome.checks)
+
+    def _is_news(self, outcome: Outcome) -> bool:
+        """Whether to show it as a materialization, which makes the asset's freshness policy pass."""
+        is_backfill = self._work is not None and self._work.request.window is not None
+        return not outcome.skipped and not (is_backfill and self._node.key.dataset in self._deployment.estate.policies)
+
+    def _start(self, run: OpenRun) -> Outcome | Delivery:
+        log = self._context.log
+        attempt = self._attempt = Attempt(
+            open_store(),
+            run.execution,
+            run.order(self._deployment, self._node.key),
+            delegated=self._node.engine in REMOTE_ENGINES,
+            stop=self._control.stop,
+            log=lambda message: log.info(redact(message)),
+        )
+        self._control.let_go = self._let_go
+        work = attempt.begin()
+        for warning in attempt.warnings:
+            log.warning(f"Soft dependency: {warning}")
+        if isinstance(work, Outcome):
+            return work
+        self._work = work
+        result = engine_from(self._context.resources, self._node.engine).run(work)
+        if isinstance(result, Outcome):
+            return self._confirm(result)
+        return Delivery(result, work, self._deployment.asset_keys, self._conclude, self._is_news)
+
+    def _conclude(self, commit: Callable[[], Outcome]) -> Outcome:
+        return self._guarded(lambda: self._confirm(commit()))
+
+    def _confirm(self, outcome: Outcome) -> Outcome:
+        assert self._attempt and self._work
+        self._attempt.confirm(outcome)
+        for warning in outcome.warnings:
+            self._context.log.warning(redact(warning))
+        task = {"task_run_id": self._work.trace.reported_task_id or self._work.task_run_id}
+        facts = {"snapshot_date": self._work.request.snapshot_date.isoformat(), **task, **outcome.details}
+        self._outcome = replace(outcome, warnings=(*self._attempt.warnings, *outcome.warnings), details=facts)
+        return self._outcome
+
+    def _describe(self, run: OpenRun) -> None:
+        engine = engine_from(self._context.resources, self._node.engine)
+        described = engine.describe(run.order(self._deployment, self._node.key))
+        self._context.log.info(redact(f"Dry run: {json.dumps(described, ensure_ascii=False, default=str)}"))
+
+    def _guarded(self, action: Callable[[], T]) -> T:
+        """Whatever goes wrong is recorded, and then raised as Dagster understands it."""
+        try:
+            return action()
+        except (KeyboardInterrupt, dg.DagsterExecutionInterruptedError):
+            self._record(Cancelled(f"The run was cancelled while {self._node.key} was loading."))
+            raise
+        except BaseException as caught:  # noqa: BLE001 - a user's function may raise anything, even SystemExit
+            error = caught
+        retry = self._retry_policy()
+        will_retry = isinstance(error, TransientError) and self._context.retry_number < retry.max_retries
+        self._record(error, will_retry=will_retry)
+        if isinstance(error, ChecksFailed):
+            internals.report_checks(self._context, check_results(self._asset_key, error.results))
+        if will_retry:
+            wait = retry.delay_seconds * 2**self._context.retry_number
+            raise dg.RetryRequested(retry.max_retries, wait) from as_failure(error)
+        raise as_failure(error)
+
+    def _record(self, error: BaseException, *, will_retry: bool = False) -> None:
+        try:
+            if self._attempt:
+                self._attempt.fail(error, will_retry=will_retry)
+        except MetadataUnavailable as outage:
+            held = " Its lock is still held: see `gss locks list` (LOCK-01)." if self._work else ""
+            self._context.log.error(f"The failure could not be recorded.{held} {outage}")
+
+    def _retry_policy(self) -> RetryPolicy:
+        pipeline = self._deployment.estate.pipelines.get(self._node.key.pipeline)
+        return pipeline.options.retry if pipeline else RetryPolicy()
+
+    def _let_go(self) -> bool:
+        """Give up the lock of a load that has not heard the cancel. Without it, that load can publish nothing."""
+        if self._node.engine in REMOTE_ENGINES or (self._work and self._work.trace.committing):
+            return False
+        self._record(Cancelled(f"The run was cancelled while {self._node.key} was loading. Nothing was published."))
+        return True
+
+
+def _nothing_new() -> dg.Output[None]:
+    return dg.Output(None, metadata=internals.NOT_A_MATERIALIZATION)

@@ -1,0 +1,10 @@
+"""Names of tags and metadata entries that several modules share."""
+
+ENGINE = "gss/engine"
+STATE = "gss/state"
+GROUP = "gss/group"
+TICK = "gss/tick"
+FROM_TERMINAL = "gss/from_terminal"
+STEP_ORDER = "gss/step_order"
+PRIORITY = "dagster/priority"
+TABLE = "dagster/table_name"
