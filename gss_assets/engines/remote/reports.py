@@ -6,9 +6,10 @@ from datetime import timedelta
 from sqlalchemy import Connection, select
 
 from gss_assets.engines.base import Work
+from gss_assets.errors import LockLost
 from gss_assets.metadata import additions, ledger
 from gss_assets.metadata.remote_runs import Details, RemoteRun
-from gss_assets.metadata.rows import find_row, find_rows, node_columns, update_rows, upsert
+from gss_assets.metadata.rows import find_row, node_columns, update_rows, upsert
 from gss_assets.metadata.tables import error_log, task_run, watermark_state
 from gss_assets.metadata.tasks import tasks_since
 from gss_assets.model.clock import now
@@ -18,7 +19,6 @@ from gss_assets.model.request import LoadRequest
 
 # A job may date its rows in any zone. They are told from older rows by id; this only bounds how many ids are kept.
 _CLOCK_MARGIN = timedelta(days=2)
-_SAME_TRANSACTION = timedelta(seconds=1)
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,15 @@ def was_overtaken(db: Connection, work: Work, run: RemoteRun) -> bool:
     )
 
 
-def reported_error(db: Connection, task: Task) -> str | None:
+def logged_errors(db: Connection, task: Task) -> list[str]:
+    """What the job itself wrote to `error_log`, oldest first."""
     name = select(task_run.c.task_name).where(task_run.c.task_run_id == task.task_run_id).scalar_subquery()
-    logged = select(error_log.c.message).where(error_log.c.run_id == task.run_id, error_log.c.task_name == name)
-    message: str | None = db.scalar(logged.order_by(error_log.c.created_ts.desc()).limit(1))
-    return message
+    logged = select(error_log.c.message).where(
+        error_log.c.run_id == task.run_id,
+        error_log.c.task_name == name,
+        error_log.c.error_type.is_distinct_from(LockLost.__name__),
+    )
+    return [message or "" for message in db.scalars(logged.order_by(error_log.c.created_ts))]
 
 
 def is_bystander_skip(task: Task) -> bool:
@@ -120,7 +124,7 @@ def _tie_to_run(db: Connection, run: RemoteRun, task: Task, execution_id: str | 
 
 def _closed_by_release(db: Connection, task: Task) -> bool:
     """Such a row tells what a person assumed while the job ran on, not how the job ended."""
-    if task.status in (*GOOD_STATUSES, Status.RUNNING) or task.ended is None:
+    if task.status in (*GOOD_STATUSES, Status.RUNNING):
         return False
-    releases = find_rows(db, additions.lock_history, task_run_id=task.task_run_id, is_manual=True)
-    return any(abs(release["released_ts"] - task.ended) <= _SAME_TRANSACTION for release in releases)
+    released = find_row(db, additions.lock_history, task_run_id=task.task_run_id, is_manual=True)
+    return released is not None and not logged_errors(db, task)

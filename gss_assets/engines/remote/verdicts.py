@@ -53,7 +53,7 @@ class Verdict:
             return Outcome(action or Action.SKIP_FRESH, task.skip_reason, details=said)
         if task.status not in (*GOOD_STATUSES, Status.RUNNING):
             with self._work.store.read() as db:
-                said_why = sentence(reports.reported_error(db, task) or "It logged no error.")
+                said_why = sentence(next(reversed(reports.logged_errors(db, task)), "it logged no error"))
             return RemoteRunFailed(f"{self._name} completed, but the job reported {task.status}: {said_why}{self._see}")
         return Outcome(counts=task.counts, warnings=self._watermark_warnings(task))
 

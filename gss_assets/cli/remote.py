@@ -1,0 +1,55 @@
+"""`gss remote`."""
+
+import click
+
+from gss_assets.cli.options import json_option, pipeline_option
+from gss_assets.cli.output import print_json, print_table
+from gss_assets.metadata.locks import current_user
+from gss_assets.metadata.store import open_store
+from gss_assets.operations.remote_runs import attach_by_hand, forget_by_hand, list_unsettled
+
+_COLUMNS = {
+    "dataset": "Dataset",
+    "pipeline_name": "Pipeline",
+    "launched_ts": "Launched",
+    "remote_status": "Now",
+    "remote_url": "Link",
+}
+
+
+@click.group()
+def remote() -> None:
+    """List, attach or forget Fabric and Databricks runs whose end is not recorded yet."""
+
+
+@remote.command("list")
+@json_option
+def list_runs(as_json: bool) -> None:
+    """Show each unsettled run, and what its service says of it now."""
+    runs = list_unsettled(open_store())
+    if as_json:
+        print_json(runs)
+    elif runs:
+        print_table(list(_COLUMNS.values()), ([run[name] for name in _COLUMNS] for run in runs))
+    else:
+        click.echo("No remote run is unsettled.")
+
+
+@remote.command()
+@click.argument("dataset")
+@click.argument("run_id")
+@pipeline_option
+def attach(dataset: str, run_id: str, pipeline: str | None) -> None:
+    """Name the run that DATASET's unanswered launch started."""
+    run = attach_by_hand(open_store(), dataset, pipeline, run_id)
+    click.echo(f"The next attempt at {run.node} attaches to run {run.remote_id}.")
+
+
+@remote.command()
+@click.argument("dataset")
+@pipeline_option
+@click.option("--reason", required=True, help="What you checked. It is kept with the run.")
+def forget(dataset: str, pipeline: str | None, reason: str) -> None:
+    """Stop waiting for DATASET's run. This does not cancel it."""
+    run = forget_by_hand(open_store(), dataset, pipeline, reason, current_user())
+    click.echo(f"The next attempt at {run.node} launches a new run.")
