@@ -1,1 +1,38 @@
-"""Dagster assets, jobs and schedules generated from a lakehouse's metadata tables."""
+"""Dagster assets, jobs and schedules generated from a lakehouse's metadata tables.
+
+Each name is imported when it is first used, so that a notebook loads no Dagster and `gss --help` no database driver.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "PipelineContext": "notebook.context",
+    "PipelineOrchestrator": "notebook.orchestrator",
+    "complete_copy_data": "notebook.copy_data",
+    "prepare_copy_data": "notebook.copy_data",
+    "create_metadata_store": "notebook.stores",
+    "init_metadata_layer_postgres": "notebook.stores",
+    "get_spark": "notebook.session",
+    "set_spark": "notebook.session",
+    "DatabricksResource": "orchestration.remote_resources",
+    "FabricResource": "orchestration.remote_resources",
+    "CdcWatermarkIOManager": "orchestration.io_managers",
+    "DeltaIOManager": "orchestration.io_managers",
+    "ExcelIOManager": "orchestration.io_managers",
+}
+_MODULES = ("io", "merges", "transforms", "metadata_store", "utils")
+# `import *` is for notebooks, so it leaves Dagster out.
+__all__ = [name for name, home in _HOMES.items() if home.startswith("notebook.")]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES, *_MODULES})

@@ -108,7 +108,7 @@ def _expired(edge: Edge, success: Task, now: datetime) -> Finding | None:
 
 def _unchanged(edge: Edge, success: Task, novelty_mode: str) -> Finding | None:
     changes = ("rows_inserted", "rows_updated", "rows_deleted")
-    counts = {name: getattr(success.counts, name) for name in (*changes, "rows_out")}
+    counts = {name: getattr(success.counts, name) or 0 for name in (*changes, "rows_out")}
     if any(counts[name] for name in (("rows_out",) if novelty_mode == "rows_out" else changes)):
         return None
     message = f"The last load of parent {edge.parent} changed no rows."

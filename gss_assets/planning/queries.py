@@ -42,7 +42,10 @@ def apply_window(query: str, window: Window | None, owner: object) -> str:
     """`query` with its date placeholders filled. Refuses to leave any in."""
     if window is None:
         if _WINDOW_PLACEHOLDER.search(query):
-            raise InputError(f"The query of {owner} has date placeholders, so it needs a window. Give --from and --to.")
+            raise InputError(
+                f"The query of {owner} has date placeholders, so it needs a window. "
+                "Give date_from (--from) and date_to (--to)."
+            )
         return query
 
     def literal(match: re.Match[str]) -> str:

@@ -1,0 +1,52 @@
+"""Whether a notebook should load one dataset now."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from gss_assets.metadata.history import read_history
+from gss_assets.metadata.rows import Row
+from gss_assets.metadata.store import MetadataStore
+from gss_assets.model.estate import Estate
+from gss_assets.model.history import History
+from gss_assets.model.names import LAYERS, NodeKey
+from gss_assets.model.outcome import Action
+from gss_assets.notebook import claims
+from gss_assets.notebook.results import Report
+from gss_assets.notebook.snapshots import Snapshot
+from gss_assets.planning.freshness import Decision, decide
+
+LAUNCHED = "launched_by_orchestrator"
+
+
+def advise(
+    store: MetadataStore, snapshot: Snapshot, pipeline: str | None, dataset: str | None, moment: datetime
+) -> Row:
+    """The decision on a dataset. The job that a step launched is told to process: its step has decided already."""
+    estate, history = snapshot.estate, History()
+    decision = Decision(Action.PROCESS, "dataset_not_defined")
+    if dataset is not None:
+        with store.read() as db:
+            key = NodeKey(pipeline or _first_home(estate, dataset), dataset)
+            history = read_history(db, estate, [key])
+            decision = decide(estate, history, key if pipeline else _meant(history, key), moment)
+            if decision.holder and claims.awaits_job(db, estate, decision.holder):
+                policy = estate.policies.get(dataset)
+                decision = replace(decision, action=Action.PROCESS, reason=LAUNCHED, policy=policy, holder=None)
+    return Report(snapshot, history, moment, store.zone).decision(pipeline, dataset, decision)
+
+
+def _first_home(estate: Estate, dataset: str) -> str:
+    """A policy is about a source, so a name that several layers use means the earliest. Empty for none."""
+    order = (*LAYERS, None)
+    homes = sorted(estate.nodes_by_dataset.get(dataset, ()), key=lambda key: order.index(estate.nodes[key].layer))
+    return homes[0].pipeline if homes else ""
+
+
+def _meant(history: History, key: NodeKey) -> NodeKey:
+    """With no pipeline given: any that is loading this name, else its home, else the last to have loaded it."""
+    if held := [node for node in history.holders if node.dataset == key.dataset]:
+        return held[-1]
+    loads = {
+        task.moment: node for node, task in history.last_load.items() if node.dataset == key.dataset and task.moment
+    }
+    return key if key.pipeline or not loads else loads[max(loads)]

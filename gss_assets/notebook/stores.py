@@ -1,0 +1,125 @@
+"""Finding a notebook's metadata database."""
+
+import builtins
+import os
+import sys
+from functools import lru_cache
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from dotenv import find_dotenv, load_dotenv
+
+from gss_assets import settings
+from gss_assets.errors import InputError
+from gss_assets.metadata import migrations, tables
+from gss_assets.metadata.rows import insert_if_absent
+from gss_assets.metadata.store import MetadataStore, embedded_path, embedded_store, postgres_store
+from gss_assets.model.clock import now
+from gss_assets.notebook.borrowed import borrowed_engine
+from gss_assets.notebook.session import get_spark
+
+_SCOPE, _KEY = "GSS_SPARK_FLOW_POSTGRES_DSN_SECRET_SCOPE", "GSS_SPARK_FLOW_POSTGRES_DSN_SECRET_KEY"
+_POSTGRES = ("postgres", "postgresql")
+
+
+class _Default(str):
+    """A default that can be told from the same text passed on purpose."""
+
+
+DEFAULT_SCHEMA = _Default("metadata")
+
+
+def create_metadata_store(
+    spark: Any = None,
+    backend: str = "postgres",
+    catalog: str | None = None,
+    schema: str | None = DEFAULT_SCHEMA,
+    connection: Any = None,
+    dsn: str | None = None,
+) -> MetadataStore:
+    """Open the metadata, adding the tables of gss-assets where only those of gss-bi-udfs exist.
+
+    The first that is given wins: `connection`, `dsn`, the Databricks secret named in the environment,
+    GSS_SPARK_FLOW_POSTGRES_DSN, an embedded store that already exists.
+    """
+    if (backend or "postgres").strip().lower() not in _POSTGRES:
+        raise InputError(f"{backend!r} is not a metadata backend. Use 'postgres'.")
+    store = _find_store(connection, dsn, schema, spark)
+    if store.pending_migrations():
+        with store.read() as db:
+            if not migrations.has_tables(db, store.schema):
+                raise InputError(
+                    f"There are no metadata tables in {store.label}. Check the database and the schema; "
+                    "to create the tables there, run `gss init` or call init_metadata_layer_postgres()."
+                )
+        store.migrate()
+    return store
+
+
+def init_metadata_layer_postgres(
+    connection: Any = None, dsn: str | None = None, schema: str = DEFAULT_SCHEMA, version: str = "1.0.0"
+) -> None:
+    """Create or upgrade the metadata tables, as `gss init` does, and note `version` in `schema_version`."""
+    store = _find_store(connection, dsn, schema, None)
+    store.migrate()
+    with store.write() as db:
+        note = {"version": version, "applied_ts": now(), "description": "Set up from a notebook"}
+        insert_if_absent(db, tables.schema_version, note)
+
+
+def _find_store(connection: Any, dsn: str | None, schema: str | None, spark: Any) -> MetadataStore:
+    if connection is None and not dsn:
+        load_dotenv(find_dotenv(usecwd=True))
+        dsn = _secret_dsn(spark) or settings.metadata_dsn()
+    name = schema if schema and schema is not DEFAULT_SCHEMA else settings.metadata_schema()
+    if connection is not None:
+        return _shared_store(connection, name, settings.metadata_zone(), os.getpid())
+    if dsn:
+        return _shared_store(dsn, name, settings.metadata_zone(), os.getpid())
+    if embedded_path().exists():
+        return embedded_store(embedded_path())
+    raise InputError(
+        "No metadata database is configured. Pass metadata_connection or metadata_dsn, "
+        f"name a Databricks secret with {_SCOPE} and {_KEY}, or set GSS_SPARK_FLOW_POSTGRES_DSN. "
+        "The embedded store is used only where `gss init` has created it, under GSS_HOME."
+    )
+
+
+@lru_cache(maxsize=8)
+def _shared_store(source: Any, schema: str, zone: ZoneInfo, _process: int) -> MetadataStore:
+    """Contexts share one pool, or take turns on one connection. A forked child must open its own."""
+    if isinstance(source, str):
+        return postgres_store(source, schema)
+    return MetadataStore(borrowed_engine(source), schema, f"PostgreSQL schema {schema!r}", zone=zone, serial=True)
+
+
+def _secret_dsn(spark: Any) -> str | None:
+    scope, key = settings.text(_SCOPE), settings.text(_KEY)
+    if not (scope or key):
+        return None
+    if not (scope and key):
+        raise InputError(f"Set both {_SCOPE} and {_KEY}, or neither.")
+    secrets = _dbutils(spark).secrets
+    try:
+        dsn = str(secrets.get(scope=scope, key=key) or "").strip()
+    except Exception as error:  # dbutils raises whatever the JVM did
+        raise InputError(
+            f"Secret {key!r} of scope {scope!r} could not be read: {error}. Check {_SCOPE} and {_KEY}."
+        ) from error
+    if not dsn:
+        raise InputError(f"Secret {key!r} of scope {scope!r} is empty. Store the metadata DSN in it.")
+    return dsn
+
+
+def _dbutils(spark: Any) -> Any:
+    for namespace in (sys.modules.get("__main__"), builtins):
+        if (found := getattr(namespace, "dbutils", None)) is not None:
+            return found
+    try:
+        from pyspark.dbutils import DBUtils  # type: ignore[import-not-found]
+    except ImportError:
+        raise InputError(
+            f"{_SCOPE} names a Databricks secret, but there is no dbutils here. "
+            f"Outside Databricks, unset it and {_KEY}, and set GSS_SPARK_FLOW_POSTGRES_DSN."
+        ) from None
+    return DBUtils(get_spark(spark))
