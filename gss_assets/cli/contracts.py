@@ -27,12 +27,9 @@ def validate(folder: Path, metadata: bool) -> None:
     contracts = read_contracts(folder, _list_entities)
     propose(contracts, deployed_in(open_store()) if metadata else None)
     _warn(contracts.report.warnings)
-    counts = {
-        "pipeline": contracts.named["pipelines"],
-        "dataset": contracts.datasets,
-        "group": contracts.named["groups"],
-    }
-    listed = ", ".join(f"{len(found)} {noun}{'' if len(found) == 1 else 's'}" for noun, found in counts.items())
+    named = contracts.named
+    counts = {"pipeline": len(named["pipelines"]), "dataset": len(contracts.datasets), "group": len(named["groups"])}
+    listed = ", ".join(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
     click.echo(f"The contracts are valid: {listed}.")
 
 

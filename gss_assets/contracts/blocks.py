@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 from gss_assets.contracts.format import ContractFile, LakeDataset, RemoteDataset
 from gss_assets.contracts.problems import KeyPath, Place, Report
 from gss_assets.contracts.secrets import secret_paths
-from gss_assets.contracts.yaml_file import Document
+from gss_assets.contracts.yaml_file import TIME_OF_DAY, Document
 from gss_assets.errors import did_you_mean
 
 BlockT = TypeVar("BlockT", bound=BaseModel)
@@ -58,6 +58,8 @@ def _quote_it(path: KeyPath, written: str, value: Any) -> str:
     kinds = ((bool, str(value).lower()), (date, "a date"), (int | float, f"the number {value}"))
     reading = next((words for kind, words in kinds if isinstance(value, kind)), "no value at all")
     fixed = f'{path[-1]}: "{written}"' if path and isinstance(path[-1], str) else f'"{written}"'
+    if TIME_OF_DAY.fullmatch(written):
+        return f"YAML can take an unquoted {written} for a number in base 60. If it is text, quote it: {fixed}"
     return f"YAML reads an unquoted {written} as {reading}, not as text. Quote it: {fixed}"
 
 
@@ -76,7 +78,7 @@ def parse_block(kind: type[BlockT], data: Any, place: Place, document: Document,
         if (*place.path, *path) not in document.faulted and not _only_echoes(path, alternatives[0], by_path)
     }
     for path, message in messages.items():
-        misspelt = any(f"Did you mean {path[-1]!r}" in other for other in messages.values()) if path else False
+        misspelt = path and any(repr(path[-1]) in other.partition("Did you mean")[2] for other in messages.values())
         if not (misspelt and by_path[path][0]["type"] == "missing"):
             report.error(place.at(*path), message)
     return _without_faults(kind, data, {path[0] for path in by_path if path})

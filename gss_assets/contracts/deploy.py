@@ -1,6 +1,5 @@
 """Applies contracts: one transaction, one apply at a time."""
 
-import getpass
 import subprocess
 import uuid
 from collections import defaultdict
@@ -18,6 +17,7 @@ from gss_assets.contracts.wording import details
 from gss_assets.metadata import additions, tables
 from gss_assets.metadata.asset_keys import assign_asset_keys
 from gss_assets.metadata.configuration import as_deployed
+from gss_assets.metadata.locks import current_user
 from gss_assets.metadata.rows import Row, delete_rows, update_rows
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
@@ -111,15 +111,8 @@ def _record_deployment(db: Connection, proposal: Proposal, git_sha: str | None) 
         "deployment_id": str(uuid.uuid4()),
         "git_sha": git_sha,
         "content_hash": configuration_of(proposal.outcome.rows).content_hash,
-        "applied_by": _user(),
+        "applied_by": current_user(),
         "summary": proposal.summary,
         "applied_ts": now(),
     }
     db.execute(additions.deployment.insert(), record)
-
-
-def _user() -> str | None:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return None

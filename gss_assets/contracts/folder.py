@@ -59,15 +59,17 @@ class Contracts:
             self.report.error(place, message)
 
 
-def contract_files(folder: Path) -> list[Path]:
+def contract_files(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
     """The YAML files at any depth, without hidden ones and editors' lock files."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
-        and not path.is_dir()
-        and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
-    )
+    if not folder.is_dir() or folder.resolve() in above:
+        return []
+    try:
+        entries = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
+    except OSError as error:
+        # Passing over it would drop whatever it declares.
+        raise InputError(f"{folder} cannot be listed ({error.strerror}). Check its permissions.") from None
+    files = [path for path in entries if path.suffix.lower() in SUFFIXES and not path.is_dir()]
+    return files + [file for path in entries for file in contract_files(path, (*above, folder.resolve()))]
 
 
 def read_contracts(folder: Path, list_entities: EntityLister) -> Contracts:

@@ -1,12 +1,9 @@
-"""The JSON Schema that editors check contracts with. Running this module writes the shipped copy again."""
+"""The JSON Schema that editors check contracts with. Running this module prints it."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 from gss_assets.contracts.format import ANCHOR_PREFIX, VERSIONS, ContractFile
-
-SCHEMA_PATH = Path(__file__).with_name("contract.schema.json")
 
 
 def contract_schema() -> dict[str, Any]:
@@ -17,4 +14,4 @@ def contract_schema() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    SCHEMA_PATH.write_text(json.dumps(contract_schema(), indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    print(json.dumps(contract_schema(), indent=2))

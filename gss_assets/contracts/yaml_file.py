@@ -20,6 +20,7 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+TIME_OF_DAY = re.compile(r"\d+(:[0-5]?\d)+")
 _DEEPEST = 50
 _MOST_VALUES = 2_000_000
 
@@ -82,8 +83,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> _Unreadable:
     number = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
     if re.match(r" *\t", lines[number]):
         return _Unreadable(number + 1, "The line is indented with a tab, which YAML forbids. Indent with spaces.")
-    if lines[number].startswith(("<<<<<<<", "=======", ">>>>>>>")):
-        return _Unreadable(number + 1, "The file holds a merge conflict. Resolve it.")
+    if conflict := next((at for at, line in enumerate(lines, 1) if line.startswith("<<<<<<<")), None):
+        return _Unreadable(conflict, "The file holds a merge conflict. Resolve it.")
     opened = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
     remedy = "Check the indentation, and quote text that holds ': ' or ' #' or starts with one of { [ * & @ %."
     return _Unreadable(number + 1, f"This is not valid YAML: {error.problem}{opened}. {remedy}")
@@ -133,7 +134,7 @@ class _Builder:
                 own[key.value] = key, value
         return merged | own
 
-    def _scalar(self, node: yaml.Node, path: KeyPath) -> Any:
+    def _scalar(self, node: Any, path: KeyPath) -> Any:
         if node.tag in _SCALAR_TAGS:
             try:
                 value = self.scalars.yaml_constructors[node.tag](self.scalars, node)
@@ -146,6 +147,11 @@ class _Builder:
             return value
         if node.tag not in (_TAG + "str", _TAG + "value"):
             self._fault(path, f"Contracts take no YAML tags, such as {node.tag}. Quote text that starts with '!'.")
+        elif "\0" in node.value:
+            self._fault(path, "The text holds a NUL, which cannot be stored. For a backslash, use single quotes.")
+        elif not node.style and TIME_OF_DAY.fullmatch(node.value):
+            # This parser keeps 06:00 as text but not 18:00, and others keep neither.
+            self.document.spellings[path] = node.value, node.value
         return node.value
 
     def _fault(self, path: KeyPath, message: str) -> None:

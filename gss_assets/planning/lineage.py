@@ -52,7 +52,7 @@ def column_lineage(sql: str, dialect: str, schemas: Mapping[str, Sequence[str]])
     }
     try:
         query = _parse(sql, dialect)
-        spelling = {name.lower(): name for name in [*(column for _, column in known.values()), *_outputs(query)]}
+        spelling = _spellings(query, [column for _, column in known.values()])
         tables, schema = _flatten_names(query, schemas)
         traced = lineage(None, query, schema=schema, dialect=dialect)
     except (SqlglotError, UnreadableSql):
@@ -93,11 +93,12 @@ def _lake_name(table: "exp.Table") -> str | None:
     return ".".join(part.name for part in table.parts) if table.db and table.name else None
 
 
-def _outputs(query: "exp.Expr") -> list[str]:
-    """The names that the query gives to columns, the outermost last."""
+def _spellings(query: "exp.Expr", columns: list[str]) -> dict[str, str]:
+    """sqlglot folds letter case. A name is spelled as its outermost alias, or else as its table spells it."""
     from sqlglot import exp
 
-    return [name for select in reversed(list(query.find_all(exp.Select))) for name in select.named_selects]
+    aliases = [alias.alias for alias in query.find_all(exp.Alias)]
+    return {name.lower(): name for name in [*columns, *reversed(aliases)]}
 
 
 def _flatten_names(query: "exp.Expr", schemas: Mapping[str, Sequence[str]]) -> tuple[dict[str, str], dict[str, Any]]:
