@@ -9,6 +9,8 @@ from gss_assets.errors import LoadError, did_you_mean
 from gss_assets.model.load import WriteSpec
 from gss_assets.sources.sql.values import TIMESTAMP, in_zone
 
+ANY_TYPE = {b"gss_any_type": b""}
+"""Marks a field that has only nulls, and whose type is a guess."""
 _REFUSED_BY_SPARK = re.compile(r"[ ,;{}()\n\t=]")
 _WIDER = {pa.uint8(): pa.int16(), pa.uint16(): pa.int32(), pa.uint32(): pa.int64(), pa.uint64(): pa.decimal128(20, 0)}
 _WIDER |= {pa.float16(): pa.float32(), pa.date64(): pa.date32()}
@@ -76,7 +78,7 @@ def fit_schema(incoming: pa.Schema, stored: pa.Schema | None, write: WriteSpec, 
                 problems.append(f"column {name} is new, and on_schema_change is `fail`")
         elif write.mode == "overwrite" and _is_exact(kind) and _holds(kind, known.type):
             fields.append(pa.field(known.name, kind))
-        elif _may_fit(kind, known.type):
+        elif _may_fit(kind, known.type) or field.metadata == ANY_TYPE:
             fields.append(known)
         else:
             problems.append(f"column {name} is {spell_type(known.type)} there and {spell_type(kind)} in this load")

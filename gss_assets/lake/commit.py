@@ -1,6 +1,7 @@
 """Makes one Delta commit with deltalake."""
 
 import json
+import os
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -9,12 +10,12 @@ from datetime import date
 
 import pyarrow as pa
 from deltalake import CommitProperties, Schema, Transaction, WriterProperties, write_deltalake
-from deltalake.exceptions import CommitFailedError
+from deltalake.exceptions import CommitFailedError, DeltaError
 from deltalake.transaction import AddAction, PostCommitHookProperties, create_table_with_add_actions
 
 from gss_assets.errors import GssError, TransientError
 from gss_assets.lake.changes import schema_after
-from gss_assets.lake.failures import storage_errors
+from gss_assets.lake.failures import is_disk_full, storage_errors
 from gss_assets.lake.plan import DELETE_FLAG, Change, equal
 from gss_assets.lake.stamp import Stamp
 from gss_assets.lake.store import Lake, Table
@@ -25,8 +26,19 @@ from gss_assets.storage import delta_options, locate
 # The log holds the stamps that recovery reads, so only `gss maintain` may trim it.
 TABLE_PROPERTIES = {"delta.enableExpiredLogCleanup": "false"}
 KEEP_LOG = PostCommitHookProperties(cleanup_expired_logs=False)
-WRITER = WriterProperties(compression="SNAPPY", max_row_group_size=250_000, statistics_truncate_length=64)
+# A small dictionary gives up early on columns of distinct values, where building one is wasted work.
+WRITER = WriterProperties(
+    compression="SNAPPY",
+    max_row_group_size=122_880,
+    dictionary_page_size_limit=2**17,
+    write_batch_size=8192,
+    statistics_truncate_length=64,
+)
+# A file is built in memory. `gss maintain` joins them into larger ones.
+_FILE_BYTES = 32 * 2**20
 _ATTEMPTS = 5
+# With several writers, deltalake queues a partition's batches without limit, and memory grows with the load.
+os.environ.setdefault("DELTARS_MAX_CONCURRENT_WRITERS", "1")
 
 
 @dataclass
@@ -52,20 +64,27 @@ class Commit:
                     break
                 try:
                     return self._attempt()
-                except CommitFailedError:
+                except DeltaError as error:
+                    if self.table is None and self.lake.exists(self.target):
+                        break
+                    if self.table is None or not isinstance(error, CommitFailedError) or is_disk_full(error):
+                        raise
                     newer = self.lake.open(self.target)
-                    if self.table is None or next(newer.commits(), {}).get("version", 0) > self.table.version:
+                    if newer.version == self.table.version:
+                        raise
+                    if next(newer.commits(), {}).get("version", 0) > self.table.version:
                         break
                     self.table = newer
         raise Overtaken(f"Something else wrote to {self.target} during this load, so nothing was written. Run again.")
 
     def _attempt(self) -> None:
-        self.guard()
         if self.snapshot and not self.change.counts.rows_inserted:
+            self.guard()
             self._record_empty_snapshot()
             return
         stopped: list[GssError] = []
         rows = self.read()
+        self.guard()
         try:
             self._write(pa.RecordBatchReader.from_batches(rows.schema, self._watched(rows, stopped)))
         except Exception:
@@ -91,7 +110,8 @@ class Commit:
             return
         replaces_all = change.operation == "overwrite" and change.where is None
         changes_schema = table and schema_after(table, change) != table.schema
-        write_deltalake(  # type: ignore[call-overload]
+        write: Callable[..., None] = write_deltalake  # its overloads take only literal modes
+        write(
             table.delta if table else location,
             rows,
             mode=change.operation if table else "error",
@@ -99,6 +119,7 @@ class Commit:
             schema_mode=("overwrite" if changes_schema else None) if replaces_all else "merge",
             partition_by=[SNAPSHOT_COLUMN] if self.snapshot and not table else None,
             configuration=None if table else TABLE_PROPERTIES,
+            target_file_size=_FILE_BYTES,
             storage_options=delta_options(location),
             writer_properties=WRITER,
             commit_properties=self._properties(),
@@ -110,7 +131,7 @@ class Commit:
         values = {quote(name): f"s.{quote(name)}" for name in self.change.schema.names}
         merger = self.table.delta.merge(
             rows,
-            equal(self.change.merge_on, "s", "t"),
+            f"{equal(self.change.merge_on, 's', 't')} AND ({self.change.merge_within})",
             source_alias="s",
             target_alias="t",
             merge_schema=schema_after(self.table, self.change) != self.table.schema,

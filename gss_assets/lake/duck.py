@@ -48,7 +48,9 @@ class DuckSession:
         self._closed = threading.Event()
 
     def register(self, name: str, read: Callable[[], pa.RecordBatchReader]) -> None:
-        self._waiting.append(lambda: self._connection.register(name, _Rescannable(read)))
+        self._waiting.append(lambda: self._connection.register(f"{name}_stream", _Rescannable(read)))
+        # OFFSET keeps filters in DuckDB, which would hand them to pyarrow, and that imports pandas.
+        self.define(name, f"SELECT * FROM {name}_stream OFFSET 0")
 
     def attach(self, name: str, table: Table, snapshot: date | None = None) -> None:
         self._waiting.append(lambda: self._create_view(quote(name), table, snapshot))
@@ -160,16 +162,19 @@ class DuckSession:
                 yield batch if batch.schema == schema else batch.rename_columns(schema.names).cast(schema)
 
     def _create_view(self, name: str, table: Table, snapshot: date | None) -> None:
-        source = f"gss_{uuid.uuid4().hex}"
         paths = _plain_files(table, snapshot)
         if paths is None:
-            self._connection.register(source, _Rescannable(lambda: table.scan(snapshot)))
+            self._connection.register(source := f"gss_{uuid.uuid4().hex}", _Rescannable(lambda: table.scan(snapshot)))
             query = f"SELECT * FROM {source}"
         else:
-            # The empty relation supplies the columns that older files lack.
-            self._connection.register(source, _Rescannable(lambda: pa.RecordBatchReader.from_batches(table.schema, [])))
-            kinds = self._connection.execute(f"DESCRIBE {source}").fetchall()
-            query = f"SELECT {', '.join(f'NULL::{kind} AS {quote(column)}' for column, kind, *_ in kinds)} WHERE FALSE"
+            # The empty query supplies the columns that older files lack.
+            empty = self._connection.from_arrow(
+                _Rescannable(lambda: pa.RecordBatchReader.from_batches(table.schema, []))
+            )
+            nulls = (
+                f"NULL::{kind} AS {quote(column)}" for column, kind in zip(empty.columns, empty.types, strict=True)
+            )
+            query = f"SELECT {', '.join(nulls)} WHERE FALSE"
             if paths:
                 options = f"union_by_name = true, hive_partitioning = {table.is_snapshot}"
                 query += f" UNION ALL BY NAME FROM read_parquet([{', '.join(map(literal, paths))}], {options})"
@@ -196,7 +201,7 @@ def _plain_files(table: Table, snapshot: date | None) -> list[str] | None:
     """The table's files, when DuckDB can read them directly, which lets it skip columns and row groups."""
     if "://" in table.location or table.delta.protocol().min_reader_version > 1:
         return None
-    if table.partition_columns not in ([], [SNAPSHOT_COLUMN]) or re.search(r"[*?\[=]", table.location):
+    if table.partition_columns not in ([], [SNAPSHOT_COLUMN]) or re.search(r"[*?=]", table.location):
         return None
     files = [file for file in table.files if snapshot in (None, file.snapshot)]
     folders = ((file.path.rpartition("/")[0], file.snapshot) for file in files)

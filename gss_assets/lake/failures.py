@@ -9,6 +9,7 @@ from deltalake.exceptions import DeltaError
 
 from gss_assets.errors import GssError, LoadError, TransientError
 from gss_assets.redaction import redact
+from gss_assets.storage import explain
 
 _FULL = re.compile(r"No space left|quota exceeded|File too large|os error (27|28|122)\b", re.IGNORECASE)
 _PASSING = re.compile(r"timed out|error sending request|connection (reset|refused|closed)|status code: (429|5)", re.I)
@@ -37,6 +38,8 @@ def storage_errors(place: str) -> Iterator[None]:
         # deltalake raises some of its errors as a bare Exception.
         if not isinstance(error, OSError | DeltaError) and type(error) is not Exception:
             raise
+        if explained := explain(place, error):
+            raise explained from None
         reason = redact(f"Could not use {place}: {' '.join(str(error).split())}")
         if _PASSING.search(reason):
             raise TransientError(f"{reason}. Check that the storage can be reached, and run again.") from error

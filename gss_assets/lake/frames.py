@@ -5,6 +5,7 @@ from typing import Any
 import pyarrow as pa
 
 from gss_assets.errors import LoadError
+from gss_assets.lake.columns import ANY_TYPE
 from gss_assets.sources.sql.values import BATCH_ROWS
 
 
@@ -17,6 +18,9 @@ def as_stream(data: Any) -> pa.RecordBatchReader:
         except (pa.ArrowException, ValueError, OverflowError) as error:
             reason = "; ".join(map(str, error.args))
             raise LoadError(f"The DataFrame cannot be stored: {reason}. Give each column one name and type.") from error
+        # pandas calls any column without values a float.
+        fields = (f.with_metadata(ANY_TYPE) if data[f.name].null_count == len(data) else f for f in data.schema)
+        data = pa.Table.from_arrays(data.columns, schema=pa.schema(fields))
     if isinstance(data, pa.RecordBatchReader):
         return data
     if isinstance(data, pa.Table):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import date
+from itertools import chain
 
 import pyarrow as pa
 
@@ -33,6 +34,7 @@ HISTORY_FIELDS = (
 END_OF_TIME = date(9999, 12, 31)
 _SAME = "IS NOT DISTINCT FROM"
 _CHANGES = "gss_changes"
+_MOST_GAPS = 15
 
 
 class Keyed:
@@ -120,9 +122,22 @@ class Keyed:
         change = Change("append" if inserted else "none", "gss_applied", schema, counts, warnings=warnings[:older])
         columns = schema.names
         if updated or deleted:
-            change, columns = replace(change, operation="merge", merge_on=merge_on), [*columns, DELETE_FLAG]
+            change = replace(change, operation="merge", merge_on=merge_on, merge_within=self._key_ranges())
+            columns = [*columns, DELETE_FLAG]
         self._session.define(change.relation, f"SELECT {listed(columns)} FROM {_CHANGES} WHERE _gss_kind <> 'older'")
         return change
+
+    def _key_ranges(self) -> str:
+        """A few ranges that cover the changed keys, split at their widest gaps."""
+        key = next((quote(key) for key in self.keys if pa.types.is_integer(self._schema.field(key).type)), None)
+        if key is None:
+            return "TRUE"
+        keys = f"(SELECT DISTINCT {key} AS k FROM {_CHANGES} WHERE _gss_kind <> 'insert') d"
+        steps = f"(SELECT lag(k) OVER (ORDER BY k) AS p, k FROM {keys}) s WHERE p IS NOT NULL"
+        gaps = self._session.rows(f"SELECT p, k FROM {steps} ORDER BY k / 2 - p / 2 DESC LIMIT {_MOST_GAPS}")
+        ends = sorted(chain(*gaps, *self._session.rows(f"SELECT min(k), max(k) FROM {keys}")))
+        ranges = zip(ends[::2], ends[1::2], strict=True)
+        return " OR ".join(f"(t.{key} >= {first} AND t.{key} <= {last})" for first, last in ranges)
 
     def _refuse_unfit_columns(self) -> None:
         for name in self._schema.names:

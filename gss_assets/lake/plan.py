@@ -74,6 +74,8 @@ class Change:
     where: str | None = None
     """The rows that an overwrite replaces; by default, all of them and the schema too."""
     merge_on: tuple[str, ...] = ()
+    merge_within: str = "TRUE"
+    """Holds for each row of the table, `t`, that the merge can match. It only spares reading the other files."""
     quarantined: str | None = None
     """The relation of rows that checks set aside."""
     checks: tuple[CheckResult, ...] = ()

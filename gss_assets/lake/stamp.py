@@ -35,4 +35,5 @@ class Stamp:
             return None
         plain = json.loads(text)[_KEY]
         known = {each.name: plain[each.name] for each in fields(cls) if each.name in plain}
-        return cls(**known | {"counts": Counts(**plain["counts"])})
+        known["counts"] = Counts(**plain["counts"])
+        return cls(**known)

@@ -1,5 +1,6 @@
 """The lake's Delta tables, for reading."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -16,6 +17,7 @@ from gss_assets.lake.stamp import Stamp
 from gss_assets.model.names import SNAPSHOT_COLUMN, table_parts
 from gss_assets.storage import delta_options, locate
 
+_MISREAD_IN_PATHS = re.compile(r"[\[\]|]|%[0-9A-Fa-f]{2}")
 _UPKEEP = ("OPTIMIZE", "VACUUM START", "VACUUM END")
 
 
@@ -73,7 +75,7 @@ class Table:
         return sum(filter(None, counts))
 
     def scan(self, snapshot: date | None = None) -> pa.RecordBatchReader:
-        predicate = snapshot and f"\"{SNAPSHOT_COLUMN}\" = '{snapshot}'"
+        predicate = f"\"{SNAPSHOT_COLUMN}\" = '{snapshot}'" if snapshot else None
         return pa.RecordBatchReader.from_stream(self.delta.scan(predicate=predicate)).cast(self.schema)
 
     def read(self, as_of: date | None = None) -> pa.Table:
@@ -100,7 +102,10 @@ class Lake:
     root: str
 
     def location(self, table: str) -> str:
-        return str(locate(self.root).joinpath(*table_parts(table)))
+        location = str(locate(self.root).joinpath(*table_parts(table)))
+        if "://" not in location and (found := _MISREAD_IN_PATHS.search(location)):
+            raise InputError(f"deltalake misreads {found[0]!r} in the path {location}. Set GSS_LAKE to another folder.")
+        return location
 
     def exists(self, table: str) -> bool:
         location = self.location(table)

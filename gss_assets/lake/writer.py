@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -24,6 +25,7 @@ from gss_assets.model.load import WriteSpec
 from gss_assets.model.names import SNAPSHOT_COLUMN
 from gss_assets.model.outcome import Counts, Outcome
 
+AUDIT = "gss_audit"
 _SIDE_TABLE_ATTEMPTS = 5
 
 
@@ -53,12 +55,8 @@ class StagedWrite:
         plan, table = self._plan, self._table
         incoming = self._without_snapshot_column(rows.schema)
         schema = fit_schema(incoming, table and table.schema, plan.write, plan.target)
-        batches: Iterable[pa.RecordBatch] = rows
-        if date_fix and date_fix.enabled:
-            batches = self._fix_dates(rows, date_fix)
-        window = window_condition(plan, schema)
-        fitted = (fit_batch(batch.select(incoming.names), schema, plan.zone) for batch in batches)
-        read = self._spool("gss_read" if window else INCOMING, schema, fitted).rows
+        window, fix = window_condition(plan, schema), date_fix if date_fix and date_fix.enabled else None
+        read = self._take("gss_read" if window else INCOMING, rows, incoming.names, schema, fix)
         if window:
             self._session.define(INCOMING, f"SELECT * FROM gss_read WHERE {window}")
             read = count(self._session, INCOMING)
@@ -82,21 +80,29 @@ class StagedWrite:
 
     def commit(self, stamp: Stamp | None = None, guard: Callable[[], None] = lambda: None) -> Outcome:
         """Side tables go first: a crash in between then loses nothing, and the rerun finds their rows there."""
-        plan, change = self._plan, self._change
+        plan, change, table = self._plan, self._change, self._table
         for side in self._side_rows:
             self._record(side, guard)
         if change.operation != "none":
             snapshot = plan.snapshot_date if plan.write.mode == "snapshot" else None
             stamp = stamp and replace(stamp, counts=change.counts)
-            read = self._reader(change, snapshot)
-            Commit(
-                self._lake, plan.target, self._table, change, read, snapshot, stamp, guard, self._check_cancelled
-            ).make()
+            read, cancelled = partial(self._read_change, change, snapshot), self._check_cancelled
+            self._publish(Commit(self._lake, plan.target, table, change, read, snapshot, stamp, guard, cancelled))
         return self._outcome
 
     def close(self) -> None:
         self._session.close()
         self._open.close()
+
+    def _take(
+        self, name: str, rows: pa.RecordBatchReader, columns: list[str], schema: pa.Schema, fix: DateFix | None
+    ) -> int:
+        """Read the rows once, name their `columns` under `schema`, and count them."""
+        batches = self._fix_dates(rows, fix) if fix else rows
+        return self._spool(name, schema, (fit_batch(b.select(columns), schema, self._plan.zone) for b in batches)).rows
+
+    def _publish(self, commit: Commit) -> None:
+        commit.make()
 
     def _spool(self, name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch] = ()) -> Spool:
         spool = self._spools[name] = self._open.enter_context(closing(Spool(schema)))
@@ -117,29 +123,34 @@ class StagedWrite:
     def _fix_dates(self, rows: pa.RecordBatchReader, fix: DateFix) -> Iterator[pa.RecordBatch]:
         from gss_assets.lake.date_fix import AUDIT_SCHEMA, fix_dates
 
-        source_names = dict(zip(fit_schema(rows.schema, None, WriteSpec(), "").names, rows.schema.names, strict=True))
-        keys = [source_names[find_column(key, source_names, "a key")] for key in self._plan.write.keys]
-        audit, first_row = self._spool("gss_audit", AUDIT_SCHEMA), 0
+        keys, audit, first_row = self._source_keys(rows.schema), self._spool(AUDIT, AUDIT_SCHEMA), 0
         for batch in rows:
             fixed, changed = fix_dates(on_local_clock(batch, self._plan.zone), fix, keys=keys, first_row=first_row)
             first_row += batch.num_rows
             for part in changed.to_batches():
                 audit.add(part)
             yield fixed
-        self._details["dates_fixed"] = audit.rows
-        if audit.rows:
-            self._side_rows.append(audited_rows(self._plan, "gss_audit", AUDIT_SCHEMA))
+        self._note_fixed_dates(audit.rows, AUDIT_SCHEMA)
 
-    def _reader(self, change: Change, snapshot: date | None) -> Callable[[], pa.RecordBatchReader]:
+    def _source_keys(self, source: pa.Schema) -> list[str]:
+        names = dict(zip(fit_schema(source, None, WriteSpec(), "").names, source.names, strict=True))
+        return [names[find_column(key, names, "a key")] for key in self._plan.write.keys]
+
+    def _note_fixed_dates(self, fixed: int, audit_schema: pa.Schema) -> None:
+        self._details["dates_fixed"] = fixed
+        if fixed:
+            self._side_rows.append(audited_rows(self._plan, AUDIT, audit_schema))
+
+    def _read_change(self, change: Change, snapshot: date | None) -> pa.RecordBatchReader:
         schema = change.schema.append(pa.field(DELETE_FLAG, pa.bool_())) if change.merge_on else change.schema
-        if change.relation not in self._spools:
+        if not {change.relation, change.relation + "_out"} & set(self._spools):
             rows = self._session.stream(f"SELECT * FROM {change.relation}")
             own = schema.remove(len(schema) - 1) if snapshot else schema
             self._spool(change.relation + "_out", own, (fit_batch(batch, own, "UTC") for batch in rows))
         spool = self._spools.get(change.relation) or self._spools[change.relation + "_out"]
         if snapshot is None:
-            return spool.read
-        return lambda: pa.RecordBatchReader.from_batches(schema, (_dated(batch, snapshot) for batch in spool.read()))
+            return spool.read()
+        return pa.RecordBatchReader.from_batches(schema, (_dated(batch, snapshot) for batch in spool.read()))
 
     def _record(self, side: SideRows, guard: Callable[[], None]) -> None:
         for attempts_left in reversed(range(_SIDE_TABLE_ATTEMPTS)):
@@ -149,7 +160,8 @@ class StagedWrite:
             change = Change("append", name, schema, Counts(rows_inserted=count(self._session, name)))
             try:
                 if change.counts.rows_inserted:
-                    Commit(self._lake, side.table, stored, change, self._reader(change, None), guard=guard).make()
+                    read = partial(self._read_change, change, None)
+                    self._publish(Commit(self._lake, side.table, stored, change, read, guard=guard))
                 return
             except Overtaken:
                 if not attempts_left:

@@ -22,8 +22,16 @@ from gss_assets.model.request import LoadRequest, Window
 from gss_assets.model.watermark import Watermark
 from gss_assets_tests.support import postgres
 
-ENGINES = {"local": LocalEngine}
 DAY = date(2026, 3, 1)
+
+
+def _spark_engine():
+    from gss_assets.engines.spark.engine import SparkEngine
+
+    return SparkEngine()
+
+
+ENGINES = {"local": LocalEngine, "spark": _spark_engine}
 
 
 class Crash(Exception):

@@ -1,7 +1,7 @@
 """Reads a node's rows from wherever its contract says, and commits them."""
 
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -27,15 +27,19 @@ from gss_assets.engines.recovery import new_stamp, recovered_append
 from gss_assets.errors import LoadError
 from gss_assets.lake.duck import DuckSession
 from gss_assets.lake.frames import as_stream, to_pandas
+from gss_assets.lake.plan import WritePlan
 from gss_assets.lake.query import run_query, to_duckdb
 from gss_assets.lake.store import Lake, Table
+from gss_assets.lake.writer import StagedWrite
 from gss_assets.model.files import DataflowSource, FileSource
 from gss_assets.model.load import LoadSpec, SqlSource
 from gss_assets.model.outcome import Outcome
-from gss_assets.sources.sql.database import open_source
+from gss_assets.sources.sql.database import Database, Selection, open_source
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from gss_assets.sources.files.reader import FileData
 
 
 class LocalEngine:
@@ -50,6 +54,8 @@ class LocalEngine:
 
 @dataclass(frozen=True)
 class LocalWrite:
+    """The sequence of a load. The Spark engine keeps it, and replaces the methods that read and stage rows."""
+
     work: Work
     load: LoadSpec
 
@@ -67,26 +73,23 @@ class LocalWrite:
         work, load, spec = self.work, self.load, self.load.watermark
         if spec is None and (recovered := self._recovered(table)):
             return recovered
-        increment, null_rows = spec and begin_increment(work, spec, load.write, table), None
+        increment, null_rows = begin_increment(work, spec, load.write, table) if spec else None, None
         with open_source(connection_of(work, source), source, parameters_of(work), work.request.window) as database:
             if increment and increment.advances:
                 null_rows = database.count_nulls(increment.spec.column)
                 increment = increment.up_to(database.upper_bound(increment.spec), null_rows)
-            rows = database.read(selection_of(work, load.write, increment))
+            rows = self._database_rows(database, source, selection_of(work, load.write, increment))
             plan = write_plan(work, load.target, load.write, increment)
             stamp = new_stamp(work, increment.lower, increment.upper) if increment else new_stamp(work)
-            outcome = land(work, lake, plan, table, rows, stamp, after_reading=database.close)
+            outcome = land(work, lake, plan, table, rows, stamp, database.close, self._staging)
         return increment.report(outcome, null_rows) if increment else outcome
 
     def _from_files(self, lake: Lake, table: Table | None, source: FileSource | DataflowSource) -> Outcome:
-        from gss_assets.sources.dataflow import read_entity
-        from gss_assets.sources.files import read_source
-
-        data = read_source(source) if isinstance(source, FileSource) else read_entity(source)
+        data = self._file_data(source)
         outcome = self._recovered(table, data.fingerprint)
         if outcome is None and self.load.write.mode == "append":
             outcome = skip_appended_file(self.work, table, data.fingerprint)
-        outcome = outcome or self._land(lake, table, as_stream(data.table), data.fingerprint)
+        outcome = outcome or self._land(lake, table, self._as_rows(data.table), data.fingerprint)
         warnings = (*data.warnings, *outcome.warnings)
         return replace(outcome, inputs=(data.lineage,), input_fingerprint=data.fingerprint, warnings=warnings)
 
@@ -97,9 +100,7 @@ class LocalWrite:
         if outcome is None and fingerprint:
             outcome = skip_unchanged_query(work, table, fingerprint)
         if outcome is None:
-            sql = to_duckdb(sql_of(work, load), load.dialect)
-            with closing(DuckSession(work.raise_if_cancelled)) as session:
-                rows = run_query(session, sql, tables, work.request.snapshot_date, parameters_of(work))
+            with self._query_rows(sql_of(work, load), tables) as rows:
                 outcome = self._land(lake, table, rows)
         return replace(outcome, input_fingerprint=fingerprint)
 
@@ -107,7 +108,28 @@ class LocalWrite:
         if recovered := self._recovered(table):
             return recovered
         result = call_function(self.work, self.load.python or "", tables, self._read)
-        return self._land(lake, table, as_stream(result))
+        return self._land(lake, table, self._as_rows(result))
+
+    def _database_rows(self, database: Database, source: SqlSource, selection: Selection) -> "pa.RecordBatchReader":
+        return database.read(selection)
+
+    def _file_data(self, source: FileSource | DataflowSource) -> "FileData":
+        from gss_assets.sources.dataflow import read_entity
+        from gss_assets.sources.files import read_source
+
+        return read_source(source) if isinstance(source, FileSource) else read_entity(source)
+
+    @contextmanager
+    def _query_rows(self, sql: str, tables: list[Table]) -> Iterator["pa.RecordBatchReader"]:
+        work, sql = self.work, to_duckdb(sql, self.load.dialect)
+        with closing(DuckSession(work.raise_if_cancelled)) as session:
+            yield run_query(session, sql, tables, work.request.snapshot_date, parameters_of(work))
+
+    def _as_rows(self, data: Any) -> "pa.RecordBatchReader":
+        return as_stream(data)
+
+    def _staging(self, lake: Lake, plan: WritePlan, table: Table | None, check: Callable[[], None]) -> StagedWrite:
+        return StagedWrite(lake, plan, table, check)
 
     def _read(self, table: Table, form: Form) -> Any:
         if form == "spark":
@@ -122,4 +144,6 @@ class LocalWrite:
         self, lake: Lake, table: Table | None, rows: "pa.RecordBatchReader", fingerprint: str | None = None
     ) -> Outcome:
         plan = write_plan(self.work, self.load.target, self.load.write, fingerprint=fingerprint)
-        return land(self.work, lake, plan, table, rows, new_stamp(self.work, fingerprint=fingerprint))
+        return land(
+            self.work, lake, plan, table, rows, new_stamp(self.work, fingerprint=fingerprint), staging=self._staging
+        )

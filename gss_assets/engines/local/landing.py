@@ -21,8 +21,9 @@ def land(
     rows: pa.RecordBatchReader,
     stamp: Stamp,
     after_reading: Callable[[], None] = lambda: None,
+    staging: Callable[[Lake, WritePlan, Table | None, Callable[[], None]], StagedWrite] = StagedWrite,
 ) -> Outcome:
-    with closing(StagedWrite(lake, plan, table, work.raise_if_cancelled)) as staged:
+    with closing(staging(lake, plan, table, work.raise_if_cancelled)) as staged:
         staged.stage(rows, work.node.load.parquet_date_fix if work.node.load else None)
         after_reading()
         return staged.commit(stamp, work.ensure_may_commit)

@@ -80,7 +80,7 @@ class Database(ABC):
             raise LoadError(f"Watermark column {spec.column} does not suit its declared `type`: {error}") from None
 
     def count_nulls(self, column: str) -> int:
-        return int(self._value(self.select("count(*)", f"{self.column(column)} IS NULL")))
+        return int(self.value(self.select("count(*)", f"{self.column(column)} IS NULL")))
 
     def condition(self, selection: Selection) -> str | None:
         parts = ["1 = 0"] if selection.nothing else []
@@ -110,7 +110,7 @@ class Database(ABC):
     def _errors(self) -> AbstractContextManager[None]: ...
 
     @abstractmethod
-    def _value(self, statement: str) -> Any:
+    def value(self, statement: str) -> Any:
         """The first column of the first row, or None."""
 
     @abstractmethod
@@ -146,7 +146,7 @@ class Database(ABC):
 
         return pa.RecordBatchReader.from_batches(schema, guarded())
 
-    def _failure(self, error: Exception, *, passing: bool, remedy: str = "") -> LoadError:
+    def failure(self, error: Exception, *, passing: bool, remedy: str = "") -> LoadError:
         reason = f"Connection {self.name}: {redact(' '.join(str(error).split())).rstrip('.')}."
         if passing:
             remedy = remedy or "Check that the server is up and can be reached"

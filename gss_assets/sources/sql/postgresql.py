@@ -9,7 +9,7 @@ from urllib.parse import quote as percent_encode
 from urllib.parse import urlencode
 
 import adbc_driver_manager as adbc
-import adbc_driver_postgresql
+import adbc_driver_postgresql  # type: ignore[import-untyped]
 import psycopg2
 import pyarrow as pa
 import pyarrow.compute as compute
@@ -41,7 +41,8 @@ _NATIVE = {
     "timestamptz": TIMESTAMP,
 } | dict.fromkeys(("text", "varchar", "bpchar"), pa.string())
 _DEFAULTS = {"connect_timeout": "30", "keepalives_idle": "60", "application_name": "gss-assets"}
-_BATCH_BYTES = 4 * 2**20
+# deltalake queues a number of batches, so their size sets the peak memory of a load.
+_BATCH_BYTES = 2**20
 # Connection, rollback, resources, lock not available, operator intervention, system.
 _PASSING_STATES = ("08", "40", "53", "55P03", "57", "58")
 _REFUSED_LOGIN = ("authentication failed", "does not exist", "no password supplied", "pg_hba.conf")
@@ -56,7 +57,7 @@ class PostgreSQL(Database):
             self._connection = self._open.enter_context(closing(psycopg2.connect(self._uri)))
             self._connection.set_client_encoding("UTF8")
             cursor = self._connection.cursor()
-            cursor.execute(self._session_setup)
+            cursor.execute(self.session_setup)
             cursor.execute(self.select("*") + " LIMIT 0")
             self._described = list(cursor.description or ())
             codes = [column.type_code for column in self._described]
@@ -86,12 +87,13 @@ class PostgreSQL(Database):
         if declared in _NATIVE:
             return "{}", _NATIVE[declared]
         if declared == "numeric":
+            # ADBC gives text anyway, and the server makes it for less.
             if column.precision in (None, 0xFFFF):
-                return "{}", UNCONSTRAINED_DECIMAL
+                return "{}::text", UNCONSTRAINED_DECIMAL
             # The scale is stored in 11 bits, with a sign.
-            return "{}", decimal_type(column.precision, ((column.scale & 0x7FF) ^ 0x400) - 0x400)
+            return "{}::text", decimal_type(column.precision, ((column.scale & 0x7FF) ^ 0x400) - 0x400)
         if declared == "money":
-            return "{}::numeric", pa.decimal128(23, 4)
+            return "{}::numeric::text", pa.decimal128(23, 4)
         if declared == "oid":
             return "{}::int8", pa.int64()
         return "to_json({})::text" if declared == "array" else "{}::text", pa.string()
@@ -106,7 +108,7 @@ class PostgreSQL(Database):
         connection = enter(adbc.AdbcConnection(enter(adbc_driver_postgresql.connect(self._uri))))
         connection.set_autocommit(False)
         statement = enter(adbc.AdbcStatement(connection))
-        for setting in self._session_setup.split("; "):
+        for setting in self.session_setup.split("; "):
             statement.set_sql_query(setting)
             statement.execute_update()
         statement.set_options(**{"adbc.postgresql.batch_size_hint_bytes": str(_BATCH_BYTES)})
@@ -131,7 +133,7 @@ class PostgreSQL(Database):
         return f"postgresql://{login}{host}/{database}?{urlencode(options, doseq=True, quote_via=percent_encode)}"
 
     @property
-    def _session_setup(self) -> str:
+    def session_setup(self) -> str:
         return (
             f"SET TRANSACTION READ ONLY; SET LOCAL TimeZone = {self._place(self.zone)}; SET LOCAL DateStyle = 'ISO'; "
             "SET LOCAL IntervalStyle = 'iso_8601'; SET LOCAL extra_float_digits = 3"
@@ -147,7 +149,7 @@ class PostgreSQL(Database):
             return f"({value})"
         return " E'" + str(value).replace("\\", "\\\\").replace("'", "''") + "'"
 
-    def _value(self, statement: str) -> Any:
+    def value(self, statement: str) -> Any:
         with self._errors(), self._connection.cursor() as cursor:
             cursor.execute(statement)
             return (cursor.fetchone() or (None,))[0]
@@ -169,7 +171,7 @@ class PostgreSQL(Database):
                 f"Watermark column {spec.column} is text, which does not sort as a {spec.type}. Cast it in a `query`."
             )
         ordered = self._ordered(column, spec.type)
-        value = self._value(f"{self.select(ordered, f'{column} IS NOT NULL')} ORDER BY 1 DESC LIMIT 1")
+        value = self.value(f"{self.select(ordered, f'{column} IS NOT NULL')} ORDER BY 1 DESC LIMIT 1")
         return value.astimezone(UTC) if declared == "timestamptz" and value and value.year < 9999 else value
 
     @contextmanager
@@ -186,7 +188,7 @@ class PostgreSQL(Database):
             else:
                 # Arrow's stream interface carries no SQLSTATE.
                 passing = _mentions(error, ("connect", "conflict with recovery", "timeout", "SSL", "terminat"))
-            raise self._failure(error, passing=passing) from None
+            raise self.failure(error, passing=passing) from None
 
 
 def _mentions(error: Exception, phrases: tuple[str, ...]) -> bool:

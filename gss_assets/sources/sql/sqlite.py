@@ -78,7 +78,7 @@ class SQLite(Database):
         arguments = [value.isoformat() if isinstance(value, date) else value for value in self.arguments]
         return self._connection.execute(statement, arguments)
 
-    def _value(self, statement: str) -> Any:
+    def value(self, statement: str) -> Any:
         with self._errors():
             return self._execute(statement).fetchone()[0]
 
@@ -96,7 +96,7 @@ class SQLite(Database):
         return f"gss_number({_text(mark.text)})" if mark.type in ("double", "decimal") else mark.text
 
     def _greatest(self, column: str, spec: WatermarkSpec) -> Any:
-        value = self._value(self.select(f"max({self._ordered(column, spec.type)})"))
+        value = self.value(self.select(f"max({self._ordered(column, spec.type)})"))
         if isinstance(value, str | bytes) and spec.type not in ("timestamp", "date", "string"):
             raise misfit(spec.column, value, f"a {spec.type} watermark")
         return value
@@ -118,8 +118,8 @@ class SQLite(Database):
                 raise self._unreadable from None
             if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
                 remedy = "Let the program that is writing to the file finish, or add ?timeout=SECONDS to the URL"
-                raise self._failure(error, passing=True, remedy=remedy) from None
-            raise self._failure(error, passing=False) from None
+                raise self.failure(error, passing=True, remedy=remedy) from None
+            raise self.failure(error, passing=False) from None
 
 
 def _text(value: str) -> str:

@@ -52,7 +52,7 @@ def observed_type(storage_classes: set[str]) -> pa.DataType:
 def converter(kind: pa.DataType, zone: ZoneInfo) -> Convert | None:
     if pa.types.is_decimal(kind):
         return partial(_decimal, kind=kind)
-    return {
+    converters: dict[pa.DataType, Convert] = {
         TIMESTAMP: partial(instant, zone=zone),
         pa.date32(): _date,
         pa.bool_(): _boolean,
@@ -60,7 +60,8 @@ def converter(kind: pa.DataType, zone: ZoneInfo) -> Convert | None:
         pa.int64(): _integer,
         pa.float64(): _real,
         pa.binary(): _bytes,
-    }.get(kind)
+    }
+    return converters.get(kind)
 
 
 def instant(value: Any, zone: ZoneInfo) -> datetime:

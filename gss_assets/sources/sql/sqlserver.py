@@ -72,7 +72,7 @@ class SqlServer(Database):
         cursor.execute(statement, *self.arguments)
         return cursor
 
-    def _value(self, statement: str) -> Any:
+    def value(self, statement: str) -> Any:
         with self._errors():
             return self._execute(statement).fetchall()[0][0]
 
@@ -85,12 +85,12 @@ class SqlServer(Database):
     def _greatest(self, column: str, spec: WatermarkSpec) -> Any:
         if spec.type == "rowversion":
             # An open transaction may still commit rows below the greatest value.
-            return self._value(self.select(f"MAX({column})", f"{column} < MIN_ACTIVE_ROWVERSION()"))
+            return self.value(self.select(f"MAX({column})", f"{column} < MIN_ACTIVE_ROWVERSION()"))
         greatest = (
             f"MAX(CAST({column} AS int))" if spec.type == "boolean" else f"MAX({self._ordered(column, spec.type)})"
         )
         # As text, because Python's datetime would drop the seventh digit.
-        return self._value(
+        return self.value(
             self.select(f"CONVERT(varchar(40), {greatest}, 126)" if spec.type == "timestamp" else greatest)
         )
 
@@ -100,7 +100,7 @@ class SqlServer(Database):
         try:
             yield
         except driver.Error as error:
-            raise self._failure(error, passing=any(phrase in str(error).lower() for phrase in _PASSING)) from None
+            raise self.failure(error, passing=any(phrase in str(error).lower() for phrase in _PASSING)) from None
 
 
 def connection_string(url: URL) -> str:

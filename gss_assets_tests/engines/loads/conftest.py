@@ -1,4 +1,4 @@
-"""Every test in this folder runs once for each engine that writes to the lake."""
+"""Every test in this folder is for each engine that writes to the lake. support/spark_cases.py picks those for Spark."""
 
 import pytest
 
@@ -7,6 +7,8 @@ from gss_assets_tests.support.loading import ENGINES, Loader, Source
 
 @pytest.fixture(params=list(ENGINES))
 def engine_name(request):
+    if request.param == "spark":
+        request.getfixturevalue("spark")
     return request.param
 
 
