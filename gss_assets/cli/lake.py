@@ -15,6 +15,7 @@ from gss_assets.lake.duck import DuckSession
 from gss_assets.lake.query import run_query
 from gss_assets.lake.store import Lake
 from gss_assets.operations.maintenance import DEFAULT_RETENTION, maintain_table
+from gss_assets.storage import locate
 
 _SHOWN_ROWS = 1000
 
@@ -54,7 +55,7 @@ def maintain(tables: tuple[str, ...], retain_hours: int, dry_run: bool) -> None:
     except LoadError as error:
         raise InputError(str(error)) from error
     if not names:
-        click.echo(f"The lake at {lake.root} has no tables yet.")
+        click.echo(f"The lake at {locate(lake.root)} has no tables yet.")
         return
     done = [maintain_table(lake, name, timedelta(hours=retain_hours), dry_run=dry_run) for name in names]
     print_table(

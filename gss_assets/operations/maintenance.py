@@ -10,6 +10,7 @@ from gss_assets.lake.commit import KEEP_LOG, WRITER
 from gss_assets.lake.failures import storage_errors
 from gss_assets.lake.store import Lake, Table
 from gss_assets.model.clock import now
+from gss_assets.storage import deletes_in_batches, locate
 
 DEFAULT_RETENTION = timedelta(days=7)
 # Well inside Delta's default of 30 days, past which log entries are removed.
@@ -34,14 +35,7 @@ def maintain_table(lake: Lake, name: str, retention: timedelta = DEFAULT_RETENTI
             before = len(table.files)
             note = None if dry_run else _compact(table)
             table = lake.open(name)
-            # `full` also takes what a killed load left, which no commit mentions.
-            removed = table.delta.vacuum(
-                retention // timedelta(hours=1),
-                dry_run=dry_run,
-                enforce_retention_duration=False,
-                post_commithook_properties=KEEP_LOG,
-                full=True,
-            )
+            removed = _vacuum(table, retention, dry_run)
             if not dry_run:
                 _trim_log(table)
             return Upkeep(name, before, len(table.files), len(removed), note)
@@ -57,10 +51,27 @@ def _compact(table: Table) -> str | None:
     return None
 
 
+def _vacuum(table: Table, retention: timedelta, dry_run: bool) -> list[str]:
+    one_by_one = not dry_run and not deletes_in_batches(table.location)
+    # `full` also takes what a killed load left, which no commit mentions.
+    removed = table.delta.vacuum(
+        retention // timedelta(hours=1),
+        dry_run=dry_run or one_by_one,
+        enforce_retention_duration=False,
+        post_commithook_properties=KEEP_LOG,
+        full=True,
+    )
+    if one_by_one:
+        for path in removed:
+            (locate(table.location) / path).unlink(missing_ok=True)
+    return removed
+
+
 def _trim_log(table: Table) -> None:
     """An idle table keeps its log, since recovery may still need the stamp of its last load."""
     newest = next(table.commits(), None)
     default_retention = "delta.logRetentionDuration" not in table.delta.metadata().configuration
     if newest and default_retention and newest["timestamp"] / 1000 > (now() - _RECENT).timestamp():
         table.delta.create_checkpoint()
-        table.delta.cleanup_metadata()
+        if deletes_in_batches(table.location):
+            table.delta.cleanup_metadata()

@@ -10,6 +10,7 @@ from gss_assets.storage.paths import object_path
 from gss_assets.storage.services import service_for
 
 __all__ = [
+    "deletes_in_batches",
     "delta_options",
     "explain",
     "hadoop_options",
@@ -37,6 +38,14 @@ def delta_options(location: str) -> dict[str, str]:
     address.check_fits_table()
     address.check_extra()
     return service_for(address).delta_options()
+
+
+def deletes_in_batches(location: str) -> bool:
+    """Whether deltalake can delete under `location`. On Azure it always sends a batch, which OneLake refuses."""
+    if not is_remote(location):
+        return True
+    address = parse(location)
+    return address.is_s3 or not address.with_account().is_onelake
 
 
 def spark_location(location: str) -> str:

@@ -15,11 +15,10 @@ _REFUSED = re.compile(
 )
 _WRONG_REGION = re.compile(r"PermanentRedirect|AuthorizationHeaderMalformed|incorrectly configured region")
 _PASSING = re.compile(
-    r"timed out|Timeout|error sending request|connection (reset|refused|closed)|status code: (429|5\d\d)"
+    r"timed ?out|TimeoutError|error sending request|connection (reset|refused|closed)|status code: (429|5\d\d)"
     r"|Service(Request|Response)Error|ConnectionError|ServerBusy|SlowDown|InternalError|ServiceUnavailable",
     re.IGNORECASE,
 )
-_LONGEST_DETAIL = 400
 
 
 def explain(location: str, error: BaseException) -> LoadError | None:
@@ -54,4 +53,6 @@ def _recognised(address: Address, error: BaseException) -> LoadError | None:
 
 
 def _detail(error: BaseException) -> str:
-    return " ".join(redact(str(error) or type(error).__name__).split())[:_LONGEST_DETAIL].rstrip(".")
+    """deltalake joins its causes with coloured arrows."""
+    text = re.sub(r"\s*(\x1b\[\d+m)?↳(\x1b\[\d+m)?", ":", str(error) or type(error).__name__)
+    return " ".join(redact(text).split()).rstrip(".")

@@ -44,20 +44,27 @@ class _Client:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._filesystem = service.filesystem()
-        self._container_seen = False
 
     def call(self, method: str, address: Address, *arguments: Any, **options: Any) -> Any:
+        if method == "info" and not address.key:
+            # Asking about the container itself takes more rights than working inside it.
+            self._check_container(address)
+            return {"type": "directory"}
         try:
-            if not self._container_seen:
-                # The file systems report a missing container as a missing file.
-                self._service.probe(self._filesystem, f"{address.key}/".lstrip("/"))
-                self._container_seen = True
-            if method == "info" and not address.key:
-                return {"name": address.container, "type": "directory"}
             return getattr(self._filesystem, method)(f"{address.container}/{address.key}", *arguments, **options)
+        except FileExistsError:
+            raise
+        except FileNotFoundError:
+            # The file systems report a missing container as a missing file.
+            self._check_container(address)
+            raise
         except (OSError, *self._service.client_errors()) as error:
-            if self._container_seen and isinstance(error, FileNotFoundError | FileExistsError):
-                raise
+            raise failure(address, error) from None
+
+    def _check_container(self, address: Address) -> None:
+        try:
+            self._service.probe(self._filesystem, f"{address.key}/".lstrip("/"))
+        except (OSError, *self._service.client_errors()) as error:
             raise failure(address, error) from None
 
 
@@ -112,7 +119,10 @@ class _ObjectFileSystem(AbstractFileSystem):  # type: ignore[misc]
     def pipe_file(self, path: str, value: bytes, mode: str = "overwrite", **options: Any) -> None:
         self._call("pipe_file", path, value, mode=mode)
 
-    def rm_file(self, path: str) -> None:
+    def rm(self, path: str, recursive: bool = False, maxdepth: int | None = None) -> None:
+        """Removes one file. The stock method would take the path for a pattern."""
+        if self.isdir(path):
+            raise IsADirectoryError(_address(path).url)
         self._call("rm_file", path)
 
     def _open(self, path: str, mode: str = "rb", block_size: int | None = None, **options: Any) -> Any:

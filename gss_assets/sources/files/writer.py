@@ -112,10 +112,7 @@ def _cell(sheet: Any, value: Any) -> Any:
 
 def _publish(content: bytes, folder: UPath) -> UPath:
     if not is_local(folder):
-        # An object appears only once its upload is complete.
-        path = _next_version(folder)
-        path.write_bytes(content)
-        return path
+        return _upload(content, folder)
     draft = folder / f".{uuid.uuid4().hex}.tmp"
     try:
         draft.write_bytes(content)
@@ -124,6 +121,17 @@ def _publish(content: bytes, folder: UPath) -> UPath:
         return path
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _upload(content: bytes, folder: UPath) -> UPath:
+    """An object appears only once its upload is complete, and the store refuses a name that is taken."""
+    while True:
+        path = _next_version(folder)
+        try:
+            path.fs.pipe_file(path.path, content, mode="create")
+        except FileExistsError:
+            continue
+        return path
 
 
 def _claim(draft: UPath, path: UPath) -> bool:
