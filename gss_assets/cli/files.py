@@ -8,9 +8,7 @@ from typing import Any, get_args
 import click
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import ValidationError
 
-from gss_assets.errors import InputError
 from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.reader import read_path
 from gss_assets.sources.files.values import spell_schema
@@ -44,13 +42,7 @@ def read(file: str, types: bool, **given: Any) -> None:
 
     Each option is the contract setting of the same name. Warnings go to standard error.
     """
-    try:
-        options = ReadOptions(**{name: value for name, value in given.items() if value is not None})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        option = str(problem["loc"][0]).replace("_", "-")
-        raise InputError(f"--{option}: {problem['msg'].removeprefix('Value error, ')}") from None
-    data = read_path(file, options)
+    data = read_path(file, ReadOptions.of(given))
     for warning in data.warnings:
         click.echo(f"Warning: {warning}", err=True)
     if types:

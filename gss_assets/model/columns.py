@@ -48,6 +48,10 @@ def name_key(name: str) -> str:
     return "".join(char for char in letters if char.isalnum() or char in "%$#€") or name.strip()
 
 
+def quote_name(name: str) -> str:
+    return name if name.isidentifier() else f"`{name.replace('`', '``')}`"
+
+
 def parse_schema(text: str) -> tuple[Column, ...]:
     columns = tuple(_column(entry.strip()) for entry in _ENTRY.findall(text) if entry.strip())
     if not columns:

@@ -1,9 +1,10 @@
 """What a contract says about files: where they are, how to read them, and which dates to repair."""
 
+from collections.abc import Mapping
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from gss_assets.errors import InputError
 from gss_assets.model.columns import parse_schema
@@ -74,6 +75,15 @@ class ReadOptions(Spec):
     """The character before a quote inside a quoted field. By default the quote is doubled."""
     ragged: bool = False
     """True when lines may leave out their last, empty fields."""
+
+    @classmethod
+    def of(cls, given: Mapping[str, object]) -> Self:
+        """From a command's or a function's arguments, where None means the default."""
+        try:
+            return cls.model_validate({name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(f"{problem['loc'][0]}: {problem['msg'].removeprefix('Value error, ')}") from None
 
 
 class FileSource(ReadOptions):

@@ -72,7 +72,9 @@ def _refuse_units(grid: Grid, rows: Positions) -> None:
     sample = Sample.of(grid, rows[:SAMPLE_ROWS])
     typed = sample.values[1:].any(axis=0) & (sample.values[1:] == sample.filled[1:]).all(axis=0)
     words = [text for column, text in grid.row(rows[0]).items() if typed[column] and not _NO_VALUE.fullmatch(text)]
-    if words and not sample.values[0].any() and (len(words) > 1 or _UNIT.fullmatch(words[0])):
+    # A row of units leaves the columns of names and codes empty.
+    only_over_values = sample.filled[0].any() and not (sample.filled[0] & ~typed).any() and not sample.filled[0].all()
+    if not sample.values[0].any() and (only_over_values or len(words) > 1 or any(map(_UNIT.fullmatch, words))):
         raise ConversionError(
             f"{_describe(grid, rows[0])} looks like units or a second row of the header. Set `skip_rows: 1` to leave "
             "it out, `header_rows: 2` to join it to the names, or `skip_rows: 0` if it is data."

@@ -86,7 +86,7 @@ def _best_match(grid: Grid, top: Positions, depth: int, schema: Sequence[Column]
 def _first_table_row(grid: Grid, top: Positions, sample: Sample) -> int:
     """Passes over titles, notes and group names: rows that are narrower than the table under them."""
     widths = sample.filled.sum(axis=1)
-    labels = ~sample.values.any(axis=1)
+    labels = np.asarray(~sample.values.any(axis=1))
     usual_width = np.sort(widths)[len(widths) * 3 // 4]
     at = int(np.argmax(widths * 2 > usual_width))
     while at + 1 < len(top):

@@ -142,9 +142,15 @@ def inferred_numbers(plain: pa.Array, stored: bool) -> pa.Array | None:
         whole = pc.and_(pc.equal(values, pc.trunc(values)), pc.less(pc.abs(values), 10.0**EXCEL_DIGITS))
         return values.cast(pa.int64()) if pc.all(whole).as_py() else values
     long = plain.filter(pc.greater(pc.binary_length(plain), EXCEL_DIGITS)).to_pylist()
-    if all(Decimal(repr(float(text))) == Decimal(text) for text in long):
+    if all(map(_is_a_double, long)):
         return values
     scale = max(-int(Decimal(text).as_tuple().exponent) for text in plain.drop_null().to_pylist())
     with suppress(BadCells):
         return to_decimals(plain, pa.decimal128(MAX_PRECISION, min(max(scale, 0), MAX_PRECISION)))
     return None
+
+
+def _is_a_double(text: str) -> bool:
+    """Whether a double gives the text back, printed in any of the ways that programs print one."""
+    number = float(text)
+    return Decimal(text) in (Decimal(repr(number)), Decimal(f"{number:.16g}"), Decimal(f"{number:.17g}"))

@@ -24,7 +24,7 @@ class WrongType(BadCells):
         super().__init__(
             cells,
             reason,
-            "Correct the cells, declare the column as string in `schema`, or list in `null_values` what means no value.",
+            "Correct the cells, declare the column as string in `schema`, or list the text in `null_values`.",
         )
 
 

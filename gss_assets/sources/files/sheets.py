@@ -1,7 +1,7 @@
 """What .xlsx and .xls workbooks share: which sheet to read, merged cells and zero-padded numbers."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Protocol
 
@@ -20,7 +20,7 @@ _PADDED = re.compile(r"0(?:[- ]?0)+")
 
 class Workbook(Protocol):
     name: str
-    sheets: Mapping[str, bool]
+    sheets: dict[str, bool]
     """Each worksheet's name, in order, and whether it is visible."""
 
     def grid(self, sheet: str, options: ReadOptions) -> Grid: ...

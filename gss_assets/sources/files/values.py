@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gss_assets.model.columns import Column
+from gss_assets.model.columns import Column, quote_name
 from gss_assets.sources.files import numbers
 from gss_assets.sources.files.dates import to_timestamps
 from gss_assets.sources.files.grid import Cells, Kind, Mask, matching, quoted, to_mask
@@ -44,7 +44,7 @@ def spell_schema(schema: pa.Schema) -> str:
     names = {kind: name for name, kind in _SIMPLE_TYPES.items()}
     entries = []
     for field in schema:
-        name = field.name if field.name.isidentifier() else f"`{field.name.replace('`', '``')}`"
+        name = quote_name(field.name)
         kind = "timestamp" if pa.types.is_timestamp(field.type) else names.get(field.type, str(field.type))
         entries.append(f"{name} {kind.replace('decimal128', 'decimal')}{'' if field.nullable else ' not null'}")
     return ", ".join(entries)
