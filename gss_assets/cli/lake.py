@@ -14,7 +14,7 @@ from gss_assets.errors import InputError, LoadError, TransientError
 from gss_assets.lake.duck import DuckSession
 from gss_assets.lake.query import run_query
 from gss_assets.lake.store import Lake
-from gss_assets.operations.maintenance import DEFAULT_RETENTION, maintain_table
+from gss_assets.operations.maintenance import DEFAULT_RETENTION, maintain_table, remove_old_spills
 from gss_assets.storage import locate
 
 _SHOWN_ROWS = 1000
@@ -41,7 +41,7 @@ def query(sql: str, as_csv: bool) -> None:
 @click.argument("tables", nargs=-1)
 @click.option(
     "--retain-hours",
-    type=click.IntRange(min=1),
+    type=click.IntRange(min=1, max=100_000),
     default=DEFAULT_RETENTION // timedelta(hours=1),
     show_default=True,
     help="Keep replaced files this long. It must outlast your longest load or query.",
@@ -54,10 +54,13 @@ def maintain(tables: tuple[str, ...], retain_hours: int, dry_run: bool) -> None:
         names = [lake.open(name).name for name in tables] or lake.tables()
     except LoadError as error:
         raise InputError(str(error)) from error
+    retention = timedelta(hours=retain_hours)
+    if not dry_run:
+        remove_old_spills(retention)
     if not names:
         click.echo(f"The lake at {locate(lake.root)} has no tables yet.")
         return
-    done = [maintain_table(lake, name, timedelta(hours=retain_hours), dry_run=dry_run) for name in names]
+    done = [maintain_table(lake, name, retention, dry_run=dry_run) for name in names]
     print_table(
         ["Table", "Files before", "Files after", "Would remove" if dry_run else "Old files removed", "Note"],
         [(each.table, each.files_before, each.files_after, each.removed, each.error or each.note) for each in done],

@@ -17,7 +17,7 @@ from gss_assets import settings
 from gss_assets.errors import LoadError
 from gss_assets.lake.failures import disk_full, is_disk_full
 from gss_assets.lake.plan import listed, literal
-from gss_assets.lake.spool import staging_folder
+from gss_assets.lake.spool import SPILL_PREFIX, staging_folder
 from gss_assets.lake.store import Table
 from gss_assets.model.names import SNAPSHOT_COLUMN
 from gss_assets.sources.sql.text import quote
@@ -48,9 +48,7 @@ class DuckSession:
         self._closed = threading.Event()
 
     def register(self, name: str, read: Callable[[], pa.RecordBatchReader]) -> None:
-        self._waiting.append(lambda: self._connection.register(f"{name}_stream", _Rescannable(read)))
-        # OFFSET keeps filters in DuckDB, which would hand them to pyarrow, and that imports pandas.
-        self.define(name, f"SELECT * FROM {name}_stream OFFSET 0")
+        self._waiting.append(lambda: self._connection.register(name, _Rescannable(read)))
 
     def attach(self, name: str, table: Table, snapshot: date | None = None) -> None:
         self._waiting.append(lambda: self._create_view(quote(name), table, snapshot))
@@ -126,7 +124,7 @@ class DuckSession:
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
             "memory_limit": f"{settings.number('GSS_SQL_MEMORY_MB', 2048):.0f}MB",
-            "temp_directory": f"{staging_folder()}/spill-{uuid.uuid4().hex}",
+            "temp_directory": f"{staging_folder()}/{SPILL_PREFIX}{uuid.uuid4().hex}",
         }
         connection = duckdb.connect(config=config)
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from gss_assets.errors import LoadError
 from gss_assets.lake.duck import DuckSession
 from gss_assets.lake.store import Table
 from gss_assets.model.names import table_parts
@@ -16,7 +17,15 @@ def to_duckdb(sql: str, dialect: str) -> str:
         return sql
     import sqlglot
 
-    return ";\n".join(sqlglot.transpile(sql, read=dialect, write="duckdb"))
+    try:
+        return ";\n".join(
+            sqlglot.transpile(sql, read=dialect, write="duckdb", unsupported_level=sqlglot.ErrorLevel.RAISE)
+        )
+    except sqlglot.errors.SqlglotError as error:
+        raise LoadError(
+            f"This {dialect} SQL could not be translated: {str(error).splitlines()[0]} "
+            "Correct it, or write it in DuckDB's dialect."
+        ) from None
 
 
 def run_query(

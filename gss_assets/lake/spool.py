@@ -9,6 +9,8 @@ import pyarrow as pa
 from gss_assets import settings
 from gss_assets.lake.failures import storage_errors
 
+SPILL_PREFIX = "gss-spill-"
+
 
 def staging_folder() -> str:
     folder = Path(settings.text("GSS_STAGING_DIR") or settings.home() / "staging").expanduser()

@@ -42,7 +42,7 @@ class Table:
 
     @cached_property
     def files(self) -> list[DataFile]:
-        actions = pa.table(self.delta.get_add_actions(flatten=True))
+        actions = pa.RecordBatchReader.from_stream(self.delta.get_add_actions(flatten=True)).read_all()
         paths, rows = actions["path"].to_pylist(), actions["num_records"].to_pylist()
         days = [None] * len(paths)
         if self.is_snapshot and paths:
@@ -116,7 +116,9 @@ class Lake:
 
     def tables(self) -> list[str]:
         with storage_errors(self.root):
-            return sorted(name for name in _tables_under(locate(self.root), ()) if _is_table_name(name))
+            return sorted(
+                name for name in _tables_under(locate(self.root), ()) if _is_table_name(name) and self.exists(name)
+            )
 
     def find(self, table: str) -> Table | None:
         """The table's newest version, or None when it has never been written."""

@@ -53,8 +53,12 @@ class StagedWrite:
     def stage(self, rows: pa.RecordBatchReader, date_fix: DateFix | None = None) -> Outcome:
         """Read every row and run the checks. Returns what `commit` will have done."""
         plan, table = self._plan, self._table
+        write = plan.write
+        if plan.window and write.mode == "overwrite":
+            # The rows outside the window stay, so their types must too.
+            write = WriteSpec(mode="append", on_schema_change="fail" if write.on_schema_change == "fail" else "add")
         incoming = self._without_snapshot_column(rows.schema)
-        schema = fit_schema(incoming, table and table.schema, plan.write, plan.target)
+        schema = fit_schema(incoming, table and table.schema, write, plan.target)
         window, fix = window_condition(plan, schema), date_fix if date_fix and date_fix.enabled else None
         read = self._take("gss_read" if window else INCOMING, rows, incoming.names, schema, fix)
         if window:

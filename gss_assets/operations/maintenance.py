@@ -1,13 +1,17 @@
 """Compaction and retention. Takes no lock: a load that meets a compaction commits again, and compaction yields."""
 
+import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from pathlib import Path
 
 from deltalake.exceptions import CommitFailedError
 
 from gss_assets.errors import LoadError
 from gss_assets.lake.commit import KEEP_LOG, WRITER
 from gss_assets.lake.failures import storage_errors
+from gss_assets.lake.spool import SPILL_PREFIX, staging_folder
 from gss_assets.lake.store import Lake, Table
 from gss_assets.model.clock import now
 from gss_assets.storage import deletes_in_batches, locate
@@ -41,6 +45,14 @@ def maintain_table(lake: Lake, name: str, retention: timedelta = DEFAULT_RETENTI
             return Upkeep(name, before, len(table.files), len(removed), note)
     except LoadError as error:
         return Upkeep(name, error=str(error))
+
+
+def remove_old_spills(retention: timedelta = DEFAULT_RETENTION) -> None:
+    """Remove what DuckDB spilled to disk in loads that were killed."""
+    for folder in Path(staging_folder()).glob(f"{SPILL_PREFIX}*"):
+        with suppress(FileNotFoundError):
+            if folder.stat().st_mtime < (now() - retention).timestamp():
+                shutil.rmtree(folder)
 
 
 def _compact(table: Table) -> str | None:

@@ -98,13 +98,19 @@ def test_many_threads_write_and_read_at_once(lake):
         assert list(pool.map(load, range(8))) == [[3]] * 8
 
 
-def test_a_disk_that_fills_is_transient_and_publishes_nothing(lake):
+@pytest.mark.parametrize(
+    "steps", ["fill(); stage(); commit()", "stage(); fill(); commit()"], ids=["while staging", "while writing"]
+)
+def test_a_disk_that_fills_is_transient_and_publishes_nothing(lake, steps):
     write_table(lake, pa.table({"id": [1]}), "gold.t", WriteSpec(), DAY)
     script = f"""
 import datetime, resource, pyarrow as pa
-from gss_assets.lake.writer import Lake, WriteSpec, write_table
-resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-write_table(Lake({lake.root!r}), pa.table({{"id": range(100_000)}}), "gold.t", WriteSpec(), datetime.date.min)"""
+from gss_assets.lake.writer import Lake, StagedWrite, WritePlan, WriteSpec
+lake = Lake({lake.root!r})
+write = StagedWrite(lake, WritePlan("gold.t", WriteSpec(), datetime.date.min), lake.find("gold.t"))
+fill = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+stage, commit = lambda: write.stage(pa.table({{"id": range(100_000)}}).to_reader()), write.commit
+{steps}"""
     failure = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     assert "TransientError: The disk is full" in failure
     assert lake.read("gold.t").num_rows == 1

@@ -1,5 +1,7 @@
 import os
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
 
@@ -33,6 +35,29 @@ def test_small_files_are_compacted_and_the_version_being_read_survives(lake):
     being_read = lake.open("bronze.log")
     assert gss("maintain").stdout.splitlines()[-1].split() == ["bronze.log", "3", "1", "0"]
     assert lake.read("bronze.log").num_rows == being_read.read().num_rows == 3
+
+
+def test_merges_beside_constant_maintenance_leave_each_row_once(lake):
+    done, write = threading.Event(), WriteSpec(mode="merge", keys=("id",))
+
+    def keep_maintaining():
+        while not done.is_set():
+            assert maintain_table(lake, "bronze.t").error is None
+
+    def load(size):
+        rows = pa.table({"id": range(size), "v": [size // 2] * size})
+        write_table(lake, rows, "bronze.t", write, date(2026, 3, 1))
+        assert lake.read("bronze.t").select(["id", "v"]).sort_by("id").equals(rows)
+
+    load(1)
+    with ThreadPoolExecutor(1) as pool:
+        maintaining = pool.submit(keep_maintaining)
+        try:
+            for size in range(2, 14):
+                load(size)
+        finally:
+            done.set()
+        maintaining.result()
 
 
 def test_files_that_no_commit_mentions_go_only_once_they_are_old(lake):
@@ -72,6 +97,14 @@ def test_a_broken_table_is_reported_and_the_rest_are_done(lake):
     (log / f"{0:020}.json").write_text("{")
     assert "Could not use" in gss("maintain", status=1).stdout
     assert len(lake.open("bronze.log").files) == 1
+
+
+def test_only_old_spill_folders_are_removed(home):
+    for name in ("gss-spill-killed", "gss-spill-running", "other"):
+        (home / "staging" / name).mkdir(parents=True)
+    age([home / "staging/gss-spill-killed", home / "staging/other"], 8)
+    gss("maintain")
+    assert sorted(path.name for path in (home / "staging").iterdir()) == ["gss-spill-running", "other"]
 
 
 def test_an_unknown_table_is_bad_input(lake):

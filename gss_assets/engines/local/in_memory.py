@@ -28,20 +28,20 @@ def write_increment(work: Work, lake: Lake, data: Any, target: str, write: Write
     rows, table = as_stream(data).read_all(), lake.find(target)
     increment, null_rows = begin_increment(work, spec, write, table), None
     if rows.num_rows:
-        marks = _marks(rows, spec)
+        marks = marks_of(rows, spec)
         if increment.advances:
             null_rows = marks.null_count
-            increment = increment.up_to(_greatest(marks, spec), null_rows)
+            increment = increment.up_to(greatest_mark(marks, spec), null_rows)
         wanted = compute.is_valid(marks)
         for compare, mark in ((compute.greater, increment.lower), (compute.less_equal, increment.upper)):
             if mark and marks.null_count < len(marks):
-                wanted = compute.and_(wanted, compare(marks, _scalar(mark, marks.type)))
+                wanted = compute.and_(wanted, compare(marks, mark_as_scalar(mark, marks.type)))
         rows = rows.filter(wanted)
     plan, stamp = write_plan(work, target, write, increment), new_stamp(work, increment.lower, increment.upper)
     return increment.report(land(work, lake, plan, table, as_stream(rows), stamp), null_rows)
 
 
-def _marks(rows: pa.Table, spec: WatermarkSpec) -> pa.ChunkedArray:
+def marks_of(rows: pa.Table, spec: WatermarkSpec) -> pa.ChunkedArray:
     if spec.column not in rows.column_names:
         raise LoadError(
             f"The data has no watermark column {spec.column!r}.{did_you_mean(spec.column, rows.column_names)}"
@@ -56,7 +56,7 @@ def _marks(rows: pa.Table, spec: WatermarkSpec) -> pa.ChunkedArray:
     return marks
 
 
-def _greatest(marks: pa.ChunkedArray, spec: WatermarkSpec) -> Watermark | None:
+def greatest_mark(marks: pa.ChunkedArray, spec: WatermarkSpec) -> Watermark | None:
     greatest = compute.max(marks) if marks.null_count < len(marks) else None
     if greatest is None:
         return None
@@ -66,7 +66,7 @@ def _greatest(marks: pa.ChunkedArray, spec: WatermarkSpec) -> Watermark | None:
     )
 
 
-def _scalar(mark: Watermark, kind: pa.DataType) -> pa.Scalar:
+def mark_as_scalar(mark: Watermark, kind: pa.DataType) -> pa.Scalar:
     if pa.types.is_timestamp(kind):
         since, fraction = Watermark.of("timestamp", mark.text).order
         scale = _PER_SECOND[kind.unit]

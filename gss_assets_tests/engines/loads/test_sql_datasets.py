@@ -35,8 +35,8 @@ def test_a_missing_table_gets_a_suggestion(loader, bronze):
 
 
 def test_spark_sql_runs_too(loader, bronze):
-    sql = "SELECT `id`, nvl(NULL, 'x') AS x FROM Bronze.T WHERE id = 1;"
-    loader.run(loader.dataset("gold.x", sql=sql, dialect="spark"))
+    sql = "SELECT `id`, nvl(NULL, 'x') AS x FROM Bronze.T WHERE id = $id;"
+    loader.run(loader.dataset("gold.x", sql=sql, dialect="spark"), id=1)
     assert loader.rows("gold.x") == [(1, "x")]
 
 

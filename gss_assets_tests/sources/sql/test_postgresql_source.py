@@ -128,3 +128,9 @@ def test_a_missing_or_malformed_url_names_its_variable_and_not_its_value(read, u
     with pytest.raises(InputError, match="SOURCE_URL") as failure:
         read(url, "t")
     assert "cret" not in str(failure.value)
+
+
+@pytest.mark.timeout(60)
+def test_a_read_that_is_given_up_does_not_wait_for_the_rest(opened, database_url):
+    with opened(database_url, "SELECT generate_series(1, 100000000000) AS id") as database:
+        assert database.read(Selection()).read_next_batch().num_rows

@@ -1,0 +1,46 @@
+import math
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+
+import pyarrow as pa
+import pytest
+
+from gss_assets.operations.maintenance import maintain_table
+
+HUGE = "9" * 36 + ".99"
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/Argentina/Cordoba", "Asia/Tokyo"])
+def test_the_ends_of_each_type_survive_a_merge_a_compaction_and_a_query(pg_loader, zone):
+    loader = pg_loader
+    loader.source.zone = zone
+    loader.source.run(f"""
+        CREATE TABLE t (id int8, at timestamp, day date, amount numeric(38,2), ratio float8, name text);
+        INSERT INTO t VALUES (-9223372036854775808, '0001-01-01', '0001-01-01', -{HUGE}, 'NaN', '')""")
+    node = loader.dataset(write={"mode": "merge", "keys": ["id"]})
+    loader.run(node)
+    loader.source.run(f"""INSERT INTO t VALUES
+        (9223372036854775807, '9999-12-31 23:59:59.999999', '9999-12-31', {HUGE}, 'Infinity', NULL)""")
+    loader.run(node)
+    maintain_table(loader.lake, "bronze.t")
+    assert loader.run(node).counts.rows_out == 0
+    loader.source.run("UPDATE t SET name = name || ''''")
+    assert loader.run(node).counts.rows_updated == 1
+    loader.run(loader.dataset("silver.t", sql="SELECT * FROM bronze.t"))
+    rows = loader.lake.read("silver.t").sort_by("id")
+    first, last = rows["at"].cast(pa.int64()).to_pylist()
+    assert abs(last - first - (datetime.max - datetime.min) // timedelta(microseconds=1)) < 2 * 3600 * 10**6
+    assert last % 10**6 == 999_999
+    assert rows["day"].to_pylist() == [date.min, date.max]
+    assert rows["amount"].to_pylist() == [Decimal(f"-{HUGE}"), Decimal(HUGE)]
+    assert math.isnan(rows["ratio"][0].as_py())
+    assert rows["name"].to_pylist() == ["'", None]
+
+
+def test_a_merge_finds_scattered_keys_in_every_file(loader):
+    for start in (0, 100, 200):
+        rows = f"SELECT x + {start} AS id, 0 AS v FROM (VALUES {', '.join(f'({x})' for x in range(100))}) AS n(x)"
+        loader.run(loader.dataset(sql=rows, write={"mode": "merge", "keys": ["id"]}))
+    changed = "SELECT id, 1 AS v FROM bronze.t WHERE id % 13 = 0 OR id = 1 UNION ALL SELECT 1000, 1"
+    loader.run(loader.dataset(sql=changed, write={"mode": "merge", "keys": ["id"]}))
+    assert loader.rows() == [(key, int(key % 13 == 0 or key in (1, 1000))) for key in (*range(300), 1000)]
