@@ -28,7 +28,7 @@ _URL_ENV = (
 )
 _SECRET = (
     "This value looks like a secret, and contracts are stored and shown as plain text. Keep it in an environment "
-    "variable or a secret scope, and change it if this file was shared. In SQL, `password = x` with spaces is let by."
+    "variable or a secret scope, and change it if this file was shared. In a SQL comparison, put spaces around `=`."
 )
 
 

@@ -8,11 +8,10 @@ from gss_assets.contracts.format import Dependency, LakeDataset
 from gss_assets.contracts.meaning import RowId
 from gss_assets.contracts.problems import KeyPath, Place
 from gss_assets.contracts.rows import DeclaredRows
-from gss_assets.errors import did_you_mean
 from gss_assets.model.estate import Edge, Node
 from gss_assets.model.load import LoadSpec
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
-from gss_assets.planning.lineage import UnreadableSql, tables_read
+from gss_assets.planning.lineage import UnreadableSql, tables_read, tables_without_schema
 
 Writers = Mapping[str, list[Node]]
 
@@ -77,11 +76,16 @@ def _parents_read(
     except UnreadableSql as error:
         contracts.report.error(place.at("sql"), f"{error} It is read as {block.dialect} SQL; `dialect` changes that.")
         return {}
+    for name in tables_without_schema(block.sql, block.dialect) if block.sql else ():
+        hint = contracts.report.suggest(f".{name}", writers)
+        contracts.report.error(
+            place.at("sql"), f"The query reads {name!r}, which has no schema. Write schema.table.{hint}"
+        )
     parents: dict[NodeKey, Place] = {}
     for table, path in needed.items():
         parents |= {node.key: place.at(*path) for node in writers.get(table.lower(), ())}
         if table.lower() not in writers and table.lower() not in contracts.tables_without_edge:
-            hint = did_you_mean(table, writers)
+            hint = contracts.report.suggest(table, writers)
             remedy = f"Declare its dataset, or list it under `external_tables`.{unknown_hint}"
             contracts.unknown(place.at(*path), f"Unknown parent: no dataset writes {table}.{hint} {remedy}")
     return parents

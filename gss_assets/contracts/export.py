@@ -23,7 +23,7 @@ def export_contracts(deployed: Deployed, folder: Path, *, overwrite: bool = Fals
         raise InputError("The metadata holds nothing to export. Check GSS_HOME or GSS_SPARK_FLOW_POSTGRES_DSN.")
     notes = list(unpacker.notes)
     for name, document in documents.items():
-        for secret in reversed(secret_paths(document)):
+        for secret in reversed(list(secret_paths(document))):
             _remove(document, secret)
             notes.append(f"{name}: {'.'.join(map(str, secret))} looks like a secret, so it was left out.")
     replaced = _replaceable(folder, overwrite)

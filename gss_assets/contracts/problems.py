@@ -1,12 +1,14 @@
 """What is wrong with a folder of contracts, and where."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from gss_assets.errors import InputError
+from gss_assets.errors import InputError, did_you_mean
 from gss_assets.redaction import redact
 
 KeyPath = tuple[str | int, ...]
+
+_MOST_SUGGESTIONS = 30
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,10 @@ class Report:
 
     def warn(self, place: Place, message: str) -> None:
         self._warnings.append((place, message))
+
+    def suggest(self, name: str, known: Iterable[str]) -> str:
+        """Suggestions are slow in a large estate, so only the first errors get them."""
+        return did_you_mean(name, known) if len(self._errors) < _MOST_SUGGESTIONS else ""
 
     @property
     def warnings(self) -> list[str]:

@@ -9,13 +9,14 @@ from gss_assets.contracts.folder import Contracts
 from gss_assets.contracts.format import IngestionBlock, LakeDataset
 from gss_assets.contracts.problems import Place
 from gss_assets.contracts.rows import DeclaredRows
-from gss_assets.errors import InputError, did_you_mean
+from gss_assets.errors import InputError
 from gss_assets.metadata import tables
 from gss_assets.model.estate import Estate, Node
 from gss_assets.model.load import SqlSource
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.model.pipeline import LAKE_ENGINES
 from gss_assets.planning.graph import describe_cycle, find_cycles
+from gss_assets.planning.lineage import UnreadableSql, tables_read
 from gss_assets.planning.queries import cdc_queries
 
 
@@ -50,7 +51,7 @@ class Review:
     def _is_known(self, section: str, standing: Collection[str], name: str, place: Place) -> bool:
         """False also for a name whose own block is faulty, which has been reported there."""
         if name not in standing and name not in self.contracts.named[section]:
-            hint = did_you_mean(name, {*standing, *self.contracts.named[section]})
+            hint = self.report.suggest(name, {*standing, *self.contracts.named[section]})
             remedy = f"Declare it under `{section}`.{self.unknown_hint}"
             self.contracts.unknown(place, f"Unknown {section[:-1].replace('_', ' ')} {name!r}.{hint} {remedy}")
         return name in standing
@@ -66,6 +67,13 @@ class Review:
         if (engine := self.standing.pipelines[block.pipeline].engine) not in LAKE_ENGINES:
             message = f"Pipeline {block.pipeline!r} runs on {engine}, which would ignore this load. Use a local one."
             self.report.error(place.at("pipeline"), message)
+        for number, check in enumerate(block.checks):
+            try:
+                if check.sql:
+                    tables_read(f"SELECT 1 WHERE ({check.sql}\n)", block.dialect)
+            except UnreadableSql:
+                message = f"This condition cannot be parsed as {block.dialect} SQL. Write it as it would follow WHERE."
+                self.report.error(place.at("checks", number, "sql"), message)
         if isinstance(block.source, SqlSource):
             name, where = block.source.connection, place.at("source", "connection")
             if not self._is_known("connections", self.standing.connections, name, where):
@@ -107,7 +115,7 @@ class Review:
         if homes := self.standing.nodes_by_dataset.get(key.dataset):
             hint = f" Did you mean the one in pipeline {homes[0].pipeline!r}?"
         else:
-            hint = did_you_mean(key.dataset, self.standing.nodes_by_dataset)
+            hint = self.report.suggest(key.dataset, self.standing.nodes_by_dataset)
         remedy = f"Declare it under `datasets`, or remove this.{self.unknown_hint}"
         self.contracts.unknown(place, f"Unknown {role} {key}.{hint} {remedy}")
 

@@ -128,7 +128,7 @@ def _settings(row_id: RowId, row: Row | None) -> dict[str, Any]:
 def _shown(name: str, value: Any, other: Any = None) -> str:
     if value is None:
         return "true" if other is False and name in ("is_active", "skip_if_fresh") else "(not set)"
-    if secret_paths({name: value}):
+    if any(secret_paths({name: value})):
         return "***"
     text, rival = as_json(value), as_json(other)
     if len(text) <= _LONGEST_VALUE:

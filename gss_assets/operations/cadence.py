@@ -1,9 +1,11 @@
 """Plays a group's coming ticks against the freshness rule, to see how often each dataset would load."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import lru_cache
 from itertools import islice, pairwise
 
 from gss_assets.errors import InputError
@@ -19,7 +21,9 @@ from gss_assets.planning.plans import job_nodes
 _TICKS = 30
 # A weekend or a night lets two loads follow each other, so the skips fall short of a half.
 _LEAST_SKIPS = _TICKS // 3
-_QUICKEST_LOAD = timedelta(seconds=1)
+_ANY_NODE = NodeKey("", "")
+
+Ticks = tuple[datetime, ...]
 
 
 def halved_nodes(estate: Estate, history: History, now: datetime) -> dict[NodeKey, str]:
@@ -30,24 +34,21 @@ def halved_nodes(estate: Estate, history: History, now: datetime) -> dict[NodeKe
             policy = estate.policies.get(key.dataset)
             if key in halved or policy is None or not policy.min_interval_minutes:
                 continue
-            took, without_interval = _duration(history.last_load.get(key)), replace(policy, min_interval_minutes=None)
-            if any(
-                _alternates(key, policy, ticks, took) and not _alternates(key, without_interval, ticks, took)
-                for ticks in series
-            ):
+            took = _duration(history.last_load.get(key))
+            if any(_interval_halves(replace(policy, dataset=""), ticks, took) for ticks in series):
                 halved[key] = group
     return halved
 
 
-def _ticks_by_group(estate: Estate, now: datetime) -> dict[str, list[list[datetime]]]:
+def _ticks_by_group(estate: Estate, now: datetime) -> dict[str, list[Ticks]]:
     """The ticks of each of a group's schedules, and of all of them together."""
     series = defaultdict(list)
     for schedule in estate.schedules:
         if schedule.active and any(target.active for target in estate.groups.get(schedule.group, ())):
-            series[schedule.group].append(list(islice(_ticks(schedule, now), _TICKS)))
+            series[schedule.group].append(tuple(islice(_ticks(schedule, now), _TICKS)))
     for alone in series.values():
         if len(alone) > 1:
-            alone.append(sorted({tick for ticks in alone for tick in ticks})[:_TICKS])
+            alone.append(tuple(sorted({tick for ticks in alone for tick in ticks})[:_TICKS]))
     return series
 
 
@@ -62,14 +63,21 @@ def _ticks(schedule: Schedule, start: datetime) -> Iterator[datetime]:
 
 
 def _duration(task: Task | None) -> timedelta:
-    return max(task.ended - task.started, _QUICKEST_LOAD) if task and task.started and task.ended else _QUICKEST_LOAD
+    """In whole minutes, like intervals, so that datasets with like policies share one answer."""
+    seconds = (task.ended - task.started).total_seconds() if task and task.started and task.ended else 0
+    return timedelta(minutes=max(1, math.ceil(seconds / 60)))
 
 
-def _alternates(key: NodeKey, policy: Policy, ticks: Iterable[datetime], took: timedelta) -> bool:
+@lru_cache(maxsize=1024)
+def _interval_halves(policy: Policy, ticks: Ticks, took: timedelta) -> bool:
+    return _alternates(policy, ticks, took) and not _alternates(replace(policy, min_interval_minutes=None), ticks, took)
+
+
+def _alternates(policy: Policy, ticks: Ticks, took: timedelta) -> bool:
     """Whether ticks are often skipped, yet never two in a row, as they would be with a deliberately long interval."""
     last, skipped = None, []
     for tick in ticks:
         skipped.append(not decide_freshness(policy, last, tick).should_process)
         if not skipped[-1]:
-            last = Task(key, None, "", Status.SUCCESS.value, tick, tick + took)
+            last = Task(_ANY_NODE, None, "", Status.SUCCESS.value, tick, tick + took)
     return sum(skipped) >= _LEAST_SKIPS and not any(one and other for one, other in pairwise(skipped))

@@ -18,24 +18,31 @@ _ANY_WINDOW = Window(date(2000, 1, 1), date(2000, 1, 2))
 class UnreadableSql(InputError):
     """The text is not one query that can be parsed."""
 
-    def __init__(self, message: str, line: int = 1) -> None:
-        super().__init__(message)
-        self.line = line
+
+def tables_read(sql: str, dialect: str) -> tuple[str, ...]:
+    """The lake tables that `sql` reads, each once whatever its letter case, spelled as in the query."""
+    return _tables(sql, dialect)[0]
+
+
+def tables_without_schema(sql: str, dialect: str) -> tuple[str, ...]:
+    """The names that `sql` reads from and that are neither lake tables nor its own CTEs."""
+    return _tables(sql, dialect)[1]
 
 
 @lru_cache(maxsize=8192)
-def tables_read(sql: str, dialect: str) -> tuple[str, ...]:
-    """The lake tables that `sql` reads, each once whatever its letter case, spelled as the query first spells it.
-
-    A lake table has a schema, which sets it apart from a CTE and from a table function.
-    """
+def _tables(sql: str, dialect: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     from sqlglot import exp
 
-    found: dict[str, str] = {}
-    for table in _parse(sql, dialect).find_all(exp.Table, bfs=False):
+    query = _parse(sql, dialect)
+    own = {cte.alias.lower() for cte in query.find_all(exp.CTE)}
+    in_lake: dict[str, str] = {}
+    bare: dict[str, str] = {}
+    for table in query.find_all(exp.Table):
         if name := _lake_name(table):
-            found.setdefault(name.lower(), name)
-    return tuple(found.values())
+            in_lake.setdefault(name.lower(), name)
+        elif table.name and table.name.lower() not in own and not table.find_ancestor(exp.Hint):
+            bare.setdefault(table.name.lower(), table.name)
+    return tuple(in_lake.values()), tuple(bare.values())
 
 
 def column_lineage(sql: str, dialect: str, schemas: Mapping[str, Sequence[str]]) -> dict[str, list[tuple[str, str]]]:
@@ -78,8 +85,7 @@ def _parse(sql: str, dialect: str) -> "exp.Expr":
         first = error.errors[0] if error.errors else {}
         line = first.get("line") or 1
         raise UnreadableSql(
-            f"The query cannot be parsed at its line {line}, near {first.get('highlight') or ''!r}. Check its syntax.",
-            line,
+            f"The query cannot be parsed at its line {line}, near {first.get('highlight') or ''!r}. Check its syntax."
         ) from error
     except sqlglot.TokenError as error:
         raise UnreadableSql("The query cannot be parsed. Look for a quote or a comment that is not closed.") from error

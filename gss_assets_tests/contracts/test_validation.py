@@ -40,6 +40,9 @@ FIX = "parquet_date_fix: {columns: [born], %s}"
             22,
             "no dataset writes bronze.ordres. Did you mean 'bronze.orders'",
         ),
+        ("FROM bronze.orders", "FROM orders", 22, "has no schema. Write schema.table. Did you mean 'bronze.orders'"),
+        (POLICY, "checks: [{sql: id > 0}, {sql: id >}]", 18, "This condition cannot be parsed"),
+        ("url_env: SHOP_URL", "url_env: U}\n  shop: {type: sqlite, url_env: U", 4, "Duplicate key 'shop'"),
         ("FROM bronze.orders", "FROM (bronze.orders", 22, "cannot be parsed"),
         (POLICY, "depends_on: [{pipeline: load, dataset: ordes}]", 18, "Unknown parent ordes (load). Did you mean"),
         (POLICY, "depends_on: [{pipeline: model, dataset: orders}]", 18, "the one in pipeline 'load'?"),
@@ -168,6 +171,12 @@ def test_a_secrets_name_and_ordinary_prose_are_not_secrets(tmp_path):
     text = varied(SHOP, "retry: {max_retries: 2}", "parameters: {token: '{{secrets/bi/token}}'}")
     result = gss("validate", write_yaml(tmp_path, varied(text, POLICY, "description: Bearer certificates")))
     assert "valid" in result.stdout
+
+
+def test_a_word_is_not_a_secret_because_some_password_spells_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
+    text = varied(varied(SHOP, "sqlite", "postgresql"), "FROM bronze.orders", "FROM bronze.orders o WHERE o.pwd=o.id")
+    assert "valid" in gss("validate", write_yaml(tmp_path, text)).stdout
 
 
 def test_validation_opens_no_metadata(tmp_path, home):

@@ -1,6 +1,6 @@
 import pytest
 
-from gss_assets.planning.lineage import UnreadableSql, column_lineage, tables_read
+from gss_assets.planning.lineage import UnreadableSql, column_lineage, tables_read, tables_without_schema
 
 SCHEMAS = {"bronze.invoice": ["Id", "Total", "Día"], "lake.bronze.customer": ["Id", "First Name"]}
 
@@ -14,11 +14,14 @@ SCHEMAS = {"bronze.invoice": ["Id", "Total", "Día"], "lake.bronze.customer": ["
         ("SELECT (SELECT max(x) FROM c.s.t) FROM s.u WHERE y IN (SELECT y FROM s.v);", {"c.s.t", "s.u", "s.v"}),
         ("SELECT 'FROM s.text' FROM s.a -- JOIN s.comment\nUNION ALL SELECT b FROM s.b", {"s.a", "s.b"}),
         ("SELECT * FROM s.a WHERE d BETWEEN {date_from} AND '{date_to}' AND p = $period", {"s.a"}),
-        ("SELECT * FROM range(3)", set()),
+        ("SELECT /*+ BROADCAST(b) */ * FROM s.a JOIN s.b b USING (id)", {"s.a", "s.b"}),
+        ("SELECT * FROM range(3), (VALUES (1)) v(x)", set()),
+        ("SELECT * FROM s.a PIVOT (sum(x) FOR y IN ('p')) CROSS JOIN unnest(z) AS u", {"s.a"}),
     ],
 )
 def test_only_lake_tables_count_as_read(sql, tables, dialect):
     assert set(tables_read(sql, dialect)) == tables
+    assert tables_without_schema(sql, dialect) == ()
 
 
 @pytest.mark.parametrize("sql", ["SELECT FROM WHERE (", "SELECT 'open", "DELETE FROM s.a", "SELECT 1; SELECT 2", "--"])
