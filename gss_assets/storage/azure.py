@@ -1,5 +1,6 @@
 """A container of Azure Storage, or a workspace of OneLake, which serves the same Blob API."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from gss_assets.storage.azure_credentials import (
     AccountKey,
     BearerToken,
     Credential,
+    Signature,
     find_credential,
     is_named_account,
     own_connection_fields,
@@ -18,6 +20,7 @@ from gss_assets.storage.azure_credentials import (
 
 # deltalake reads these by itself, and prefers such a key to any credential it is handed but a token.
 _KEYS_THAT_DELTA_READS = ("AZURE_STORAGE_ACCOUNT_KEY", "AZURE_STORAGE_ACCESS_KEY", "AZURE_STORAGE_MASTER_KEY")
+_EMULATOR_ADDRESS = "AZURITE_BLOB_STORAGE_URL"
 
 
 @dataclass(frozen=True)
@@ -43,9 +46,23 @@ class AzureContainer:
         return self.credential.for_delta() | {
             "azure_storage_account_name": self.account,
             "azure_storage_endpoint": self.endpoint,
-            "azure_storage_use_emulator": "false",
+            "azure_storage_use_emulator": str(self._point_delta_at_emulator()).lower(),
             "allow_http": str(self.endpoint.startswith("http://")).lower(),
         }
+
+    def _point_delta_at_emulator(self) -> bool:
+        """False for a real service.
+
+        Azurite before 3.37 ignores where a listing is to start, which breaks a table's second commit unless deltalake
+        is in its emulator mode. That mode signs no one in, and takes its address only from the environment.
+        """
+        origin, _, last = self.endpoint.rpartition("/")
+        is_emulator = last == self.account and origin.count("/") == 2
+        if not is_emulator or not isinstance(self.credential, AccountKey | Signature | BearerToken):
+            return False
+        if os.environ.get(_EMULATOR_ADDRESS) != origin:
+            os.environ[_EMULATOR_ADDRESS] = origin
+        return True
 
     def hadoop_options(self) -> dict[str, str]:
         if ".blob." not in self.endpoint:

@@ -6,7 +6,7 @@ from typing import Any
 from adlfs import AzureBlobFileSystem
 from azure.core.credentials import AccessToken, AzureNamedKeyCredential, AzureSasCredential
 from azure.identity.aio import ClientSecretCredential, ManagedIdentityCredential
-from azure.storage.blob.aio import BlobServiceClient, ExponentialRetry
+from azure.storage.blob.aio import BlobPrefix, BlobServiceClient, ExponentialRetry
 from fsspec.asyn import sync
 
 from gss_assets.storage.azure_credentials import AccountKey, BearerToken, Credential, ManagedIdentity, Principal
@@ -32,12 +32,30 @@ class BlobFileSystem(AzureBlobFileSystem):  # type: ignore[misc]
         """adlfs would parse the path as a URL, and cut a file's name at a #."""
         return path.lstrip("/")
 
+    def ls(self, path: str, **options: Any) -> list[dict[str, Any]]:
+        """adlfs would find a folder empty when a tool has marked it with a blob named "folder/"."""
+        container, _, key = path.partition("/")
+
+        async def list_all() -> list[dict[str, Any]]:
+            client = self.service_client.get_container_client(container)
+            found = client.walk_blobs(f"{key}/" if key else None, include=["metadata"])
+            return [_entry(container, blob) async for blob in found]
+
+        return list(sync(self.loop, list_all))
+
     def probe(self, container: str, key: str) -> None:
         async def list_one() -> None:
             blobs = self.service_client.get_container_client(container).list_blobs(key or None, results_per_page=1)
             await anext(blobs.by_page(), None)
 
         sync(self.loop, list_one)
+
+
+def _entry(container: str, blob: Any) -> dict[str, Any]:
+    name = f"{container}/{blob.name}"
+    if isinstance(blob, BlobPrefix) or (blob.metadata or {}).get("hdi_isfolder") == "true":
+        return {"name": name, "type": "directory"}
+    return {"name": name, "type": "file", "size": blob.size, "last_modified": blob.last_modified}
 
 
 class _GivenToken:
