@@ -1,6 +1,8 @@
-"""One local Spark session for the whole test run. Loads in this process find it and use it too."""
+"""One Spark session for the whole test run. Loads in this process find it and use it too."""
 
 import os
+import sys
+from contextlib import ExitStack, nullcontext
 from importlib.util import find_spec
 from unittest import mock
 
@@ -8,7 +10,11 @@ import pytest
 
 from gss_assets.engines.spark.session import active_session, has_java
 from gss_assets_tests.support.needs import missing
+from gss_assets_tests.support.spark_cases import is_left_out
+from gss_assets_tests.support.spark_servers import connect_server, standalone_cluster
 
+PLACE = os.environ.get("SPARK_TESTS_ON", "local")
+_SERVERS = {"local": lambda _, tuning: nullcontext(tuning), "cluster": standalone_cluster, "connect": connect_server}
 # For tables of a few rows, where planning and compiling take longer than the work.
 TINY_DATA = {
     "spark.master": "local[2]",
@@ -18,6 +24,7 @@ TINY_DATA = {
     "spark.sql.shuffle.partitions": "1",
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
     "spark.sql.sources.parallelPartitionDiscovery.parallelism": "1",
     "spark.sql.ui.retainedExecutions": "1",
     "spark.sql.ui.explainMode": "simple",
@@ -36,15 +43,27 @@ def spark(tmp_path_factory):
     folder = tmp_path_factory.mktemp("spark")
     # Session fixtures are set up before the one that hides the machine's settings.
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("GSS_", "SPARK_REMOTE"))}
-    with mock.patch.dict(os.environ, kept | {"GSS_HOME": str(folder), "SPARK_LOCAL_IP": "127.0.0.1"}, clear=True):
-        session = active_session(TINY_DATA)
-    yield session
-    session.stop()
+    kept |= {"GSS_HOME": str(folder), "SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+    with ExitStack() as running:
+        with mock.patch.dict(os.environ, kept, clear=True):
+            session = active_session(running.enter_context(_SERVERS[PLACE](folder, TINY_DATA)))
+        yield session
+        session.stop()
+
+
+@pytest.fixture
+def spark_context(spark):
+    if PLACE == "connect":
+        pytest.skip("Spark Connect gives no SparkContext")
+    return spark.sparkContext
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Keep the Spark tests on one xdist worker. A parameter named "spark" stands for a fixture fetched by name."""
+    if left_out := [item for item in items if is_left_out(item)]:
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if not is_left_out(item)]
     for item in items:
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
         if "spark" in item.fixturenames or any(isinstance(value, str) and value == "spark" for value in parameters):

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from gss_assets import settings
 from gss_assets.errors import InputError
+from gss_assets.storage import hadoop_packages
 
 PACKAGES = (
     "io.delta:delta-spark_4.2_2.13:4.4.1",
     "org.postgresql:postgresql:42.7.15",
-    "org.xerial:sqlite-jdbc:3.54.1.0",
     "com.microsoft.sqlserver:mssql-jdbc:13.6.2.jre11",
 )
 # Spark's own copies come first on the class path, so these would be fetched and shipped for nothing.
@@ -18,8 +18,11 @@ _IN_SPARK = ("org.apache.hadoop:hadoop-client-*", "org.apache.parquet:*", "org.a
 def jar_settings() -> dict[str, str]:
     if listed := settings.text("GSS_SPARK_JARS"):
         return {"spark.jars": ",".join(str(jar) for entry in listed.split(",") for jar in _jars_at(entry.strip()))}
+    connectors = (
+        package for root in (settings.lake_root(), settings.files_root()) for package in hadoop_packages(root)
+    )
     return {
-        "spark.jars.packages": ",".join(PACKAGES),
+        "spark.jars.packages": ",".join(dict.fromkeys((*PACKAGES, *connectors))),
         "spark.jars.excludes": ",".join(_IN_SPARK),
         "spark.jars.ivySettings": str(Path(__file__).with_name("ivysettings.xml")),
     }
