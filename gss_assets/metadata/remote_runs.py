@@ -10,13 +10,12 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from gss_assets.metadata import ledger
-from gss_assets.metadata.additions import lock, remote_run
+from gss_assets.metadata.additions import remote_run
 from gss_assets.metadata.rows import Row, find_rows, node_columns, node_of, update_rows
 from gss_assets.model.clock import now
 from gss_assets.model.names import NodeKey
 
 LAUNCHING = "launching"
-_is_unsettled = remote_run.c.settled_ts.is_(None)
 
 
 @dataclass(frozen=True)
@@ -80,13 +79,6 @@ def unsettled(db: Connection, node: NodeKey | None = None) -> list[RemoteRun]:
 def claimed(db: Connection, remote_ids: Collection[str]) -> set[str]:
     """Those of the ids that belong to a launch."""
     return set(db.scalars(select(remote_run.c.remote_id).where(remote_run.c.remote_id.in_(remote_ids))))
-
-
-def count_watched(db: Connection, engine: str, alive_since: datetime) -> int:
-    """The engine's runs that a live step is waiting on."""
-    same_node = (lock.c.pipeline_name == remote_run.c.pipeline_name) & (lock.c.dataset == remote_run.c.dataset)
-    watched = _is_unsettled & (remote_run.c.engine == engine) & (lock.c.heartbeat_ts >= alive_since)
-    return db.scalar(select(func.count()).select_from(remote_run.join(lock, same_node)).where(watched)) or 0
 
 
 def take_turn(db: Connection, engine: str) -> None:

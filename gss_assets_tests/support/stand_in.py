@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import threading
 import time
 from dataclasses import dataclass, field
@@ -100,6 +101,8 @@ class StandIn:
         self._closing.set()
         self._server.shutdown()
         self._server.server_close()
+        if self._server.errors:
+            raise self._server.errors[0]
 
     def accept(self, token, seconds=float("inf")):
         self.tokens[token] = time.monotonic() + seconds
@@ -152,24 +155,32 @@ class StandIn:
 class _Server(ThreadingHTTPServer):
     request_queue_size = 256
 
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.errors = []
+
+    def handle_error(self, request, client_address):
+        """A scripted job that raises must fail its test, not pass for a dropped connection."""
+        if not isinstance(error := sys.exception(), ConnectionError):
+            self.errors.append(error)
+
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if len(content) < int(self.headers.get("Content-Length", 0)):
+            return  # the test killed the caller
         reply = self.server.stand_in.answer(Request(self.command, self.path, dict(self.headers), content))
         if reply is DROP or reply is HANG:
             return
         is_json = not isinstance(reply.body, bytes | None)
         body = json.dumps(reply.body).encode() if is_json else reply.body or b""
         kind = "application/json" if is_json else "application/octet-stream"
-        try:
-            self.send_response(reply.status)
-            for name, value in {"Content-Type": kind, "Content-Length": len(body), **reply.headers}.items():
-                self.send_header(name, str(value))
-            self.end_headers()
-            self.wfile.write(body)
-        except ConnectionError:
-            pass  # the test killed the caller
+        self.send_response(reply.status)
+        for name, value in {"Content-Type": kind, "Content-Length": len(body), **reply.headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
 
     do_POST = do_GET
 

@@ -54,9 +54,7 @@ class DatabricksService:
             answer = self.client.send("POST", self._launch_path, json=request)
         run_id = str(answer.fields().get("run_id"))
         if not run_id.isdecimal():
-            nameless = Unreachable(f"Databricks answered {answer.status} to the launch, but named no run.")
-            nameless.may_have_happened = True
-            raise nameless
+            raise Unreachable("Databricks accepted the launch, but named no run.", may_have_happened=True)
         return Started(run_id, None, answer.status, answer.json())
 
     def link(self, remote_id: str) -> None:

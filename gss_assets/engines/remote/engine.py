@@ -137,7 +137,11 @@ class _Following:
             raise outcome
         if self._tracked.found_by_search:
             warnings += ("Fabric's answer to the launch was lost; this was the only new run of the item.",)
-        facts = {"remote_run_id": run.remote_id, "remote_run_url": run.remote_url, "remote_state": run.state}
+        facts = {
+            "remote_run_id": run.remote_id,
+            "remote_run_url": self._work.trace.remote_url,
+            "remote_state": run.state,
+        }
         details = {**outcome.details, **{name: value for name, value in facts.items() if value}}
         return replace(outcome, details=details, warnings=(*warnings, *outcome.warnings))
 
@@ -167,6 +171,7 @@ class _Following:
             verdict.record(db, self._work.lock.execution_id)
 
         self._work.trace.reported_task_id = verdict.report.task_run_id if verdict.report else None
+        self._work.trace.counts = verdict.partial_counts()
         self._work.trace.on_close = close
 
     def _saw(self, state: RunState) -> None:

@@ -50,9 +50,7 @@ class FabricService:
         location = answer.headers.get("Location")
         offered = (urlsplit(location or "").path.rstrip("/").rpartition("/")[2], answer.headers.get("x-ms-job-id", ""))
         if (run_id := next(filter(RUN_ID.fullmatch, offered), None)) is None:
-            nameless = Unreachable(f"Fabric answered {answer.status} to the launch, but named no run.")
-            nameless.may_have_happened = True
-            raise nameless
+            raise Unreachable("Fabric accepted the launch, but named no run.", may_have_happened=True)
         return Started(run_id, self.link(run_id), answer.status, answer.json(), location, answer.retry_after)
 
     def link(self, remote_id: str) -> str:

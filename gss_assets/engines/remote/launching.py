@@ -8,7 +8,6 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from gss_assets import settings
 from gss_assets.engines.base import Order, Work
 from gss_assets.engines.remote import limits, lost_launches, reports
 from gss_assets.engines.remote.copy_data import copy_parameters
@@ -16,7 +15,8 @@ from gss_assets.engines.remote.fabric import FabricService
 from gss_assets.engines.remote.launches import Launch, build_launch
 from gss_assets.engines.remote.runs import RemoteRunFailed, RemoteRunUnlucky, Service, Started
 from gss_assets.engines.remote.tracking import NOT_STARTED, Tracked, forget_advice
-from gss_assets.engines.remote.transport import Interrupted, RequestFailed, Unreachable
+from gss_assets.engines.remote.transport import LONGEST_PAUSE, Interrupted, RequestFailed, Unreachable
+from gss_assets.engines.waiting import has_stopped
 from gss_assets.errors import Cancelled, LoadError
 from gss_assets.metadata import ledger, locks, remote_runs, watermarks
 from gss_assets.metadata.remote_runs import Details, RemoteRun
@@ -75,8 +75,8 @@ def start(work: Work, service: Service, prepared: Prepared) -> Tracked:
             if not isinstance(service, FabricService) or isinstance(error, Interrupted):
                 raise _in_doubt(work, error) from None
             work.log(f"{error} Looking for the run before launching again.")
-            wait = max(limits.grace(), error.retry_after or 0 if isinstance(error, Unreachable) else 0)
-            if _find_in_fabric(work, service, tracked, now() + timedelta(seconds=min(wait, 3600))):
+            wait = max(limits.grace(), min(error.retry_after or 0, LONGEST_PAUSE))
+            if _find_in_fabric(work, service, tracked, now() + timedelta(seconds=wait)):
                 return tracked
             if launches > min(limits.retries(), _MOST_FABRIC_LAUNCHES - 1):
                 raise RemoteRunUnlucky(f"{error} No run was started, in {launches} tries.") from None
@@ -143,7 +143,7 @@ def _reserve(work: Work, service: Service, prepared: Prepared) -> Tracked:
         if work.stop.wait(min(limits.poll(), 5) if waiting else 0):
             raise Cancelled(f"The run was cancelled before {work.node.key} was launched.")
         with work.store.read() as db:
-            has_room = _has_room(db, engine)
+            has_room = _has_room(db, work, engine)
         if has_room and (run := _record(work, engine, replace(prepared.details, known_runs=_listed(service)))):
             return Tracked(work.store, run)
         if not waiting:
@@ -159,18 +159,21 @@ def _record(work: Work, engine: str, details: Details) -> RemoteRun | None:
         locks.ensure_held(db, work.lock)
         details = reports.with_baseline(db, work, details)
         remote_runs.take_turn(db, engine)
-        if not _has_room(db, engine):
+        if not _has_room(db, work, engine):
             return None
         run = RemoteRun(ledger.new_id(), work.node.key, engine, request_json, now(), details)
         remote_runs.insert(db, run)
     return run
 
 
-def _has_room(db: Connection, engine: str) -> bool:
+def _has_room(db: Connection, work: Work, engine: str) -> bool:
     limit = limits.concurrent_runs(engine)
-    # The run of a step that died takes no place, or it would keep it for ever.
-    longest_silence = max(settings.heartbeat_interval() * 6, timedelta(minutes=1))
-    return not limit or remote_runs.count_watched(db, engine, now() - longest_silence) < limit
+    nodes = {run.node for run in remote_runs.unsettled(db) if run.engine == engine}
+    if not limit or len(nodes) < limit:
+        return True
+    # A run whose step is gone takes no place, or it would keep it for ever.
+    steps = [holder for holder in locks.holders(db, work.estate) if holder.heartbeat and not has_stopped(holder)]
+    return len(nodes & {holder.node for holder in steps}) < limit
 
 
 def _listed(service: Service) -> list[str] | None:

@@ -8,6 +8,7 @@ from gss_assets.engines.base import Work
 from gss_assets.engines.remote import limits
 from gss_assets.engines.remote.copy_data import UPPER_COLUMN, CopyResult, lookup_rows, read_copy, read_upper_bound
 from gss_assets.engines.remote.fabric import FabricService, describe_activity
+from gss_assets.engines.remote.transport import RequestFailed
 from gss_assets.errors import InputError
 from gss_assets.metadata.remote_runs import RemoteRun
 from gss_assets.model.outcome import Counts, Outcome
@@ -23,21 +24,33 @@ def read_outcome(work: Work, service: FabricService, run: RemoteRun) -> Outcome:
     copies = _of_type(activities, "Copy")
     if failed := [copy for copy in copies if copy.get("status") != "Succeeded"]:
         raise InputError(" ".join(map(describe_activity, failed)))
-    results = [read_copy(copy | {"output": copy.get("output")}) for copy in copies]
+    results = [_read(copy) for copy in copies]
     if errors := [error for result in results for error in result.errors]:
         raise InputError(f"Its copy reported: {' '.join(errors)}")
     lower, upper = _bounds(work, run, activities) if run.details.confirms_watermark else (None, None)
     is_empty = run.details.confirms_watermark and (upper is None or not upper.is_after(lower))
     if not copies and not is_empty:
         raise InputError("It shows no Copy activity. A managed pipeline must hold one itself, not in a child pipeline.")
-    counts = total_counts(results) if copies else Counts(rows_in=0, rows_out=0, rows_inserted=0)
+    counts = _total_counts(results) if copies else Counts(rows_in=0, rows_out=0, rows_inserted=0)
     if run.details.confirms_watermark and upper is None and counts.rows_out:
         raise InputError(f"It copied {counts.rows_out} rows although its Lookup gave no bound.")
     warnings = tuple(warning for result in results for warning in result.warnings)
     return Outcome(counts=counts, watermark_in=lower, watermark_out=upper, warnings=warnings)
 
 
-def total_counts(results: list[CopyResult]) -> Counts:
+def counts_so_far(service: FabricService, run: RemoteRun) -> Counts:
+    assert run.remote_id is not None
+    try:
+        return _total_counts([_read(copy) for copy in _of_type(service.activities(run.remote_id), "Copy")])
+    except (RequestFailed, InputError):
+        return Counts()  # the failure matters more than its counts
+
+
+def _read(copy: Activity) -> CopyResult:
+    return read_copy({"output": None} | copy)
+
+
+def _total_counts(results: list[CopyResult]) -> Counts:
     def total(name: str) -> int | None:
         known = [count for result in results if (count := getattr(result.counts, name)) is not None]
         return sum(known) if known else None

@@ -21,22 +21,20 @@ _LONGEST_EXCERPT = 1000
 
 
 class RequestFailed(LoadError):
-    may_have_happened = False
-    """Whether the service may have acted on one of the tries."""
+    def __init__(
+        self, message: str, *, status: int = 0, may_have_happened: bool = False, retry_after: float | None = None
+    ) -> None:
+        """`may_have_happened` is whether the service may have acted on one of the tries."""
+        super().__init__(redact(message))
+        self.status, self.may_have_happened, self.retry_after = status, may_have_happened, retry_after
 
 
 class Refused(RequestFailed):
     """The service answered, and said no."""
 
-    def __init__(self, message: str, status: int = 0) -> None:
-        super().__init__(message)
-        self.status = status
-
 
 class Unreachable(RequestFailed, TransientError):
     """No usable answer came."""
-
-    retry_after: float | None = None
 
 
 class Interrupted(RequestFailed, Cancelled):
@@ -127,9 +125,8 @@ class Client:
                 if pause > LONGEST_PAUSE:
                     raise
             if self.stop.wait(pause):
-                interrupted = Interrupted(f"The run was cancelled while waiting to call {self.name} again.")
-                interrupted.may_have_happened = doubt
-                raise interrupted
+                message = f"The run was cancelled while waiting to call {self.name} again."
+                raise Interrupted(message, may_have_happened=doubt)
             tries_left, backoff = tries_left - 1, min(backoff * 2, 30.0)
 
     def _send_signed(self, method: str, path: str, content: Mapping[str, Any]) -> Answer:
@@ -142,14 +139,12 @@ class Client:
             return answer
         said = f"{self.name} answered {answer.status} to {method} {self.root}{path}: {_explain(answer)}"
         if answer.status in (408, 429) or answer.status >= 500:
-            busy = Unreachable(redact(said))
-            busy.retry_after, busy.may_have_happened = answer.retry_after, answer.status != 429
-            raise busy
+            raise Unreachable(said, may_have_happened=answer.status != 429, retry_after=answer.retry_after)
         if answer.status in (401, 403) and self._credential:
             said += f" Check that {self._credential.origin} is current and has access."
         elif answer.status < 400:
             said += " Redirects are not followed: configure the final address."
-        raise Refused(redact(said), answer.status)
+        raise Refused(said, status=answer.status)
 
     def _header(self) -> str | None:
         try:
@@ -180,9 +175,7 @@ class Client:
         # urllib3 files refused connections and unknown hosts under ConnectTimeoutError.
         unsent = isinstance(reason, ConnectTimeoutError | ProxyError) or "CERTIFICATE_VERIFY_FAILED" in str(reason)
         cause = f"nothing came within {self._timeout:g} s" if isinstance(error, requests.Timeout) else reason
-        failure = Unreachable(redact(f"{self.name} did not answer {request}: {cause}."))
-        failure.may_have_happened = not unsent
-        return failure
+        return Unreachable(f"{self.name} did not answer {request}: {cause}.", may_have_happened=not unsent)
 
 
 def describe_error(fields: Mapping[str, Any]) -> str:

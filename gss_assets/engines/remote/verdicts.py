@@ -13,7 +13,7 @@ from gss_assets.engines.remote.transport import Interrupted, RequestFailed, Unre
 from gss_assets.engines.remote.watching import Watch
 from gss_assets.errors import InputError, LoadError
 from gss_assets.model.history import Task
-from gss_assets.model.outcome import GOOD_STATUSES, Action, Outcome, Status
+from gss_assets.model.outcome import GOOD_STATUSES, Action, Counts, Outcome, Status
 from gss_assets.model.request import LoadRequest
 from gss_assets.planning.commands import command
 
@@ -37,6 +37,13 @@ class Verdict:
         task = self._reports.deciding
         failed = isinstance(self.result, LoadError)
         return None if task is None or (failed and reports.is_bystander_skip(task)) else task
+
+    def partial_counts(self) -> Counts:
+        """What a managed copy had moved when it failed."""
+        run, service = self._tracked.run, self._service
+        if isinstance(self.result, Outcome) or run.details.copy_query is None or not isinstance(service, FabricService):
+            return Counts()
+        return managed.counts_so_far(service, run)
 
     def record(self, db: Connection, execution_id: str | None) -> None:
         ending = self.result.task_status if isinstance(self.result, LoadError) else Status.SUCCESS

@@ -44,7 +44,7 @@ class Watch:
     ) -> RunState:
         """A run that is not `ours` is left alone when the step is cancelled."""
         try:
-            state = self._poll(launched + limit if limit else None, first_pause)
+            state = self._poll(launched + limit if limit else None, first_pause and _pause(first_pause))
         except BaseException as error:
             # Dagster's stock executors, and Ctrl-C, cancel with an exception that is no Exception.
             if ours and not isinstance(error, Exception):

@@ -21,8 +21,7 @@ MARCH = ("2026-03-01", "2026-03-31")
 def test_every_recorded_request_of_the_old_library_is_built_the_same(insurer_url):
     gss("init")
     estate = open_store().estate()
-    answers = json.loads(reference("gss-bi-udfs", "answers.json").read_text())
-    calls = answers if isinstance(answers, list) else next(v for v in answers.values() if isinstance(v, list))
+    calls = json.loads(reference("gss-bi-udfs", "answers.json").read_text())
     recorded = [call for call in calls if call["call"] == "execute_dataset" and "result" in call]
     assert len(recorded) > 30
     for call in recorded:

@@ -85,6 +85,13 @@ def test_the_watermark_stays_unless_the_copy_is_seen_to_succeed(steps, fabric, c
     assert (steps.watermark(), steps.statuses(), steps.unsettled()) == ("100", ["FAILED"], [])
 
 
+def test_a_failed_copy_still_has_its_counts_recorded(steps, fabric, cdc):
+    fabric.script(failed("Boom"), activities=[lookup(200), FAILED_COPY])
+    with pytest.raises(LoadError):
+        steps.run(cdc)
+    assert steps.rows(tables.task_run)[0]["rows_out"] == 3
+
+
 @pytest.mark.parametrize("empty", [lookup(None), lookup(100), activity("Lookup", {})])
 def test_a_source_with_nothing_new_needs_no_copy(steps, fabric, cdc, empty):
     fabric.script(activities=[empty])

@@ -1,5 +1,6 @@
 import pytest
 
+from gss_assets import PipelineContext
 from gss_assets.errors import LoadError
 from gss_assets.metadata import tables
 from gss_assets.model.estate import Policy
@@ -43,6 +44,19 @@ def test_the_job_meets_no_running_row_of_ours(steps, node, fabric):
     fabric.script(work=lambda: seen.append(steps.statuses()))
     steps.run(node)
     assert seen == [[]]
+
+
+@pytest.mark.parametrize("closes", [True, False])
+def test_a_job_that_uses_our_own_context_joins_the_steps_lock(steps, node, fabric, closes):
+    def work():
+        context = PipelineContext(pipeline_name="on_fabric", task_name="polizas", dataset="polizas")
+        context.update_task_run_metrics({"rows_out": 9})
+        if closes:
+            context.success()
+
+    fabric.script(work=work)
+    assert (steps.run(node).counts.rows_out, steps.statuses()) == (9, ["SUCCESS"])
+    assert steps.store.history(steps.estate).holders == {}
 
 
 def test_a_row_left_running_is_closed_with_its_run(steps, node, fabric):
