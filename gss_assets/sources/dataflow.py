@@ -16,7 +16,7 @@ from gss_assets.sources.files.formats import parquet_parts
 from gss_assets.sources.files.parquet import join_parts, read_parquet, with_types
 from gss_assets.sources.files.reader import FileData
 from gss_assets.sources.files.versions import FileVersion, sha256_of
-from gss_assets.storage import delta_options, locate
+from gss_assets.storage import delta_options, explain, locate
 
 _MODELS = "models$"
 _ESCAPE = re.compile(r"_([0-9A-F]{4})")
@@ -192,13 +192,15 @@ def _delta_table(folder: UPath) -> Any:
 
     try:
         return DeltaTable(str(folder), storage_options=delta_options(str(folder)))
-    except DeltaError as error:
+    except (DeltaError, OSError) as error:
+        if explained := explain(str(folder), error):
+            raise explained from None
         raise TransientError(f"The Delta log of {folder} cannot be read ({error}). Refresh the dataflow.") from error
 
 
 def _written_at(folder: UPath) -> float:
     delta = _delta_table(folder)
-    commits = delta.history(1) if delta else []
+    commits = list(delta.history(1)) if delta else []
     return commits[0]["timestamp"] / 1000 if commits and "timestamp" in commits[0] else FileVersion.of(folder).modified
 
 

@@ -1,0 +1,46 @@
+from datetime import date
+
+from gss_assets_tests.support import manual
+from gss_assets_tests.support.commands import gss
+from gss_assets_tests.support.files import stage, workbook
+from gss_assets_tests.support.needs import reference
+
+RUNBOOK = "docs/runbooks/DATE-FIX-01.md"
+
+
+def test_every_reference_workbook_reads_as_the_clean_csv():
+    schema = "cuenta string, descripcion string, importe decimal(18,2), fecha date"
+    printed = {gss("read", path, "--schema", schema).stdout for path in reference("files").rglob("*.xlsx")}
+    assert printed == {reference("files", "tesoreria.csv").read_text()}
+
+
+def test_an_ambiguous_value_is_bad_input_until_a_locale_settles_it(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", [["a", "b"], ["03/04/2026", "1.234"]])
+    assert "`locale`" in gss("read", path, status=2).stderr
+    assert gss("read", path, "--locale", "es-AR").stdout == "a,b\n2026-04-03,1234\n"
+    assert gss("read", path, "--locale", "en-US", "--types").stdout == "a date, b double\n"
+
+
+def test_the_manual_and_the_runbook_work_on_a_workbook_and_a_dataflow(tmp_path, monkeypatch):
+    monkeypatch.setenv("GSS_FILES_ROOT", str(tmp_path))
+    rows = [["cuenta", "importe", "fecha"], ["007", "1.234", date(1753, 1, 1)], ["020", "5", "03/04/2026"]]
+    file = workbook(tmp_path / "dev/finanzas/tesoreria/v1.xlsx", rows)
+    stage(tmp_path / "staging", "a-1", "aa", "Orders", {"Code": "string"}, [["042"]])
+    (tmp_path / "contracts").mkdir()
+    (tmp_path / "contracts/files.yml").write_text(
+        manual.blocks("docs/files.md", "yaml")[0]
+        + f"dataflows:\n  - {{pipeline: load_files, name: crm, staging: {tmp_path}/staging, dataflow_id: a-1}}\n"
+    )
+    (tmp_path / "contracts/crm.yml").write_text(
+        "groups:\n  crm: {targets: [{pipeline: load_files, dataset: crm.Orders}]}\n"
+    )
+    for command in manual.commands("docs/files.md", FILE=file):
+        assert "cuenta" in gss(*command).stdout
+    gss("apply", tmp_path / "contracts")
+    gss("run", "crm")
+    words = {"DIR": tmp_path / "contracts", "GROUP": "finanzas", "DATASET": "tesoreria", "FILE": file}
+    printed = "".join(gss(*command).stdout for command in manual.commands(RUNBOOK, **words))
+    assert "tesoreria,fecha,1753-01-01,cuenta=007,NULL" in printed
+    loaded = gss("query", "select * from bronze.tesoreria order by cuenta", "--csv").stdout.splitlines()
+    assert loaded[1:] == ["007,1234.00,", "020,5.00,2026-04-03"]
+    assert "042" in gss("query", "select Code from bronze.crm_orders", "--csv").stdout
