@@ -20,8 +20,10 @@ from gss_assets.lake.plan import listed, literal
 from gss_assets.lake.spool import SPILL_PREFIX, staging_folder
 from gss_assets.lake.store import Table
 from gss_assets.model.names import SNAPSHOT_COLUMN
+from gss_assets.redaction import redact
 from gss_assets.sources.sql.text import quote
 from gss_assets.sources.sql.values import BATCH_ROWS
+from gss_assets.storage import explain
 
 if TYPE_CHECKING:
     import duckdb
@@ -45,6 +47,7 @@ class DuckSession:
     def __init__(self, check_cancelled: Callable[[], None] = lambda: None) -> None:
         self._check_cancelled = check_cancelled
         self._waiting: list[Callable[[], object]] = []
+        self._scanned: dict[str, str] = {}
         self._closed = threading.Event()
 
     def register(self, name: str, read: Callable[[], pa.RecordBatchReader]) -> None:
@@ -163,6 +166,7 @@ class DuckSession:
         paths = _plain_files(table, snapshot)
         if paths is None:
             self._connection.register(source := f"gss_{uuid.uuid4().hex}", _Rescannable(lambda: table.scan(snapshot)))
+            self._scanned[source] = table.location
             query = f"SELECT * FROM {source}"
         else:
             # The empty query supplies the columns that older files lack.
@@ -188,11 +192,14 @@ class DuckSession:
             self._check_cancelled()
             if is_disk_full(error):
                 raise disk_full(staging_folder()) from error
+            for source, location in self._scanned.items():
+                if source in str(error) and (explained := explain(location, error)):
+                    raise explained from None
             if "Out of Memory" in str(error):
                 raise LoadError(
                     "The SQL ran out of memory. Raise GSS_SQL_MEMORY_MB, or move the pipeline to the spark engine."
                 ) from error
-            raise LoadError(f"The SQL failed: {error}") from error
+            raise LoadError(redact(f"The SQL failed: {error}")) from error
 
 
 def _plain_files(table: Table, snapshot: date | None) -> list[str] | None:
