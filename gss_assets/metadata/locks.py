@@ -26,6 +26,7 @@ from gss_assets.model.clock import now
 from gss_assets.model.estate import Estate
 from gss_assets.model.history import Holder, HolderKind, Task
 from gss_assets.model.names import NodeKey
+from gss_assets.model.outcome import OPEN_STATUSES
 
 # Spelled out, because a planner uses the partial index only for a literal.
 _RUNNING_TASKS = TASKS.where(task_run.c.status == literal_column("'RUNNING'"))
@@ -59,7 +60,7 @@ def acquire(db: Connection, estate: Estate, mine: Holder) -> Holder | None:
         # Read the lock before the tasks: they are committed together, so a live lock never looks void.
         row = find_row(db, lock, **node_columns(mine.node))
         if row is not None:
-            if (holder := _with_task(_from_row(row), _running(db, estate, mine.node))) is not None:
+            if (holder := _with_task(db, _from_row(row), _running(db, estate, mine.node))) is not None:
                 return holder
             release(db, _from_row(row), "its task was closed")
     if running := _running(db, estate, mine.node):
@@ -114,7 +115,7 @@ def holders(db: Connection, estate: Estate) -> list[Holder]:
     """Every hold: RUNNING tasks that have no lock, oldest first, and then locks."""
     rows = find_rows(db, lock)
     running = _running(db, estate)
-    held = [holder for row in rows if (holder := _with_task(_from_row(row), running))]
+    held = [holder for row in rows if (holder := _with_task(db, _from_row(row), running))]
     covered = {holder.task_run_id for holder in held}
     return [*(_from_task(task) for task in running if task.task_run_id not in covered), *held]
 
@@ -129,12 +130,21 @@ def _running(db: Connection, estate: Estate, node: NodeKey | None = None) -> lis
     return sorted(tasks, key=lambda task: task.started.timestamp() if task.started else 0)
 
 
-def _with_task(holder: Holder, running: list[Task]) -> Holder | None:
+def _with_task(db: Connection, holder: Holder, running: list[Task]) -> Holder | None:
     """The lock with the task that now runs under it; None for a detached lock whose task was closed without us."""
     ids = [task.task_run_id for task in running if task.node == holder.node]
     if holder.kind == HolderKind.DELEGATED:
         return replace(holder, task_run_id=ids[-1] if ids else None)
-    return None if holder.kind == HolderKind.DETACHED and holder.task_run_id not in ids else holder
+    is_void = holder.kind == HolderKind.DETACHED and holder.task_run_id not in ids and not _is_starting(db, holder)
+    return None if is_void else holder
+
+
+def _is_starting(db: Connection, holder: Holder) -> bool:
+    """Delta has no transactions, so there a lock is seen before the task that it was taken for."""
+    if db.dialect.name != "spark":
+        return False
+    row = find_row(db, task_run, task_run_id=holder.task_run_id)
+    return row is None or row["status"] in OPEN_STATUSES
 
 
 def _own_row(holder: Holder) -> Row:

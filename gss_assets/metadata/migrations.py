@@ -8,6 +8,7 @@ from sqlalchemy.schema import CreateIndex, CreateSchema, CreateTable
 
 from gss_assets.errors import InputError
 from gss_assets.metadata.additions import ADDED_INDEXES, ADDED_TABLES
+from gss_assets.metadata.rows import insert_if_absent
 from gss_assets.metadata.tables import ORIGINAL_TABLES, schema_version
 from gss_assets.model.clock import now
 
@@ -44,6 +45,12 @@ def pending(db: Connection, schema: str | None) -> list[Migration]:
     if newer := sorted(version for version in applied - known if version.startswith(_PREFIX)):
         raise InputError(f"The metadata has migration {newer[-1]}, which this version predates. Upgrade gss-assets.")
     return [migration for migration in MIGRATIONS if migration.version not in applied]
+
+
+def note_version(db: Connection, version: str) -> None:
+    """Record the version that a notebook's initialiser was given."""
+    note = {"version": version, "applied_ts": now(), "description": "Set up from a notebook"}
+    insert_if_absent(db, schema_version, note)
 
 
 def migrate(db: Connection, schema: str | None) -> list[Migration]:

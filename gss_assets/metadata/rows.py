@@ -9,6 +9,8 @@ from sqlalchemy.dialects import postgresql, sqlite
 from gss_assets.model.names import NodeKey
 
 Row = dict[str, Any]
+# An execution option of an insert, which the Delta backend turns into a MERGE.
+IF_ABSENT = "gss_if_absent"
 
 
 def node_columns(key: NodeKey) -> Row:
@@ -47,15 +49,14 @@ def delete_rows(db: Connection, table: Table, /, **equal: Any) -> int:
 
 
 def insert_if_absent(db: Connection, table: Table, row: Mapping[str, Any]) -> bool:
-    """Whether the row went in. Atomic on PostgreSQL and SQLite."""
+    """Whether the row went in. Of rival callers, one gets True."""
     dialect = {"postgresql": postgresql, "sqlite": sqlite}.get(db.dialect.name)
     if dialect is not None:
         statement = dialect.insert(table).on_conflict_do_nothing().execution_options(preserve_rowcount=True)
         return db.execute(statement, dict(row)).rowcount == 1
     if find_row(db, table, **primary_key(table, row)) is not None:
         return False
-    db.execute(table.insert(), dict(row))
-    return True
+    return db.execute(table.insert().execution_options(**{IF_ABSENT: True}), dict(row)).rowcount == 1
 
 
 def upsert(db: Connection, table: Table, row: Mapping[str, Any]) -> None:

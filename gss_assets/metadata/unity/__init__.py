@@ -1,0 +1,1 @@
+"""The control tables as Delta tables, reached through a Spark session."""

@@ -1,0 +1,1 @@
+"""The notebook helpers that work on Spark DataFrames and Delta tables."""

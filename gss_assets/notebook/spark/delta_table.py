@@ -1,0 +1,65 @@
+"""One Delta table of the session's catalog. Each method that writes rows makes one commit of them."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from gss_assets.metadata.unity.syntax import quoted
+from gss_assets.model.outcome import Counts
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+
+@dataclass(frozen=True)
+class Table:
+    spark: SparkSession
+    parts: Sequence[str]
+
+    def __str__(self) -> str:
+        return ".".join(self.parts)
+
+    @property
+    def name(self) -> str:
+        return quoted(*self.parts)
+
+    def exists(self) -> bool:
+        return self.spark.catalog.tableExists(self.name)
+
+    def read(self) -> DataFrame:
+        return self.spark.table(self.name)
+
+    def save(self, rows: DataFrame, mode: str, options: Mapping[str, str] | None = None) -> None:
+        # A session set to dynamic would keep the partitions that an overwrite does not bring.
+        writer = rows.write.format("delta").mode(mode).option("partitionOverwriteMode", "static")
+        writer.options(**options or {}).saveAsTable(self.name)
+
+    def add_columns_of(self, rows: DataFrame) -> None:
+        stored = self.read()
+        known = {name.casefold() for name in stored.columns}
+        if new := [quoted(name) for name in rows.columns if name.casefold() not in known]:
+            self.save(stored.limit(0).crossJoin(rows.select(*new).limit(0)), "append", {"mergeSchema": "true"})
+
+    def merge(self, rows: DataFrame, on: str, clauses: Iterable[str]) -> Counts:
+        """In `on` and in the WHEN clauses, the table is `t` and the rows are `s`."""
+        view = f"gss_merge_{uuid.uuid4().hex}"
+        rows.createTempView(view)
+        try:
+            statement = f"MERGE INTO {self.name} t USING {view} s ON {on} {' '.join(clauses)}"
+            done = rows.sparkSession.sql(statement).collect()[0]
+        finally:
+            rows.sparkSession.catalog.dropTempView(view)
+        return Counts(None, None, done.num_inserted_rows, done.num_updated_rows, done.num_deleted_rows)
+
+
+def pairs(names: Iterable[str], operator: str, joiner: str) -> str:
+    """Such as "t.a = s.a AND t.b = s.b"."""
+    return joiner.join(f"t.{quoted(name)} {operator} s.{quoted(name)}" for name in names)
+
+
+def insert_clause(names: Sequence[str]) -> str:
+    columns = [quoted(name) for name in names]
+    return f"WHEN NOT MATCHED THEN INSERT ({', '.join(columns)}) VALUES ({', '.join(f's.{c}' for c in columns)})"

@@ -1,0 +1,131 @@
+"""`PipelineContext`'s writers: check the lock, commit the rows, then record the watermark, counts and lineage."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from gss_assets.errors import InputError
+from gss_assets.metadata import ledger
+from gss_assets.metadata.rows import find_row, update_rows
+from gss_assets.metadata.tables import task_run
+from gss_assets.model.outcome import Counts
+from gss_assets.model.request import WINDOWED, Window
+from gss_assets.notebook import arguments
+from gss_assets.notebook.context import PipelineContext, as_watermark
+from gss_assets.notebook.spark.batch import Batch
+from gss_assets.notebook.spark.delta_table import Table
+from gss_assets.notebook.spark.frames import checked, find_column, frozen, name_parts
+from gss_assets.notebook.spark.keys import compare_key_types, one_row_per_key
+
+
+class TaskWriter:
+    """The writes of one task, whose counts add up."""
+
+    def __init__(self, context: PipelineContext) -> None:
+        self._context = context
+        self.task_run_id = context.task_run_id
+        self._totals = Counter(rows_in=0, rows_out=0, rows_inserted=0, rows_updated=0, rows_deleted=0)
+        self._watermark_in: dict[str, str | None] = {}
+        self._written: set[str] = set()
+        self._source: str | None = None
+
+    def append(self, df: DataFrame, table: str | None, window_column: str | None) -> None:
+        batch = self._batch(df, table)
+        # Only the task's first write clears the window: a later one would take away the first one's rows.
+        is_first = str(batch.table) not in self._written
+        if batch.window and window_column:
+            condition = batch.window_condition(window_column)
+            self._commit(batch, partial(batch.replace_window, condition) if is_first else batch.append)
+            return
+        if batch.window and batch.table.exists():
+            batch.refuse_doubling()
+        self._commit(batch, batch.append)
+
+    def overwrite(self, df: DataFrame, table: str | None, window_column: str | None) -> None:
+        batch = self._batch(df, table)
+        if batch.window and window_column:
+            self._commit(batch, partial(batch.replace_window, batch.window_condition(window_column)))
+            return
+        if batch.window and batch.table.exists():
+            batch.refuse_wiping()
+        # The table then holds nothing newer than the batch, so the next load must start from there.
+        self._commit(batch, batch.overwrite, may_rewind=True)
+
+    def merge(
+        self,
+        df: DataFrame,
+        table: str | None,
+        update_columns: Iterable[str] | str | None,
+        insert_only: bool,
+        mismatch_action: str,
+        may_create: bool,
+    ) -> None:
+        action = arguments.choice(mismatch_action, "key_type_mismatch_action", ("error", "warn", "ignore"))
+        batch = self._batch(df, table, needs_keys=True)
+        updated = [] if insert_only else batch.columns_to_update(update_columns)
+        order = batch.order()
+        rows = one_row_per_key(batch.rows, batch.keys, None if order is None else F.expr(order), str(batch.table))
+        if batch.table.exists():
+            compare_key_types(rows, batch.table.read(), batch.keys, action, str(batch.table))
+            self._commit(batch, partial(batch.merge, rows, updated))
+        elif may_create:
+            self._commit(batch, replace(batch, rows=rows).append)
+        else:
+            raise InputError(f"There is no table {batch.table}. Create it, or pass create_target_if_missing=True.")
+
+    def _batch(self, df: DataFrame, table: str | None, *, needs_keys: bool = False) -> Batch:
+        context, df = self._context, checked(df)
+        config = context.get_dataset_config()
+        name = arguments.optional(table) or config.get("target_table") or context.dataset
+        if name is None:
+            raise InputError("Name the table to write to, or give the context a dataset that has a target_table.")
+        keys = config.get("merge_keys") or ()
+        if needs_keys and not keys:
+            raise InputError(f"{context.node} has no merge keys. Call set_dataset_config(merge_keys=[...]) first.")
+        known = {column.casefold() for column in df.columns}
+        keys = [find_column(df, key, "a merge key") for key in keys if needs_keys or key.casefold() in known]
+        mark = config.get("watermark_column") and find_column(df, config["watermark_column"], "the watermark")
+        self._source = config.get("source_table")
+        target = Table(context.spark, name_parts(name))
+        return Batch(frozen(df), target, keys, mark or None, config.get("watermark_type"), self._window())
+
+    def _window(self) -> Window | None:
+        context = self._context
+        asked = {"load_mode": context.load_mode, "date_from": context.date_from, "date_to": context.date_to}
+        if context.load_mode != WINDOWED and self.task_run_id is not None:
+            # A task may have its window from the step that launched it, or from the notebook that opened it.
+            with context.metadata_store.read() as db:
+                asked = find_row(db, task_run, task_run_id=self.task_run_id) or asked
+        if asked["load_mode"] != WINDOWED:
+            return None
+        return arguments.window(WINDOWED, asked["date_from"], asked["date_to"], None, None)
+
+    def _commit(self, batch: Batch, write: Callable[[], Counts], *, may_rewind: bool = False) -> None:
+        context, newest = self._context, batch.newest
+        estate = context._estate()
+        with context.metadata_store.write() as db:
+            context._ensure_may_write(db, estate)
+            if newest is not None:
+                # Rows whose watermark could not be stored afterwards would be loaded again.
+                as_watermark(context._watermark_spec(db, batch.watermark_column, None, newest), newest)
+            if not self._watermark_in:
+                self._watermark_in["watermark_in"] = context._watermark_state(db).get("last_watermark")
+        counts = write()
+        self._written.add(str(batch.table))
+        context._store_watermark(newest, batch.watermark_column, None, may_rewind=may_rewind)
+        self._record(batch, counts)
+
+    def _record(self, batch: Batch, counts: Counts) -> None:
+        context = self._context
+        self._totals.update(ledger.count_columns(replace(counts, rows_in=batch.size, rows_out=batch.size)))
+        metrics = {**self._totals, **self._watermark_in, "target_rows_total": batch.table.read().count()}
+        with context.metadata_store.write() as db:
+            if self.task_run_id is not None:
+                metrics["watermark_out"] = context._watermark_state(db).get("last_watermark")
+                update_rows(db, task_run, {"task_run_id": self.task_run_id}, metrics)
+            task_name = context.task_name or ledger.task_name(context.node)
+            ledger.record_lineage(db, context.run_id, task_name, [self._source or "unknown"], str(batch.table))
