@@ -48,7 +48,8 @@ def _is_trap(path: KeyPath, written: str, value: Any) -> bool:
     if value is None:
         return written in ("NULL", "Null")
     if isinstance(value, bool):
-        return written.lower() not in ("true", "false") and (free_form or path[-1:] not in _switches())
+        plain = written.lower() in ("true", "false")
+        return not plain if free_form or "checks" in path else path[-1:] not in _switches()
     if isinstance(value, date):
         return free_form
     return not _PLAIN_NUMBER.fullmatch(written) or (free_form and "e" not in written and str(value) != written)
@@ -57,6 +58,10 @@ def _is_trap(path: KeyPath, written: str, value: Any) -> bool:
 def _quote_it(path: KeyPath, written: str, value: Any) -> str:
     kinds = ((bool, str(value).lower()), (date, "a date"), (int | float, f"the number {value}"))
     reading = next((words for kind, words in kinds if isinstance(value, kind)), "no value at all")
+    if isinstance(value, bool) and written.lower() == reading:
+        return (
+            f'{written} is a switch, which does not belong here. Give a value, or quote it if it is text: "{written}"'
+        )
     fixed = f'{path[-1]}: "{written}"' if path and isinstance(path[-1], str) else f'"{written}"'
     if TIME_OF_DAY.fullmatch(written):
         return f"YAML can take an unquoted {written} for a number in base 60. If it is text, quote it: {fixed}"
@@ -124,15 +129,24 @@ def _explain(kind: type[BaseModel], place: Place, alternatives: list[ErrorDetail
         return f"`{key}` has no value. Give it one, or remove it."
     if written is not None and (fault["type"] == "string_type" or (value is None and key == "action")):
         return _quote_it(place.path, written if value is not None else written.upper(), value)
-    if fault["type"] == "value_error":
+    return _explain_value(f"`{key}`" if place.path[-1:] == (key,) else f"An item of `{key}`", alternatives)
+
+
+def _explain_value(subject: str, alternatives: list[ErrorDetails]) -> str:
+    fault = alternatives[0]
+    if fault["type"] in ("value_error", "source_kind"):
         return fault["msg"].removeprefix("Value error, ")
+    if fault["type"] in ("too_short", "string_too_short") and not fault["input"]:
+        return f"{subject} is empty. Give it a value."
+    if fault["type"] == "string_pattern_mismatch" and subject == "`python`":
+        return "`python` names a function. Write it as package.module:function."
     if fault["type"] in _SHAPES and len(alternatives) == 1:
-        return f"`{key}` must be {_SHAPES[fault['type']]}. Correct it."
+        return f"{subject} must be {_SHAPES[fault['type']]}. Correct it."
     wanted = ", or ".join(dict.fromkeys(other["msg"].removeprefix("Input should be ") for other in alternatives))
     if fault["msg"].startswith("Input should be "):
         choices = re.findall(r"'([^']*)'", wanted) if isinstance(fault["input"], str) else []
-        return f"`{key}` must be {wanted}.{did_you_mean(str(fault['input']), choices) or ' Correct it.'}"
-    return f"`{key}` is not valid: {wanted.rstrip('.')}. Correct it."
+        return f"{subject} must be {wanted}.{did_you_mean(str(fault['input']), choices) or ' Correct it.'}"
+    return f"{subject} is not valid: {wanted.rstrip('.')}. Correct it."
 
 
 def unknown_key(key: str, known: list[str], hint: str = "") -> str:

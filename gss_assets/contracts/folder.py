@@ -183,7 +183,7 @@ class _Reader:
     def _declare(self, declared: dict[Any, tuple[Place, Any]], name: str | NodeKey, place: Place, block: Any) -> None:
         if name in declared:
             self.report.error(place, f"Duplicate: {name} is declared at {declared[name][0]} too. Keep one of them.")
-        elif not all(part and part == part.strip() for part in ([name] if isinstance(name, str) else name)):
+        elif name == "" or any(part != part.strip() for part in ([name] if isinstance(name, str) else name)):
             self.report.error(place, f"The name {str(name)!r} is empty or has a space at one end. Correct it.")
         declared.setdefault(name, (place, block))
 

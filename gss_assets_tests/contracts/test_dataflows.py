@@ -1,10 +1,13 @@
+import json
+
 import pytest
 
 from gss_assets.contracts.folder import read_contracts
 from gss_assets.contracts.problems import InvalidContracts
 from gss_assets.contracts.proposal import propose
+from gss_assets.metadata.store import open_store
 from gss_assets.model.names import NodeKey
-from gss_assets_tests.support.estates import problems_of, write_yaml
+from gss_assets_tests.support.estates import apply_yaml, problems_of, write_yaml
 from gss_assets_tests.support.sample_contracts import varied
 
 STAGED = {"f-1": ["Clientes", "Órdenes de Compra", "Scratch"], "f-2": ["Clientes"], "f-3": []}
@@ -24,6 +27,7 @@ dataflows:
 datasets:
   - {pipeline: flows, dataset: both, target: silver.both, sql: SELECT 1 FROM bronze.crm_clientes}
 """
+VENTAS = CONTRACT[: CONTRACT.index("  - {pipeline: flows, name: crm")]
 
 
 def estate_of(folder, text):
@@ -67,6 +71,18 @@ def test_faults_are_reported_at_the_block(tmp_path, old, new, words):
     assert words in problem
 
 
+def test_apply_follows_the_entities_of_the_newest_model(tmp_path):
+    models = tmp_path / "staging" / "Files" / "models$f-1"
+    models.mkdir(parents=True)
+    for day, names in ((1, STAGED["f-1"]), (2, ["Clientes", "Scratch", "Nueva"])):
+        entities = [{"name": name, "attributes": [{"name": "id", "dataType": "int64"}]} for name in names]
+        model = {"modifiedTime": f"2026-04-0{day}T00:00:00Z", "entities": entities}
+        (models / f"{day}.json").write_text(json.dumps(model))
+        apply_yaml(tmp_path / "contracts", VENTAS)
+    active = {key.dataset: node.active for key, node in open_store().estate().nodes.items()}
+    assert active == {"Ventas.Clientes": True, "Ventas.Nueva": True, "Ventas.Órdenes de Compra": False}
+
+
 def test_a_staging_lakehouse_that_cannot_be_read_drops_nothing(tmp_path):
-    (problem,) = problems_of(tmp_path, CONTRACT[: CONTRACT.index("  - {pipeline: flows, name: crm")], "apply")
+    (problem,) = problems_of(tmp_path, VENTAS, "apply")
     assert problem.startswith("estate.yml:6: The entities of 'Ventas' cannot be listed")

@@ -30,7 +30,7 @@ def test_a_file_means_the_same_however_it_was_saved(tmp_path, encoding, line_end
         (b"# one\n\x1a", "a.yml:2: YAML does not allow the control character U+001A"),
         (b"- pipeline: load\n", "a.yml:1: A contract is a block of keys"),
         (b"datasets: {a: 1}\n", "a.yml:1: `datasets` must be a list"),
-        (b"datasets: [text]\n", "a.yml:1: `datasets` must be a block"),
+        (b"datasets: [text]\n", "a.yml:1: An item of `datasets` must be a block"),
         (b"pipelines:\n  load:\n", "a.yml:2: `load` has no value"),
         (b"x-loop: &a [*a]\n", "a.yml:1: The aliases here refer to themselves"),
         (b"pipelines:\n  load: !include other.yml\n", "a.yml:2: Contracts take no YAML tags"),
