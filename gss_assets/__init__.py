@@ -13,6 +13,8 @@ _HOMES = {
     "prepare_copy_data": "notebook.copy_data",
     "create_metadata_store": "notebook.stores",
     "init_metadata_layer_postgres": "notebook.stores",
+    "init_metadata_layer": "notebook.spark.metadata_layer",
+    "init_metadata_layer_with_location": "notebook.spark.metadata_layer",
     "get_spark": "notebook.session",
     "set_spark": "notebook.session",
     "DatabricksResource": "orchestration.remote_resources",

@@ -27,9 +27,12 @@ def read_history(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> Hi
     ends = {edge.parent for key in wanted for edge in estate.edges_into(key)}
     wanted |= {end for end in ends if end.dataset}
     pipelines = {end.pipeline for end in ends if not end.dataset}
+    latest = _newest(db, estate, wanted, _SAYS_SOMETHING)
+    # The newest task is usually the last load too.
+    loads = {key: task for key, task in latest.items() if task.status == Status.SUCCESS and not task.windowed}
     return History(
-        latest=_newest(db, estate, wanted, _SAYS_SOMETHING),
-        last_load=_newest(db, estate, wanted, _IS_LOAD),
+        latest=latest,
+        last_load=loads | _newest(db, estate, latest.keys() - loads.keys(), _IS_LOAD),
         latest_run=_newest_runs(db, pipelines, run.c.status.is_not(None)),
         last_good_run=_newest_runs(db, pipelines, run.c.status == Status.SUCCESS.value),
         holders={holder.node: holder for holder in locks.holders(db, estate)},
@@ -44,7 +47,7 @@ def newest_tasks(db: Connection, estate: Estate) -> dict[NodeKey, Task]:
 def _newest(db: Connection, estate: Estate, nodes: set[NodeKey], kind: ColumnElement[bool]) -> dict[NodeKey, Task]:
     found: dict[NodeKey, Task] = {}
     unsettled = {key.dataset for key in nodes}
-    if (names := name_table(db, unsettled)) is not None:
+    if unsettled and (names := name_table(db, unsettled)) is not None:
         # One index probe per dataset name settles nearly every node, however long the history.
         probe = (
             select(task_run.c.task_run_id)
@@ -54,7 +57,8 @@ def _newest(db: Connection, estate: Estate, nodes: set[NodeKey], kind: ColumnEle
             .limit(1)
             .correlate(names)
         )
-        ids = select(probe.scalar_subquery()).select_from(names).correlate(None)
+        # Without DISTINCT, PostgreSQL runs each probe twice.
+        ids = select(probe.scalar_subquery()).select_from(names).distinct().correlate(None)
         found = {task.node: task for task in read_tasks(db, estate, TASKS.where(task_run.c.task_run_id.in_(ids)))}
         unsettled = {key.dataset for key in nodes if key not in found}
     if unsettled:

@@ -7,6 +7,9 @@ from typing import Any
 from gss_assets.errors import InputError
 from gss_assets.model.request import NO_ADVANCE, WINDOWED, Window
 
+# In the order in which `window` takes them.
+WINDOW_FIELDS = ("load_mode", "date_from", "date_to", "scope", "watermark_policy")
+
 
 def optional(value: object) -> str | None:
     return None if value is None else str(value).strip() or None
@@ -23,13 +26,13 @@ def folded(value: object) -> str | None:
 
 
 def optional_choice(value: object, name: str, choices: Collection[str]) -> str | None:
-    if (word := folded(value)) is not None and word not in choices:
-        raise InputError(f"{name} is {value!r}. Use one of: {', '.join(choices)}.")
-    return word
+    return choice(value, name, choices) if optional(value) else None
 
 
 def choice(value: object, name: str, choices: Collection[str]) -> str:
-    return required(optional_choice(value, name, choices), name)
+    if (word := folded(value)) is None or word not in choices:
+        raise InputError(f"{name} is {value!r}. Use one of: {', '.join(choices)}.")
+    return word
 
 
 def whole_number(value: object, name: str, *, least: int | None = None) -> int | None:

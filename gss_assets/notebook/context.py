@@ -3,19 +3,24 @@
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 
 from gss_assets.errors import InputError
 from gss_assets.metadata import locks, tables, watermarks
-from gss_assets.metadata.rows import Row, find_row, node_columns, upsert
+from gss_assets.metadata.rows import Row, find_row, node_columns, update_rows, upsert
 from gss_assets.model.clock import now
 from gss_assets.model.estate import Estate
 from gss_assets.model.request import NO_ADVANCE, WINDOWED
 from gss_assets.model.watermark import Watermark, WatermarkSpec, watermark_type
 from gss_assets.notebook import arguments, claims
 from gss_assets.notebook.lifecycle import TaskLifecycle
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+    from gss_assets.notebook.spark.task_writer import TaskWriter
 
 _CONFIG_COLUMNS = ("source_table", "target_table", "watermark_column", "watermark_type")
 # A decimal stays text, as gss-bi-udfs gives it.
@@ -46,6 +51,8 @@ class PipelineContext(TaskLifecycle):
             ...
             ctx.update_watermark(newest)
     """
+
+    _task_writer: "TaskWriter | None" = None
 
     def get_dataset_config(self) -> dict[str, Any]:
         """The node's row of `dataset_config`; empty when it has none."""
@@ -100,6 +107,40 @@ class PipelineContext(TaskLifecycle):
             self._rewind(db, spec, mark, "reset_watermark")
         return mark and _as_value(mark)
 
+    def write_output(
+        self, df: "DataFrame", output_table: str | None = None, *, window_column: str | None = None
+    ) -> None:
+        """Append to the table. A backfill replaces its window's rows instead, told by `window_column`."""
+        self._writer().append(df, output_table, window_column)
+
+    def write_overwrite(
+        self, df: "DataFrame", output_table: str | None = None, *, window_column: str | None = None
+    ) -> None:
+        """Replace the table. A backfill replaces only its window's rows, told by `window_column`."""
+        self._writer().overwrite(df, output_table, window_column)
+
+    def write_merge(
+        self,
+        df: "DataFrame",
+        target_table: str | None = None,
+        update_columns: Iterable[str] | None = None,
+        insert_only: bool = False,
+        key_type_mismatch_action: str = "error",
+        create_target_if_missing: bool = True,
+    ) -> None:
+        """Update or insert by the dataset's `merge_keys`."""
+        self._writer().merge(
+            df, target_table, update_columns, insert_only, key_type_mismatch_action, create_target_if_missing
+        )
+
+    def _writer(self) -> "TaskWriter":
+        from gss_assets.notebook.spark.task_writer import TaskWriter
+
+        self._start_if_owed()
+        if self._task_writer is None or self._task_writer.task_run_id != self.task_run_id:
+            self._task_writer = TaskWriter(self)
+        return self._task_writer
+
     def _store_watermark(self, value: object, column: str | None, kind: str | None, *, may_rewind: bool) -> None:
         if value is None or self.dataset is None:
             return
@@ -109,8 +150,7 @@ class PipelineContext(TaskLifecycle):
             if not self._may_advance(db):
                 return
             spec = self._watermark_spec(db, column, kind, value)
-            day = value.date() if spec.type == "date" and isinstance(value, datetime) else None
-            mark = Watermark.of(spec.type, day or value)
+            mark = as_watermark(spec, value)
             if not _is_behind(mark, spec, self._watermark_state(db)):
                 state = {"last_watermark": mark.text, "watermark_column": spec.column, "watermark_type": spec.type}
                 written = {"last_run_id": self.run_id, "updated_ts": now()}
@@ -151,6 +191,11 @@ class PipelineContext(TaskLifecycle):
 
     def _rewind(self, db: Connection, spec: WatermarkSpec, mark: Watermark | None, method: str) -> None:
         watermarks.set_by_hand(db, self.node, spec, mark, locks.current_user(), f"{method}() in run {self.run_id}")
+        update_rows(db, tables.watermark_state, node_columns(self.node), {"last_run_id": self.run_id})
+
+
+def as_watermark(spec: WatermarkSpec, value: object) -> Watermark:
+    return Watermark.of(spec.type, value.date() if spec.type == "date" and isinstance(value, datetime) else value)
 
 
 def _key_list(keys: Iterable[str] | str | None) -> list[str]:

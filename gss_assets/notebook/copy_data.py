@@ -31,6 +31,7 @@ from gss_assets.planning.freshness import decide_freshness
 from gss_assets.redaction import redact
 
 _IDS = ("pipeline_name", "dataset", "run_id", "task_run_id")
+_ABSENT = (None, "", "null")
 
 
 def prepare_copy_data(
@@ -147,7 +148,8 @@ def complete_copy_data(
         task = batches.own_task(db, estate, node_of(prepared), prepared["run_id"], prepared["task_run_id"])
         if task.status not in GOOD_STATUSES:
             try:
-                copy = read_copy(copydata_output)
+                if copydata_output not in _ABSENT or not _is_batch(db, estate, task):
+                    copy = read_copy(copydata_output)  # a pipeline may skip the Copy of an empty batch
                 _close(db, estate, task, copy, upper_bound_output)
             except (InputError, LockLost) as error:
                 fault = error
@@ -171,30 +173,34 @@ def _close(db: Connection, estate: Estate, task: Task, copy: CopyResult, lookup:
         return
     if task.status != Status.RUNNING:
         raise claims.lost(db, task.node, task.task_run_id)
-    ingestion, spec = estate.ingestion_of(task.node), batches.watermark_spec(estate, task.node)
-    is_batch = ingestion is not None and ingestion.is_cdc and task.load_mode in (None, "incremental")
-    if spec is None or not is_batch or not claims.may_advance(db, task.task_run_id):
+    spec = batches.watermark_spec(estate, task.node)
+    if spec is None or not _is_batch(db, estate, task):
         claims.end_task(db, task.task_run_id, Status.SUCCESS)
         return
     upper, lower = _upper_bound(task, spec.type, copy, lookup), watermarks.current(db, task.node, spec)
-    if upper is not None and upper.is_after(lower):
-        batches.confirm(db, task, spec, upper)
-    else:
+    if upper is None or not upper.is_after(lower):
         # The source is empty, or has nothing past the watermark.
         kept = lower and lower.text
         claims.end_task(db, task.task_run_id, Status.SUCCESS, watermark_in=kept, watermark_out=kept)
+    elif copy.counts == Counts():
+        raise InputError("The Copy output has no row counts, so nothing shows that it ran. Pass the activity's output.")
+    else:
+        batches.confirm(db, task, spec, upper)
+
+
+def _is_batch(db: Connection, estate: Estate, task: Task) -> bool:
+    """Whether the task copies up to a bound that it is to confirm."""
+    ingestion = estate.ingestion_of(task.node)
+    is_cdc = ingestion is not None and ingestion.is_cdc and task.load_mode in (None, "incremental")
+    return is_cdc and task.task_run_id is not None and claims.may_advance(db, task.task_run_id)
 
 
 def _upper_bound(task: Task, kind: str, copy: CopyResult, lookup: Output) -> Watermark | None:
-    if not lookup and not isinstance(lookup, Mapping):
+    if lookup in _ABSENT:
         raise InputError(f"{task.node} is a CDC dataset, so upper_bound_output is required. Pass the Lookup's output.")
     upper = read_upper_bound(lookup, kind)
     if upper is None and copy.counts.rows_out:
-        raise InputError(
-            f"Rows of {task.node} were copied, yet the Lookup found no bound. Run upper_bound_query in it."
-        )
-    if upper is not None and copy.counts == Counts():
-        raise InputError("The Copy output has no row counts, so nothing shows that it ran. Pass the activity's output.")
+        raise InputError(f"Rows of {task.node} were copied, yet the Lookup has no bound. Run upper_bound_query in it.")
     return upper
 
 

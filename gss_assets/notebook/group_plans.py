@@ -1,7 +1,9 @@
 """A group's plans as the dictionaries and JSON that notebooks and Fabric pipelines read."""
 
+import gc
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from datetime import date
@@ -16,6 +18,7 @@ from gss_assets.model.clock import now
 from gss_assets.model.estate import Target
 from gss_assets.model.names import NodeKey
 from gss_assets.model.request import Window
+from gss_assets.notebook.arguments import WINDOW_FIELDS
 from gss_assets.notebook.results import Report, pipeline_config
 from gss_assets.notebook.snapshots import Snapshot
 from gss_assets.planning import medallion
@@ -32,8 +35,23 @@ _SOURCES_ASSUMED = {
 }
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A plan is many small objects and no garbage, so each pass of the collector over a notebook's heap is waste."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def plan_json(group: str, steps: list[Row]) -> str:
-    return json.dumps({"group_name": group, "steps": steps}, sort_keys=True, default=_plain, check_circular=False)
+    """A backfill's window, which every target of a staged plan carries, is repeated at the top."""
+    window = {name: steps[0][name] for name in WINDOW_FIELDS if name in steps[0]}
+    plan = {"group_name": group, "steps": steps, **window}
+    return json.dumps(plan, sort_keys=True, default=_plain, check_circular=False)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from gss_assets.metadata import tables
+from gss_assets.metadata.configuration import BOOKKEEPING_COLUMNS
 from gss_assets.metadata.rows import Row, node_columns
 from gss_assets.metadata.stored_specs import json_object
 from gss_assets.model.history import History
@@ -23,7 +24,7 @@ def local(value: Any, zone: ZoneInfo) -> Any:
 
 
 def local_row(row: Row, zone: ZoneInfo) -> Row:
-    return {name: local(value, zone) if isinstance(value, datetime) else value for name, value in row.items()}
+    return row | {name: local(row[name], zone) for name in BOOKKEEPING_COLUMNS if name in row}
 
 
 def pipeline_config(row: Row, zone: ZoneInfo) -> Row:
@@ -89,7 +90,7 @@ class Report:
                 "severity": severity,
                 "parent_pipeline": found.edge.parent.pipeline,
                 "parent_dataset": found.edge.parent.dataset or None,
-                **local_row(dict(found.facts), self.zone),
+                **{name: local(value, self.zone) for name, value in found.facts.items()},
                 "message": found.message,
             }
             for found in map(by_position.__getitem__, sorted(by_position))

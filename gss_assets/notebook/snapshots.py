@@ -62,7 +62,7 @@ def _per_table(expression: str) -> Select[*tuple[str, ...]]:
 
 
 # Any write gives a row a new xmin, the id of the transaction that wrote it, so no client can go unnoticed.
-_VERSION = _per_table("concat(count(*), '/', sum(hashtext(t.xmin::text || t.ctid::text)))")
+_VERSION = _per_table("concat(count(*), '/', sum(hashtext(t.xmin::text)))")
 # One statement sees one version of all the tables, in either layout.
 _VERSION_AND_ROWS = _VERSION.add_columns(*_per_table("json_agg(t)").selected_columns)
 _newest: WeakKeyDictionary[MetadataStore, Snapshot] = WeakKeyDictionary()

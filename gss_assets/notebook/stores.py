@@ -11,12 +11,11 @@ from dotenv import find_dotenv, load_dotenv
 
 from gss_assets import settings
 from gss_assets.errors import InputError
-from gss_assets.metadata import migrations, tables
-from gss_assets.metadata.rows import insert_if_absent
-from gss_assets.metadata.store import MetadataStore, embedded_path, embedded_store, postgres_store
-from gss_assets.model.clock import now
+from gss_assets.metadata import migrations
+from gss_assets.metadata.store import MetadataStore, embedded_path, open_store, postgres_store
 from gss_assets.notebook.borrowed import borrowed_engine
 from gss_assets.notebook.session import get_spark
+from gss_assets.notebook.spark.metadata_layer import BACKEND_NAMES, unity_store
 
 _SCOPE, _KEY = "GSS_SPARK_FLOW_POSTGRES_DSN_SECRET_SCOPE", "GSS_SPARK_FLOW_POSTGRES_DSN_SECRET_KEY"
 _POSTGRES = ("postgres", "postgresql")
@@ -40,17 +39,25 @@ def create_metadata_store(
     """Open the metadata, adding the tables of gss-assets where only those of gss-bi-udfs exist.
 
     The first that is given wins: `connection`, `dsn`, the Databricks secret named in the environment,
-    GSS_SPARK_FLOW_POSTGRES_DSN, an embedded store that already exists.
+    GSS_SPARK_FLOW_POSTGRES_DSN, an embedded store that already exists. Backend `unity_catalog` uses none of
+    them: it keeps the tables in `catalog` and `schema`, through `spark`.
     """
-    if (backend or "postgres").strip().lower() not in _POSTGRES:
-        raise InputError(f"{backend!r} is not a metadata backend. Use 'postgres'.")
-    store = _find_store(connection, dsn, schema, spark)
+    store: MetadataStore
+    if (chosen := (backend or "postgres").strip().lower()) in _POSTGRES:
+        store, remedy = (
+            _find_store(connection, dsn, schema, spark),
+            "run `gss init` or call init_metadata_layer_postgres()",
+        )
+    elif chosen in BACKEND_NAMES:
+        store, remedy = unity_store(spark, catalog, _schema_name(schema)), "call init_metadata_layer()"
+    else:
+        raise InputError(f"{backend!r} is not a metadata backend. Use 'postgres' or 'unity_catalog'.")
     if store.pending_migrations():
         with store.read() as db:
             if not migrations.has_tables(db, store.schema):
                 raise InputError(
                     f"There are no metadata tables in {store.label}. Check the database and the schema; "
-                    "to create the tables there, run `gss init` or call init_metadata_layer_postgres()."
+                    f"to create the tables there, {remedy}."
                 )
         store.migrate()
     return store
@@ -63,21 +70,24 @@ def init_metadata_layer_postgres(
     store = _find_store(connection, dsn, schema, None)
     store.migrate()
     with store.write() as db:
-        note = {"version": version, "applied_ts": now(), "description": "Set up from a notebook"}
-        insert_if_absent(db, tables.schema_version, note)
+        migrations.note_version(db, version)
+
+
+def _schema_name(schema: str | None) -> str:
+    return schema if schema and schema is not DEFAULT_SCHEMA else settings.metadata_schema()
 
 
 def _find_store(connection: Any, dsn: str | None, schema: str | None, spark: Any) -> MetadataStore:
     if connection is None and not dsn:
         load_dotenv(find_dotenv(usecwd=True))
         dsn = _secret_dsn(spark) or settings.metadata_dsn()
-    name = schema if schema and schema is not DEFAULT_SCHEMA else settings.metadata_schema()
+    name = _schema_name(schema)
     if connection is not None:
         return _shared_store(connection, name, settings.metadata_zone(), os.getpid())
     if dsn:
         return _shared_store(dsn, name, settings.metadata_zone(), os.getpid())
     if embedded_path().exists():
-        return embedded_store(embedded_path())
+        return open_store()
     raise InputError(
         "No metadata database is configured. Pass metadata_connection or metadata_dsn, "
         f"name a Databricks secret with {_SCOPE} and {_KEY}, or set GSS_SPARK_FLOW_POSTGRES_DSN. "

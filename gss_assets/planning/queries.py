@@ -13,6 +13,7 @@ from gss_assets.model.watermark import Watermark, WatermarkSpec
 from gss_assets.planning import tsql
 
 _WINDOW_PLACEHOLDER = re.compile(r"'\{(date_from|date_to)\}'|\{(date_from|date_to)\}")
+_ANY_PLACEHOLDER = re.compile(r"\{[A-Za-z_]\w*\}")
 _BOUND_PLACEHOLDER = re.compile(r"\{(lower|upper)_watermark\}")
 LOAD_MODES = ("full", "incremental", WINDOWED)
 
@@ -82,7 +83,10 @@ def _lake_window_problem(key: NodeKey, load: LoadSpec) -> str | None:
 
 
 def _copy_window_problem(ingestion: Ingestion) -> str | None:
-    if takes_window(ingestion.source_query or ""):
+    query = ingestion.source_query or ""
+    if unknown := sorted(set(_ANY_PLACEHOLDER.findall(query)) - {"{date_from}", "{date_to}"}):
+        return f"Nothing fills {', '.join(unknown)} in the source_query of {ingestion.dataset}. Write a value there."
+    if takes_window(query):
         return None
     return (
         f"The source_query of {ingestion.dataset} would read every row, not the window's. "

@@ -11,7 +11,7 @@ from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.model.request import SCOPES
 from gss_assets.notebook import arguments, claims
 from gss_assets.notebook.advice import advise
-from gss_assets.notebook.group_plans import GroupPlans, plan_json
+from gss_assets.notebook.group_plans import GroupPlans, collector_paused, plan_json
 from gss_assets.notebook.orchestrator.base import OrchestratorBase
 from gss_assets.notebook.results import Report
 from gss_assets.planning.dependencies import Rules
@@ -32,11 +32,13 @@ class DecisionMethods(OrchestratorBase):
         """True when the group can be planned; a ValueError otherwise."""
         return bool(self._plans(group_name).bare())
 
+    @collector_paused()
     def get_group_execution_plan(self, group_name: str, include_dataset_decisions: bool = True) -> list[Row]:
         """The group's targets and their ancestors, parents first."""
         plans = self._plans(group_name)
         return _noted(plans.with_decisions()) if include_dataset_decisions else plans.bare()
 
+    @collector_paused()
     def get_group_execution_plan_with_configs(
         self,
         group_name: str,
@@ -55,6 +57,7 @@ class DecisionMethods(OrchestratorBase):
         plans = self._plans(group_name, require_execution_config, include_inactive_configs)
         return _noted(plans.with_configs(arguments.mapping(runtime_parameters, "runtime_parameters"), rules))
 
+    @collector_paused()
     def get_group_execution_plan_json(self, group_name: str, **kwargs: Any) -> str:
         return plan_json(group_name, self.get_group_execution_plan_with_configs(group_name, **kwargs))
 

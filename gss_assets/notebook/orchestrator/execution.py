@@ -19,7 +19,6 @@ from gss_assets.model.request import WINDOWED, LoadRequest, Window
 from gss_assets.notebook import arguments
 from gss_assets.notebook.orchestrator.base import OrchestratorBase
 
-_WINDOW_FIELDS = ("load_mode", "date_from", "date_to", "scope", "watermark_policy")
 _ADDRESS = {
     "fabric": ("fabric_group_id", "fabric_pipeline_id"),
     "databricks": ("databricks_workspace", "databricks_path"),
@@ -101,10 +100,10 @@ def _order(
     )
     parameters = arguments.mapping(runtime, "runtime_parameters")
     if _window(step) is not None:
-        own = {name: step[name] for name in _WINDOW_FIELDS if name in step}
+        own = {name: step[name] for name in arguments.WINDOW_FIELDS if name in step}
         parameters = arguments.mapping(step.get("execution_parameters"), "execution_parameters") | own | parameters
     if (window := _window(parameters)) is not None:
-        parameters = {name: value for name, value in parameters.items() if name not in _WINDOW_FIELDS}
+        parameters = {name: value for name, value in parameters.items() if name not in arguments.WINDOW_FIELDS}
     pipeline = estate.pipelines.get(key.pipeline)
     node = estate.nodes.get(key) or (Node(key, pipeline.layer, pipeline.engine) if pipeline else Node(key))
     request = LoadRequest(settings.today(), window, parameters, force=True)
@@ -112,4 +111,4 @@ def _order(
 
 
 def _window(values: Mapping[str, Any]) -> Window | None:
-    return arguments.window(*map(values.get, _WINDOW_FIELDS)) if values.get("load_mode") == WINDOWED else None
+    return arguments.window(*map(values.get, arguments.WINDOW_FIELDS)) if values.get("load_mode") == WINDOWED else None
