@@ -99,6 +99,8 @@ def with_types(place: str, table: pa.Table, schema: Sequence[Column], options: R
     """Gives a typed table's columns, in order, the schema's names and types, under the rules for cells."""
     arrays, failures = {}, []
     for column, values in zip(schema, table.columns, strict=True):
+        if pa.types.is_large_string(values.type):
+            values = values.cast(pa.string())
         same = values.type == arrow_type(column) or (column.type == "timestamp" and pa.types.is_timestamp(values.type))
         if same and not options.null_values and not (column.required and values.null_count):
             arrays[column.name] = values
