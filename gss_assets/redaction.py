@@ -9,7 +9,7 @@ _MASK = "***"
 _SHORTEST_SECRET = 6
 _SECRET_VARIABLE = re.compile(r"(TOKEN|PASSWORD|SECRET|_DSN|ACCOUNT_KEY|ACCESS_KEY|SAS_KEY|CONNECTION_STRING)$")
 _PASSWORDS = (
-    re.compile(r"(://[^/\s:@]*:)(\S+)(?=@)"),
+    re.compile(r'(://[^/\s:@]*:)([^\s"]+)(?=@)'),
     re.compile(r"(?i)(\b(?:password|pwd|client_secret|accountkey|sig)=)('[^']*'|\{[^}]*\}|[^\s;&]+)"),
     re.compile(r"(\bBearer )([\w.~+/=-]{8,})"),
 )

@@ -33,7 +33,9 @@ def postgres():
 @pytest.fixture
 def database_url(postgres):
     """An empty PostgreSQL database."""
-    return postgres.new_database()
+    url = postgres.new_database()
+    yield url
+    postgres.drop(url)
 
 
 @pytest.fixture

@@ -28,6 +28,7 @@ _COMMANDS = {
     "query": ("lake", "Run SQL over the lake."),
     "read": ("files", "Print, as CSV, what a load would read from a file."),
     "locks": ("locks", "List or release locks."),
+    "remote": ("remote", "List, attach or forget unsettled remote runs."),
     "watermark": ("watermarks", "Show or set watermarks."),
     "audit": ("audit", "Find drift between contracts, metadata and the lake."),
     "maintain": ("lake", "Compact and vacuum the lake's tables."),

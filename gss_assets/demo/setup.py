@@ -44,9 +44,7 @@ def _refuse_a_real_estate() -> None:
     store.migrate()
     datasets = [entry for path in CONTRACTS.glob("*.yml") for entry in yaml.safe_load(path.read_text())["datasets"]]
     nodes = store.estate().nodes
-    remedy = (
-        "Give it a place of its own: set GSS_HOME to a new folder, and unset GSS_SPARK_FLOW_POSTGRES_DSN and GSS_LAKE."
-    )
+    remedy = "Set GSS_HOME to a new folder, and unset GSS_SPARK_FLOW_POSTGRES_DSN and GSS_LAKE."
     if nodes.keys() - {(entry["pipeline"], entry["dataset"]) for entry in datasets}:
         raise InputError(f"The metadata in {store.label} has other datasets, which the demo would disturb. {remedy}")
     if not nodes and (

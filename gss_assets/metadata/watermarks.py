@@ -36,7 +36,7 @@ def advance(db: Connection, node: NodeKey, spec: WatermarkSpec, mark: Watermark,
     stored = current(db, node, spec)
     if stored is not None and not mark.is_after(stored):
         return stored
-    _write(db, node, spec, mark, run_id)
+    write(db, node, spec, mark, run_id)
     return mark
 
 
@@ -45,7 +45,7 @@ def set_by_hand(
 ) -> str | None:
     """Set or clear a watermark, and record who and why. Returns the value it had."""
     old: str | None = (find_row(db, watermark_state, **node_columns(node)) or {}).get("last_watermark")
-    _write(db, node, spec, mark, None)
+    write(db, node, spec, mark, None)
     change = {"old_value": old, "new_value": mark and mark.text, "changed_by": person, "reason": reason}
     db.execute(
         watermark_change.insert(), node_columns(node) | change | {"change_id": ledger.new_id(), "changed_ts": now()}
@@ -58,6 +58,6 @@ def set_by_hand_since(db: Connection, node: NodeKey, moment: datetime) -> bool:
     return db.scalar(select(watermark_change.c.change_id).where(since).limit(1)) is not None
 
 
-def _write(db: Connection, node: NodeKey, spec: WatermarkSpec, mark: Watermark | None, run_id: str | None) -> None:
+def write(db: Connection, node: NodeKey, spec: WatermarkSpec, mark: Watermark | None, run_id: str | None) -> None:
     state = {"last_watermark": mark and mark.text, "watermark_column": spec.column, "watermark_type": spec.type}
     upsert(db, watermark_state, node_columns(node) | state | {"last_run_id": run_id, "updated_ts": now()})

@@ -1,4 +1,4 @@
-"""Every private Dagster name that gss-assets uses. test_internals.py covers each assumption made here."""
+"""Every private Dagster name that gss-assets uses. The orchestration tests cover each assumption made here."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, cast
 
 import dagster as dg
+from dagster._core.definitions.definitions_load_context import DefinitionsLoadContext, DefinitionsLoadType
 from dagster._core.definitions.job_base import IJob, InMemoryJob
 from dagster._core.definitions.reconstruct import ReconstructableJob, ReconstructableRepository
 from dagster._core.events import EngineEventData, StepMaterializationData
@@ -24,12 +25,10 @@ from dagster._core.execution.plan.step import ExecutionStep as Step
 from dagster._core.execution.retries import RetryMode
 from dagster._core.instance.utils import RUNLESS_JOB_NAME, RUNLESS_RUN_ID
 from dagster._utils.interrupts import capture_interrupts
-from dagster.components.utils.defs_state import DefsStateConfig, DefsStateConfigArgs
 from dagster_shared.check import CheckError
 
 __all__ = [
     "CheckError",
-    "DefsStateConfig",
     "OrchestrationContext",
     "Plan",
     "RetryMode",
@@ -173,9 +172,16 @@ def report_past_materialization(instance: dg.DagsterInstance, event: dg.AssetMat
     instance.handle_new_event(entry)
 
 
-def pinned_by_code_server(key: str) -> DefsStateConfig:
-    """State that is read when the code location loads, and that each run then carries with it."""
-    return DefsStateConfig.from_args(DefsStateConfigArgs.legacy_code_server_snapshots(), default_key=key)
+def pinned(key: str, read: Callable[[], str]) -> str:
+    """State that is read when the code location loads, and that every process of a run is then given instead.
+
+    StateBackedComponent does the same, but fails when its module is imported by anything but Dagster's own loader.
+    """
+    loading = DefinitionsLoadContext.get()
+    carried = loading.reconstruction_metadata if loading.load_type == DefinitionsLoadType.RECONSTRUCTION else {}
+    state = str(carried[key]) if key in carried else read()
+    loading.add_to_pending_reconstruction_metadata(key, state)
+    return state
 
 
 def run_of(context: dg.InputContext | dg.OutputContext) -> tuple[dg.DagsterInstance, dg.DagsterRun] | None:

@@ -69,8 +69,13 @@ def _tell(listener: Listener, node: NodeKey | None, event: dg.DagsterEvent) -> N
         listener(node, "note", f"{cause.message.partition(': ')[2].strip() if cause else ''} {event.message}")
     elif event.event_type_value in _STAGES:
         listener(node, _STAGES[event.event_type_value], "")
-    elif error := getattr(event.event_specific_data, "error", None):
+    elif (error := getattr(event.event_specific_data, "error", None)) and not _repeats_a_step(event):
         listener(None, "note", error.to_string())
+
+
+def _repeats_a_step(event: dg.DagsterEvent) -> bool:
+    is_cancel = event.event_type == dg.DagsterEventType.RUN_CANCELED
+    return is_cancel or getattr(event.event_specific_data, "first_step_failure_event", None) is not None
 
 
 def describe_step(deployment: Deployment, group: str, key: NodeKey, request: LoadRequest) -> Mapping[str, Any]:

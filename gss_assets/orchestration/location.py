@@ -1,6 +1,5 @@
 """Puts the code location together."""
 
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -28,23 +27,8 @@ def build_definitions(**resources: Any) -> dg.Definitions:
         defs = dagster.Definitions.merge(build_definitions(), dagster.Definitions(assets=[my_asset]))
     """
     settings.load_defaults()
-    return dg.build_defs_for_component(_Metadata(resources))
-
-
-class _Metadata(dg.StateBackedComponent):
-    def __init__(self, resources: dict[str, Any]) -> None:
-        self._resources = resources
-
-    @property
-    def defs_state_config(self) -> internals.DefsStateConfig:
-        return internals.pinned_by_code_server("gss_assets")
-
-    def write_state_to_path(self, state_path: Path) -> None:
-        state_path.write_text(Deployment.read(open_store()).to_json())
-
-    def build_defs_from_state(self, context: dg.ComponentLoadContext, state_path: Path | None) -> dg.Definitions:
-        assert state_path is not None
-        return definitions_of(Deployment.from_json(state_path.read_text()), self._resources)
+    state = internals.pinned("gss_assets", lambda: Deployment.read(open_store()).to_json())
+    return definitions_of(Deployment.from_json(state), resources)
 
 
 def definitions_of(deployment: Deployment, resources: dict[str, Any] | None = None) -> dg.Definitions:

@@ -48,6 +48,9 @@ class Server:
         sql(self.url(), f"CREATE DATABASE {name}")
         return self.url(name)
 
+    def drop(self, url):
+        sql(self.url(), f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
     def restore(self, url, dump):
         command = [self.binaries / "psql", "-q", "-v", "ON_ERROR_STOP=1", "-f", dump, url]
         subprocess.run(command, check=True, capture_output=True)
@@ -57,7 +60,8 @@ class Server:
 def running_server(binaries):
     # PostgreSQL refuses to run as root.
     user = "nobody" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory(prefix="gss-pg-") as folder:
+    roomy_memory = Path("/dev/shm").is_dir() and shutil.disk_usage("/dev/shm").free > 4 * 2**30
+    with tempfile.TemporaryDirectory(prefix="gss-pg-", dir="/dev/shm" if roomy_memory else None) as folder:
         data, port = f"{folder}/data", free_port()
         Path(folder, "password").write_text(PASSWORD)
         if user:

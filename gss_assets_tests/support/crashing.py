@@ -1,0 +1,54 @@
+"""`gss`, killed with SIGKILL once so many loads have reached one boundary.
+
+python -m gss_assets_tests.support.crashing BOUNDARY LOADS run GROUP
+"""
+
+import os
+import signal
+import sys
+import threading
+
+from gss_assets.cli import main
+from gss_assets.engines.attempt import Attempt
+from gss_assets.lake.commit import Commit
+from gss_assets.lake.writer import StagedWrite
+from gss_assets.metadata import locks
+
+
+def arrange(boundary, loads):
+    everyone = threading.Barrier(loads, action=lambda: os.kill(os.getpid(), signal.SIGKILL))
+
+    def die(*_, **__):
+        everyone.wait(timeout=120)
+
+    def one_batch_then_die(batches):
+        yield next(iter(batches))
+        die()
+
+    if boundary == "mid-read":
+        stage = StagedWrite.stage
+        StagedWrite.stage = lambda self, rows, *more: stage(
+            self, rows.from_batches(rows.schema, one_batch_then_die(rows)), *more
+        )
+    elif boundary == "mid-write":
+        # Its data files are written, and the log entry that would publish them is not.
+        def write_files_only(self):
+            import pyarrow.parquet
+
+            folder = self.lake.location(self.target)
+            os.makedirs(folder, exist_ok=True)
+            pyarrow.parquet.write_table(self.read().read_all(), f"{folder}/part-00000-orphan.parquet")
+            die()
+
+        Commit.make = write_files_only
+    elif boundary == "after-commit":
+        Attempt.confirm = die
+    elif boundary == "before-release":
+        locks.release = die
+    else:
+        raise ValueError(boundary)
+
+
+if __name__ == "__main__":
+    arrange(sys.argv[1], int(sys.argv[2]))
+    main(sys.argv[3:])
