@@ -5,7 +5,6 @@ failure, so that a refused credential would look like an empty folder.
 """
 
 import threading
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -44,6 +43,7 @@ class _Client:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._filesystem = service.filesystem()
+        self._errors: tuple[type[Exception], ...] = (OSError, *service.client_errors())
 
     def call(self, method: str, address: Address, *arguments: Any, **options: Any) -> Any:
         if method == "info" and not address.key:
@@ -58,17 +58,17 @@ class _Client:
             # The file systems report a missing container as a missing file.
             self._check_container(address)
             raise
-        except (OSError, *self._service.client_errors()) as error:
+        except self._errors as error:
             raise failure(address, error) from None
 
     def _check_container(self, address: Address) -> None:
         try:
             self._service.probe(self._filesystem, f"{address.key}/".lstrip("/"))
-        except (OSError, *self._service.client_errors()) as error:
+        except self._errors as error:
             raise failure(address, error) from None
 
 
-_client: Callable[[Service], _Client] = lru_cache(maxsize=32)(_Client)
+_client = lru_cache(maxsize=32)(_Client)
 
 
 class _ObjectFileSystem(AbstractFileSystem):  # type: ignore[misc]

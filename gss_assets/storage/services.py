@@ -1,5 +1,6 @@
 """The one shape that Azure Storage and S3 both have."""
 
+from collections.abc import Hashable
 from typing import Any, Protocol
 
 from gss_assets.storage.address import Address
@@ -7,7 +8,7 @@ from gss_assets.storage.azure import azure_container
 from gss_assets.storage.s3 import s3_bucket
 
 
-class Service(Protocol):
+class Service(Hashable, Protocol):
     """A container and the credential chosen for it. Building one sends no request. Equal ones share a client."""
 
     @property

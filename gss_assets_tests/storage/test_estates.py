@@ -95,6 +95,16 @@ def test_a_sas_in_the_roots_reaches_no_output_metadata_or_run_log(azure_containe
         assert sas.partition("sig=")[2][:12].encode() not in kept
 
 
+def test_a_contract_with_a_sas_in_its_staging_is_refused(azure_container, tmp_path):
+    sas = signature(azure_container.name)
+    (tmp_path / "estate.yml").write_text(CONTRACT.replace("STAGING", f"{azure_container.url}/staging?{sas}"))
+
+    output = gss("apply", tmp_path, status=2).output
+
+    assert "secret" in output
+    assert sas.partition("sig=")[2][:12] not in output
+
+
 def test_chinook_is_exact_after_two_runs_and_maintenance(azure_container):
     chinook = reference("chinook")
     os.environ.update(GSS_LAKE=f"{azure_container.url}/lake", CHINOOK_URL=f"sqlite:///{chinook / 'chinook.sqlite'}")
