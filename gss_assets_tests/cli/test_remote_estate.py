@@ -14,8 +14,8 @@ from gss_assets_tests.support.databricks import SUCCESS
 from gss_assets_tests.support.estates import apply_yaml
 from gss_assets_tests.support.postgres import sql
 from gss_assets_tests.support.remote_services import remote_services
-from gss_assets_tests.support.remote_steps import wait_for
 from gss_assets_tests.support.stand_in import DROP
+from gss_assets_tests.support.toy import wait_for
 
 DAILY = "modelo_estrella_finanzas_daily"
 ESTATE = """

@@ -1,10 +1,9 @@
 """Runs remote nodes through their real life cycle, without Dagster, and plays the jobs that report for themselves."""
 
 import threading
-import time
 import uuid
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import timedelta
 
 import pytest
 
@@ -20,21 +19,9 @@ from gss_assets.model.outcome import Outcome
 from gss_assets.model.pipeline import FabricConnection, Ingestion, Pipeline, PipelineOptions
 from gss_assets.model.request import LoadRequest, Window
 from gss_assets.model.watermark import WatermarkSpec
+from gss_assets_tests.support.loading import DAY, Crash
 
-DAY = date(2026, 3, 1)
 ITEM = "item-1"
-
-
-def wait_for(condition, seconds=120):
-    give_up = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < give_up, "the condition never held"
-        time.sleep(0.01)
-    return value
-
-
-class Crash(Exception):
-    """Stands for the process dying."""
 
 
 class Steps:

@@ -4,8 +4,8 @@ import pytest
 
 from gss_assets.errors import Cancelled, TimedOut
 from gss_assets_tests.support.fabric import LAUNCH
-from gss_assets_tests.support.remote_steps import wait_for
 from gss_assets_tests.support.stand_in import Reply
+from gss_assets_tests.support.toy import wait_for
 
 BRIEF = {"timeout_minutes": 0.001}
 

@@ -5,7 +5,8 @@ import pytest
 from gss_assets.errors import LoadError, TransientError
 from gss_assets_tests.support import databricks as databricks_support
 from gss_assets_tests.support.fabric import LAUNCH, LISTING, activity
-from gss_assets_tests.support.remote_steps import DAY, ITEM
+from gss_assets_tests.support.loading import DAY
+from gss_assets_tests.support.remote_steps import ITEM
 from gss_assets_tests.support.stand_in import DROP, Reply
 
 LOSSES = pytest.mark.parametrize("loss", [Reply(503), DROP, Reply(202)], ids=["503", "dropped", "no id"])

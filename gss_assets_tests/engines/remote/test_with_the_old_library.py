@@ -15,7 +15,8 @@ from gss_assets.operations.holds import release_by_hand
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.estates import apply_yaml
 from gss_assets_tests.support.fabric import failed
-from gss_assets_tests.support.remote_steps import Crash, Steps
+from gss_assets_tests.support.loading import Crash
+from gss_assets_tests.support.remote_steps import Steps
 
 ESTATE = """
     fabric_connections:
