@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from enum import IntEnum
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,12 +61,17 @@ class Cells:
         return cls(tidy, to_mask(tidy.is_valid()).astype(np.int8))
 
     @classmethod
-    def of_values(cls, values: Sequence[Any]) -> "Cells":
-        """From a workbook's Python values, converted a type at a time."""
-        codes = np.fromiter(map(_CODES.__getitem__, map(type, values)), np.int8, len(values))
-        objects = np.fromiter(values, object, len(values))
-        kinds = np.zeros(len(values), np.int8)
-        text = pa.nulls(len(values), pa.string())
+    def of_rows(cls, rows: Sequence[Sequence[Any]]) -> list["Cells"]:
+        """The columns of a workbook's Python values. Rows are walked in the order in which they lie in memory."""
+        shape = len(rows), len(rows[0]) if rows else 0
+        objects = np.fromiter(chain.from_iterable(rows), object, shape[0] * shape[1]).reshape(shape)
+        codes = np.frombuffer(bytes(map(_CODES.__getitem__, map(type, chain.from_iterable(rows)))), np.int8)
+        return list(map(cls._of_values, objects.T, codes.reshape(shape).T))
+
+    @classmethod
+    def _of_values(cls, objects: NDArray[Any], codes: NDArray[np.int8]) -> "Cells":
+        kinds = np.zeros(len(codes), np.int8)
+        text = pa.nulls(len(codes), pa.string())
         for python_type, code in _CODES.items():
             if (chosen := codes == code).any():
                 kinds[chosen] = _KINDS[python_type]

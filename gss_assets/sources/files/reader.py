@@ -91,9 +91,12 @@ def _read_version(version: FileVersion, options: ReadOptions, warnings: Sequence
         reading = _typed(path.name, join_parts(path, parts), options)
     else:
         reading = _parse(path, contents[path], options)
-    digest = sha256_of(contents.values())
+    return file_data(reading.table, path, sha256_of(contents.values()), options, (*warnings, *reading.warnings))
+
+
+def file_data(table: pa.Table, path: UPath, digest: str, options: ReadOptions, warnings: Sequence[str]) -> FileData:
     fingerprint = sha256_of([digest.encode(), json.dumps(options.to_plain(), sort_keys=True).encode()])
-    return FileData(reading.table, f"{path.name} sha256:{digest}", fingerprint, (*warnings, *reading.warnings))
+    return FileData(table, f"{path.name} sha256:{digest}", fingerprint, tuple(warnings))
 
 
 def _parse(path: UPath, content: bytes, options: ReadOptions) -> Reading:

@@ -125,7 +125,7 @@ def sheet_grid(
     if options.merged != "first":
         for area in merged:
             _repeat_down(rows, area, numbers_too=options.merged == "repeat")
-    return Grid(place, [Cells.of_values(values) for values in zip(*rows, strict=True)], epoch_1904=epoch_1904)
+    return Grid(place, Cells.of_rows(rows), epoch_1904=epoch_1904)
 
 
 def _repeat_down(rows: list[list[Any]], area: Area, *, numbers_too: bool) -> None:

@@ -15,7 +15,7 @@ from gss_assets.sources.files.limits import check_cells
 
 _CHUNK = 2**22
 _PREFIX = re.compile(rb"<(\w+:)worksheet\b")
-_ERROR = re.compile(rb"""t=["']e["'][^<>]*(?<!/)>""")
+_ERROR = re.compile(rb"""t=(?:"e"|'e')[^<>]*(?<!/)>""")
 _FORMULA = rb"<f(?:\s[^<>]*)?(?:/>|>[^<]*</f>)\s*"
 _NO_RESULT = re.compile(_FORMULA + rb"(?:<v\s*/>|<v></v>|</c>)")
 _ZERO_RESULT = re.compile(_FORMULA + rb"<v>0</v>")
@@ -123,7 +123,8 @@ def _column_number(letters: bytes) -> int:
 
 
 def _faults(chunk: _Chunk, styles: Styles) -> Iterator[tuple[Position, Fault]]:
-    for match in _ERROR.finditer(chunk.xml):
+    has_errors = b'"e"' in chunk.xml or b"'e'" in chunk.xml
+    for match in _ERROR.finditer(chunk.xml) if has_errors else ():
         if value := _VALUE.search(chunk.cell(match.start())):
             yield chunk.position(match.start()), Fault(value[1].decode(errors="replace"))
     if b"<f" not in chunk.xml:
