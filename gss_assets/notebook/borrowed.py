@@ -44,7 +44,7 @@ class _Loan:
         return getattr(self._connection, name)
 
     def cursor(self) -> Any:
-        if not self._in_use:
+        if not self._in_use and not self._connection.closed:
             self._begin()
         return self._plain_cursor()
 
@@ -53,7 +53,7 @@ class _Loan:
             self._end(commit=True)
 
     def rollback(self) -> None:
-        if self._in_use:
+        if self._in_use and not self._connection.closed:
             self._end(commit=False)
 
     def close(self) -> None:

@@ -82,6 +82,8 @@ def _find_store(connection: Any, dsn: str | None, schema: str | None, spark: Any
         load_dotenv(find_dotenv(usecwd=True))
         dsn = _secret_dsn(spark) or settings.metadata_dsn()
     name = _schema_name(schema)
+    if isinstance(connection, str):
+        raise InputError("The metadata connection is text. Pass it as the DSN (metadata_dsn) instead.")
     if connection is not None:
         return _shared_store(connection, name, settings.metadata_zone(), os.getpid())
     if dsn:

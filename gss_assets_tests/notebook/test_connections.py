@@ -62,6 +62,20 @@ def test_what_the_owner_left_pending_is_not_lost(connection, database_url):
     assert sql(database_url, "SELECT connection_key FROM metadata.connection_config") == [("mine",)]
 
 
+def test_a_closed_connection_says_so(connection, caplog):
+    orchestrator = PipelineOrchestrator(metadata_connection=connection)
+    connection.close()
+    with pytest.raises(RuntimeError, match="closed"):
+        orchestrator.list_dependencies()
+    assert caplog.records == []
+
+
+@pytest.mark.parametrize("given", ["dbname=metadata", object()])
+def test_something_that_is_no_connection_is_refused(given):
+    with pytest.raises(ValueError, match="DSN"):
+        PipelineOrchestrator(metadata_connection=given)
+
+
 def test_the_given_schema_is_used_throughout(database_url):
     init_metadata_layer_postgres(dsn=database_url, schema="meta2")
     orchestrator = PipelineOrchestrator(schema="meta2", metadata_dsn=database_url)

@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from gss_assets import PipelineContext, PipelineOrchestrator
+from gss_assets.metadata import tables
 from gss_assets_tests.support.notebooks import JANUARY, context
 
 
@@ -66,6 +67,15 @@ def test_ages_do_not_depend_on_any_zone(postgres_metadata, database_url, clock, 
 def test_a_task_belongs_to_its_own_pipeline_whatever_its_run_is_called(orchestrator, run_name):
     orchestrator.add_dependency("load", "next", "sales", "totals")
     context(run_id=PipelineContext(pipeline_name=run_name).run_id).success()
+    assert orchestrator.can_execute("next", "totals")
+
+
+def test_a_workflow_s_task_belongs_to_the_pipeline_that_it_is_named_after(orchestrator, store):
+    orchestrator.add_dependency("load", "next", "sales", "totals")
+    shared = {"run_id": "r", "status": "SUCCESS", "start_ts": datetime.now(UTC)}
+    with store.write() as db:
+        db.execute(tables.run.insert(), shared | {"pipeline_name": "daily"})
+        db.execute(tables.task_run.insert(), shared | {"task_run_id": "t", "task_name": "load", "dataset": "sales"})
     assert orchestrator.can_execute("next", "totals")
 
 
