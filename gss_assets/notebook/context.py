@@ -152,9 +152,7 @@ class PipelineContext(TaskLifecycle):
             spec = self._watermark_spec(db, column, kind, value)
             mark = as_watermark(spec, value)
             if not _is_behind(mark, spec, self._watermark_state(db)):
-                state = {"last_watermark": mark.text, "watermark_column": spec.column, "watermark_type": spec.type}
-                written = {"last_run_id": self.run_id, "updated_ts": now()}
-                upsert(db, tables.watermark_state, node_columns(self.node) | state | written)
+                watermarks.write(db, self.node, spec, mark, self.run_id)
             elif may_rewind:
                 self._rewind(db, spec, mark, "update_watermark")
 
