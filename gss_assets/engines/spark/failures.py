@@ -50,7 +50,7 @@ def explain(error: Exception) -> LoadError:
         )
     if _CLUSTER_TROUBLE.search(text) or not isinstance(error, PySparkException | Py4JJavaError):
         return TransientError(f"Spark, or one of its executors, went away: {reason}. Check the cluster and run again.")
-    return LoadError(f"The SQL failed on Spark: {reason}.")
+    return LoadError(f"The load failed on Spark: {reason}.")
 
 
 def reason_of(error: Exception) -> str:

@@ -13,7 +13,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sf
 
 from gss_assets.engines.spark.columns import FrameRows, by_position, in_zone, refuse_misfits, spark_type
-from gss_assets.engines.spark.failures import SPARK_ERRORS, reason_of
+from gss_assets.engines.spark.failures import SPARK_ERRORS
 from gss_assets.engines.spark.workspace import Workspace
 from gss_assets.errors import LoadError
 from gss_assets.model.load import Partitioning
@@ -25,7 +25,7 @@ from gss_assets.sources.sql.values import TIMESTAMP
 _FETCH_ROWS = 10_000
 _SPLIT = "gss_split"
 _POSTGRESQL_OPTIONS = {"connect_timeout": "connectTimeout", "application_name": "ApplicationName"}
-_FROM_THE_DATABASE = re.compile(r"PSQLException|SQLServerException")
+_FROM_THE_DATABASE = re.compile(r"(?:PSQLException|SQLServerException): (.+)")
 _PASSING = re.compile(
     r"connection (attempt failed|reset|refused|has been closed|is closed)|Connection to \S+ refused|I/O error|TCP/IP"
     r"|terminating connection|timed? ?out|deadlock|conflict with recovery|too many (clients|connections)",
@@ -48,10 +48,9 @@ def database_rows(spark: Workspace, database: Database, selection: Selection, sp
         try:
             texts = spark.keep(spark.session.read.format("jdbc").options(**options).load().drop(_SPLIT))
         except SPARK_ERRORS as error:
-            if not _FROM_THE_DATABASE.search(str(error)):
+            if not (said := _FROM_THE_DATABASE.search(str(error))):
                 raise
-            reason = reason_of(error)
-            raise database.failure(LoadError(reason), passing=bool(_PASSING.search(str(error)))) from None
+            raise database.failure(LoadError(said[1]), passing=bool(_PASSING.search(said[1]))) from None
         return _parsed(texts, schema, database.zone)
 
     return FrameRows(schema, read)
@@ -67,10 +66,8 @@ class _PostgreSql:
     def options(self, condition: str | None, split: Partitioning | None) -> dict[str, str]:
         database, url = self._database, self._database.url
         slices = _slices(database, condition, split)
-        setup, projection, columns = database.session_setup, self._projection, []
-        for position, field in enumerate(self.schema):
-            as_text = pa.types.is_temporal(field.type) or pa.types.is_decimal(field.type)
-            columns.append(f"c{position}{'::text' if as_text else ''} AS c{position}")
+        setup, projection = database.session_setup, self._projection
+        columns = [f"{self._form(f'c{at}', kind)} AS c{at}" for at, kind in enumerate(self.schema.types)]
         if split and slices:
             projection, columns = f"{projection}, {database.column(split.column)}", [*columns, _SPLIT]
             setup = f"{self._shared_snapshot()}; {setup}"
@@ -92,6 +89,11 @@ class _PostgreSql:
             "sessionInitStatement": setup,
             "fetchsize": str(_FETCH_ROWS),
         }
+
+    def _form(self, column: str, kind: pa.DataType) -> str:
+        if kind == TIMESTAMP:
+            return f"({column} AT TIME ZONE 'UTC')::text || 'Z'"
+        return f"{column}::text" if pa.types.is_temporal(kind) or pa.types.is_decimal(kind) else column
 
     def _shared_snapshot(self) -> str:
         """Every slice sees one state of the table, so a row that moves between slices is still read once."""
@@ -200,4 +202,4 @@ def _parsed(frame: DataFrame, schema: pa.Schema, zone: str) -> DataFrame:
 def _loses_digits(text: Column, kind: pa.DataType) -> Column:
     if pa.types.is_decimal(kind):
         return text.rlike(rf"\.\d{{{kind.scale}}}\d*[1-9]")
-    return ~text.rlike(r"^\d{4}-") | text.endswith("BC")
+    return ~text.rlike(r"^\d{4}-") | text.contains("BC")

@@ -48,7 +48,8 @@ def active_session(overrides: Mapping[str, Any] | None = None) -> "SparkSession"
 
     with _starting:
         with suppress(PySparkRuntimeError):
-            return SparkSession.active()
+            # The active one may be a load's private session, so the first one made is preferred.
+            return SparkSession._instantiatedSession or SparkSession.active()
         return _start(session_settings(overrides))
 
 
@@ -90,7 +91,7 @@ def _site_settings() -> dict[str, Any]:
 
 def _flattened(given: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     """dagster-pyspark also takes settings nested at their dots."""
-    flat = {}
+    flat: dict[str, str] = {}
     for name, value in given.items():
         if isinstance(value, Mapping):
             flat |= _flattened(value, f"{prefix}{name}.")
@@ -100,6 +101,7 @@ def _flattened(given: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
 
 
 def _start(chosen: dict[str, str]) -> "SparkSession":
+    from pyspark.logger import PySparkLogger
     from pyspark.sql import SparkSession
 
     from gss_assets.engines.spark.failures import SPARK_ERRORS, reason_of
@@ -109,6 +111,9 @@ def _start(chosen: dict[str, str]) -> "SparkSession":
     if chosen.get("spark.master", "").startswith("local"):
         # Python workers must have this environment's packages, whichever `python3` is on the PATH.
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        # They print each error a second time, with pages of Java stack.
+        PySparkLogger.getLogger(name).disabled = True
     try:
         return SparkSession.builder.config(map=dict(chosen)).getOrCreate()
     except SPARK_ERRORS as error:

@@ -28,6 +28,8 @@ _SETTINGS = {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.caseSensitive": "false",
     "spark.sql.variable.substitute": "false",
+    # Otherwise Spark hands bound values to the parser, and Delta's parser drops them.
+    "spark.sql.legacy.parameterSubstitution.constantsOnly": "true",
     "spark.sql.timestampType": "TIMESTAMP_LTZ",
     "spark.sql.sources.partitionOverwriteMode": "static",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
@@ -69,8 +71,12 @@ class Workspace:
         self._closed = threading.Event()
 
     @cached_property
+    def _parent(self) -> Any:
+        return self._shared()
+
+    @cached_property
     def session(self) -> SparkSession:
-        shared: Any = self._shared()
+        shared = self._parent
         session: SparkSession = shared.cloneSession() if _is_connect(shared) else shared.newSession()
         for name, value in _SETTINGS.items():
             session.conf.set(name, value)
@@ -160,6 +166,7 @@ class Workspace:
         session: Any = self.session
         with suppress(*SPARK_ERRORS):
             session.interruptAll()
+            self._step_back()
             if _is_connect(session):
                 self._kept.clear()
                 session.client.release_session()
@@ -167,6 +174,13 @@ class Workspace:
             for frame in self._kept:
                 # DataFrame.unpersist leaves a checkpoint's blocks until the JVM next collects garbage.
                 frame._jdf.logicalPlan().rdd().unpersist(False)
+
+    def _step_back(self) -> None:
+        """createDataFrame makes its session the active one, and others' code would then get this load's settings."""
+        if SparkSession._activeSession is self.session:
+            SparkSession._activeSession = self._parent
+        if not _is_connect(parent := self._parent):
+            SparkSession._get_j_spark_session_class(parent._jvm).setActiveSession(parent._jsparkSession)
 
     def _kept_now(self, frame: DataFrame) -> FrameRows:
         schema, kept = arrow_schema(frame), self.keep(frame)
@@ -178,6 +192,7 @@ class Workspace:
         for piece in _pieces(rows):
             self._check_cancelled()
             frame = self.session.createDataFrame(piece, schema).coalesce(1)
+            self._step_back()
             frames.append(frame if piece.nbytes < _INLINE_BYTES else self.keep(frame))
         return reduce(DataFrame.union, frames).coalesce(1 + len(frames) // _UPLOADS_PER_PARTITION)
 

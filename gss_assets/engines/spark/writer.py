@@ -1,8 +1,10 @@
 """The local engine's staged write, with the rows on Spark."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
+from pyspark.sql import DataFrame
 
 from gss_assets.engines.spark.columns import FrameRows, fit_frame
 from gss_assets.engines.spark.commit import SparkCommit
@@ -18,9 +20,14 @@ class SparkStagedWrite(StagedWrite):
     """`stage` takes FrameRows, or a stream from a reader on the driver, which is then sent to the executors."""
 
     def __init__(
-        self, spark: Workspace, lake: Lake, plan: WritePlan, table: Table | None, *check_cancelled: Any
+        self,
+        spark: Workspace,
+        lake: Lake,
+        plan: WritePlan,
+        table: Table | None,
+        check_cancelled: Callable[[], None] = lambda: None,
     ) -> None:
-        super().__init__(lake, plan, table, *check_cancelled)
+        super().__init__(lake, plan, table, check_cancelled)
         self._spark = spark
         self._session = spark  # type: ignore[assignment]
 
@@ -29,15 +36,15 @@ class SparkStagedWrite(StagedWrite):
             return super()._take(name, rows, columns, schema, fix)
         with self._spark.errors():
             frame = rows.read()
-            fitted = fix and self._with_fixed_dates(frame, rows.schema, columns, schema, fix)
+            fitted = self._with_fixed_dates(frame, rows.schema, columns, schema, fix) if fix else None
             if fitted is None:
                 fitted = fit_frame(frame, [rows.schema.names.index(each) for each in columns], schema, self._plan.zone)
             fitted.createTempView(name)
             return fitted.count()
 
     def _with_fixed_dates(
-        self, frame: Any, source: pa.Schema, columns: list[str], schema: pa.Schema, fix: DateFix
-    ) -> Any:
+        self, frame: DataFrame, source: pa.Schema, columns: list[str], schema: pa.Schema, fix: DateFix
+    ) -> DataFrame | None:
         """None when no date needs fixing."""
         from gss_assets.engines.spark.date_fix import DateFixer
         from gss_assets.lake.date_fix import AUDIT_SCHEMA
