@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
+from gss_assets.errors import LockHeld
 from gss_assets.metadata.configuration import CONFIGURATION_TABLES, Configuration
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.metadata.unity import dialect, driver
@@ -17,6 +18,10 @@ from gss_assets.metadata.unity.transaction import Transaction
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
+_HOW_TO_RELEASE = (
+    "`gss locks` does not reach metadata in Unity Catalog. From a notebook, call "
+    "gss_assets.operations.holds.release_by_hand(store, dataset, pipeline, run_id, reason, person)."
+)
 _CONFIGURATION_SECONDS = 60
 _READ_AS_CONFIGURATION = {table.name for table in CONFIGURATION_TABLES} | {"gss_owned_row", "gss_deployment"}
 
@@ -54,8 +59,10 @@ class UnityCatalogStore(MetadataStore):
         with self._writing, closing(Transaction(self.engine)) as db:
             try:
                 yield db
-            except BaseException:
+            except BaseException as error:
                 db.undo()
+                if isinstance(error, LockHeld):
+                    error.add_note(_HOW_TO_RELEASE)
                 raise
             finally:
                 if db.written & _READ_AS_CONFIGURATION:

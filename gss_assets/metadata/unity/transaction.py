@@ -40,12 +40,13 @@ class Transaction(Connection):
         super().__init__(engine)
         self.written: set[str] = set()
         self._undo: list[Executable] = []
+        self._inserted: dict[tuple[object, ...], Executable] = {}
 
     def execute(self, statement: Any, parameters: Any = None, **options: Any) -> Any:
         if isinstance(statement, Insert):
             rows = parameters or _values_set_by(statement)
             return self._insert(statement, [rows] if isinstance(rows, Mapping) else rows)
-        if isinstance(statement, Update | Delete):
+        if isinstance(statement, Update | Delete) and not parameters:
             return self._change(statement)
         return super().execute(statement, parameters, **options)
 
@@ -67,7 +68,9 @@ class Transaction(Connection):
         else:
             # One statement for all the rows, naming every column as older versions of Delta require.
             result = super().execute(table.insert().values([dict.fromkeys(table.c.keys()) | dict(r) for r in rows]))
-        self._undo += [table.delete().where(matching(table, _own_values(table, row))) for row in rows]
+        for row in rows:
+            self._undo.append(table.delete().where(matching(table, _own_values(table, row))))
+            self._inserted[_name_of(table, row)] = self._undo[-1]
         return result
 
     def _change(self, statement: Update | Delete) -> Any:
@@ -80,8 +83,11 @@ class Transaction(Connection):
             return found  # a commit costs seconds, and this one would change nothing
         self.written.add(table.name)
         result = super().execute(statement)
-        if result.rowcount:
-            self._undo += [_restoring(table, row, new) for row in before]
+        for row in before if result.rowcount else ():
+            if _name_of(table, row) not in self._inserted:
+                self._undo.append(_restoring(table, row, new))
+            elif new is None:  # the block's own row, such as a lock that it gave up, has come and gone
+                self._undo.remove(self._inserted.pop(_name_of(table, row)))
         return result
 
 
@@ -95,6 +101,10 @@ def _restoring(table: Table, row: Row, new: Row | None) -> Executable:
 
 def _identity(table: Table, row: Mapping[str, Any]) -> Row:
     return {column.key: row.get(column.key) for column in table.primary_key or table.c}
+
+
+def _name_of(table: Table, row: Mapping[str, Any]) -> tuple[object, ...]:
+    return table.name, *_own_values(table, row).values()
 
 
 def _own_values(table: Table, row: Mapping[str, Any]) -> Row:

@@ -69,12 +69,14 @@ def in_environment(spark: SparkSession | None, full_name: str) -> Table:
     if len(parts) != 3:
         raise InputError(f"{full_name!r} is not a full table name. Write catalog.schema.table.")
     environment = settings.environment()
-    return Table(get_spark(spark), [parts[0] if environment == "pro" else f"{parts[0]}_{environment}", *parts[1:]])
+    table = Table(get_spark(spark), [parts[0] if environment == "pro" else f"{parts[0]}_{environment}", *parts[1:]])
+    _describe_schema(table)  # a wrong ENV shows here, before the rows are computed
+    return table
 
 
 def create(table: Table, rows: DataFrame) -> None:
     """As an external table under the schema's root location, where it has one."""
-    root, folder = _root_location(table), table.parts[-1]
+    root, folder = _describe_schema(table).get("RootLocation"), table.parts[-1]
     if root and ("/" in folder or "\\" in folder or not folder.strip(".")):
         raise InputError(f"{folder!r} cannot name a folder under {root}. Choose another table name.")
     table.save(rows, "errorifexists", _ANY_COLUMN_NAMES | ({"path": f"{root.rstrip('/')}/{folder}"} if root else {}))
@@ -85,17 +87,17 @@ def _named_table(spark: SparkSession | None, catalog: str | None, schema: str | 
     return in_environment(spark, ".".join(arguments.required(part, role) for role, part in given.items()))
 
 
-def _root_location(table: Table) -> str | None:
+def _describe_schema(table: Table) -> dict[str, str]:
     from pyspark.errors import AnalysisException
 
     try:
         facts = table.spark.sql(f"DESCRIBE SCHEMA EXTENDED {quoted(*table.parts[:-1])}").collect()
     except AnalysisException as error:
         raise InputError(
-            f"{table} cannot be created: {str(error).splitlines()[0]} Check that the schema exists, and ENV "
+            f"{table} cannot be written: {str(error).splitlines()[0]} Check that the schema exists, and ENV "
             f"(now {settings.environment()!r}), which is added to the catalog's name unless it is 'pro'."
         ) from error
-    return next((value for item, value in facts if item == "RootLocation"), None)
+    return {fact[0]: fact[1] for fact in facts}
 
 
 def _as_text(value: str, kind: str) -> str:
