@@ -22,7 +22,7 @@ _ONE_WINNER = "'delta.isolationLevel' = 'Serializable', 'delta.enableDeletionVec
 class _Names(compiler.IdentifierPreparer):
     dialect: "SparkDialect"
 
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect, *args: Any, **options: Any) -> None:
         super().__init__(dialect, initial_quote="`", escape_quote="`")
 
     def _requires_quotes(self, value: str) -> bool:
