@@ -6,7 +6,7 @@ from deltalake import DeltaTable
 from gss_assets.errors import LoadError
 from gss_assets.model.files import DataflowSource
 from gss_assets.sources.dataflow import list_entities, read_entity
-from gss_assets_tests.support.files import stage
+from gss_assets_tests.support.files import aged, stage
 
 ID = {"Id": "int64"}
 
@@ -38,6 +38,14 @@ def test_without_a_prefix_the_newest_commit_that_no_other_dataflow_claims_is_rea
     stage(tmp_path, "c-3", "cc", "Orders", ID, [[5]], names_prefix=False)
     with pytest.raises(LoadError, match="cannot be told from"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize(("older", "newer"), [("aa", "zz"), ("zz", "aa")])
+@pytest.mark.parametrize("delta", [True, False])
+def test_without_a_prefix_delta_and_plain_snapshots_compare_by_when_they_were_written(tmp_path, older, newer, delta):
+    aged(stage(tmp_path, "a-1", older, "Orders", ID, [[1]], names_prefix=False, delta=False) / "part-0.parquet")
+    stage(tmp_path, "a-1", newer, "Orders", ID, [[2]], names_prefix=False, delta=delta)
+    assert read(tmp_path) == {"Id": [2]}
 
 
 @pytest.mark.parametrize(

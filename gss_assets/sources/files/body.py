@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.errors import ConversionError
@@ -22,6 +24,8 @@ _UNIT = re.compile(
     r"|[dmya]{1,4}[-/][dmya]{2,4}[-/][dmya]{2,4}",
     re.IGNORECASE,
 )
+_HALF_A_CENT = 0.005
+_FOOTNOTE = re.compile(r"(?:fuente|source|notas?|notes?) ?:|(?:generado|generated) |\(?\*+\)? ?\w", re.IGNORECASE)
 _NO_VALUE = re.compile(r"n/?[ad]|s/d|null|none|nan|-+|#.+", re.IGNORECASE)
 
 
@@ -86,7 +90,9 @@ def _refuse_footnotes(grid: Grid, rows: Positions) -> None:
     sample = Sample.of(grid, tail)
     lone = (sample.filled.sum(axis=1) == 1) & ~sample.values.any(axis=1)
     notes = int(np.argmin(lone[::-1]))
-    if notes and tail[-notes] > tail[-notes - 1] + 1 and not lone[:-notes].any():
+    if not notes or lone[:-notes].any():
+        return
+    if tail[-notes] > tail[-notes - 1] + 1 or any(map(_FOOTNOTE.match, grid.row(tail[-notes]).values())):
         raise ConversionError(
             f"{_describe(grid, tail[-notes])} looks like a note under the table. "
             f"Set `skip_footer: {notes}` to leave it out, or `skip_footer: 0` if it is data."
@@ -111,7 +117,7 @@ def _without_totals(grid: Grid, rows: Positions, options: ReadOptions, context: 
 
 
 def _totals(columns: Sequence[Cells], context: Context) -> Mask:
-    """Rows labelled as totals that are also emptier than the rest, and a last row that adds up the others."""
+    """Rows labelled as totals that are emptier than the rest or hold sums, and a last row that adds up the others."""
     labelled = np.zeros(len(columns[0]), bool)
     last_says_total = False
     for cells in columns:
@@ -125,9 +131,36 @@ def _totals(columns: Sequence[Cells], context: Context) -> Mask:
         if others.any() and cells.filled[others].all():
             has_gap |= ~cells.filled
     totals = labelled & has_gap
+    if (labelled & ~totals).any():
+        for cells in columns:
+            with suppress(BadCells):
+                totals |= _subtotals(_amounts(cells, cells.filled, context), labelled)
     if not totals[-1] and (labelled[-1] or has_gap[-1]):
         totals[-1] = last_says_total or _adds_up(columns, ~totals, bool(labelled[-1]), context)
     return totals
+
+
+def _amounts(cells: Cells, counted: Mask, context: Context) -> NDArray[np.float64]:
+    plain = plain_numbers(cells.without(~counted | cells.are(Kind.ERROR)), Context(context.conventions))
+    return np.nan_to_num(plain.cast(pa.float64()).fill_null(0).to_numpy(), posinf=0, neginf=0)
+
+
+def _subtotals(amounts: NDArray[np.float64], labelled: Mask) -> Mask:
+    """The labelled rows that add up a stretch of the others. Most must, since Total may be a kind of cover."""
+    at = np.flatnonzero(labelled & (amounts != 0))
+    found = np.zeros(len(labelled), bool)
+    parts = np.where(labelled, 0, amounts)
+    if not len(at) or np.count_nonzero(parts) <= 1:
+        return found
+    running = np.cumsum(parts)
+    bounds = np.concatenate([[0], running[at], running[-1:]])
+    blocks, stated = np.diff(bounds), amounts[at]
+    sums = np.array([blocks[:-1], blocks[1:], np.full(len(at), running[-1])])
+    plain = (abs(sums - stated) < _HALF_A_CENT).any(axis=0)
+    if plain.sum() * 2 > len(at) and not np.isin(stated, parts).all():
+        # A total of subtotals reaches back to an earlier one.
+        found[at] = plain | np.isin((running[at] - stated).round(2), bounds.round(2))
+    return found
 
 
 def _adds_up(columns: Sequence[Cells], counted: Mask, labelled: bool, context: Context) -> bool:
@@ -135,13 +168,12 @@ def _adds_up(columns: Sequence[Cells], counted: Mask, labelled: bool, context: C
     found = False
     for cells in (cells for cells in columns if cells.kinds[-1] != Kind.BLANK):
         try:
-            plain = plain_numbers(cells.without(~counted | cells.are(Kind.ERROR)), Context(context.conventions))
+            *parts, last = _amounts(cells, counted, context)
         except BadCells:
             if not labelled:
                 return False
             continue
-        *parts, last = plain.cast(pa.float64()).fill_null(0).to_numpy()
-        found |= bool(np.count_nonzero(parts) > 1 and abs(sum(parts) - last) < 0.005)
+        found |= bool(np.count_nonzero(parts) > 1 and abs(sum(parts) - last) < _HALF_A_CENT)
     return found
 
 

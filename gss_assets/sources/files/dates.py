@@ -53,11 +53,13 @@ _FIXED_ORDER = tuple(
     )
 )
 _OPEN_ORDER = re.compile(rf"(\d{{1,2}})([-/.])(\d{{1,2}})\2{_YEAR}")
-_SERIAL = re.compile(r"\d{1,7}(?:[.,]\d+)?")
+_SERIAL = re.compile(r"[1-9]\d{0,6}(?:[.,]\d+)?")
 _ISO = r"^[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?$"
 # Excel's rule: 29 is 2029 and 30 is 1930.
 _CENTURY_PIVOT = 30
 _PHANTOM_LEAP_DAY = 60
+_FIRST_LONG_SERIAL = 100_000
+_FOR_EVER = ((999, 12, 31), (999, 1, 1), (0, 12, 31), (0, 1, 1))
 
 
 class Readings(NamedTuple):
@@ -136,10 +138,14 @@ def from_serial(serial: float, epoch_1904: bool) -> datetime | None:
 
 
 def _typed_serial(number: float, epoch_1904: bool) -> datetime | None:
-    # 2026 and 202604 are a year and a month, not days in 1905 and 2454.
-    if number < 1 or 1900 <= number <= 2100 or 190001 <= number <= 210012:
+    # 2026 is a year and 15.04 a day and a month, not moments in 1905 and 1900.
+    if 1900 <= number <= 2100 or (number < 32 and number % 1):
         return None
-    return from_serial(number, epoch_1904)
+    moment = from_serial(number, epoch_1904)
+    # 202604 and 260403 are dates without separators. Centuries ahead, only a "for ever" such as 9999-12-31 is meant.
+    if moment and number >= _FIRST_LONG_SERIAL and (moment.year % 1000, moment.month, moment.day) not in _FOR_EVER:
+        return None
+    return moment
 
 
 def _moment(year: str, month: str, day: str, clock: re.Match[str] | None) -> datetime | None:

@@ -66,7 +66,9 @@ def _sheet_list(book: Workbook) -> str:
 
 def _named_sheet(book: Workbook, wanted: int | str) -> str:
     names = list(book.sheets)
-    if isinstance(wanted, str):
+    # YAML makes a number of `sheet: 2026`.
+    if isinstance(wanted, str) or wanted >= len(names):
+        wanted = str(wanted)
         same = [name for name in names if name == wanted]
         if found := same or [name for name in names if name.strip().casefold() == wanted.strip().casefold()]:
             return found[0]

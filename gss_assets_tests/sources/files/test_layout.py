@@ -52,12 +52,35 @@ def test_columns_match_by_name_whatever_their_order_and_spelling(save):
         ([HEADER, [None, None, "ARS", None], *ROWS], "skip_rows", 1),
         ([HEADER, [None, None, "-", None], *ROWS], "skip_rows", 1),
         ([HEADER, *ROWS, [], ["Fuente: tesorería"]], "skip_footer", 1),
+        ([HEADER, *ROWS, ["Fuente: tesorería", None, None, None]], "skip_footer", 1),
     ],
 )
 def test_a_row_that_is_not_data_names_the_setting_that_removes_it(save, rows, setting, value, schema):
     with pytest.raises(ConversionError, match=f"row .*`{setting}: {value}`"):
         read(save(rows), schema=schema)
     assert read(save(rows), schema=schema, **{setting: value}) == CLEAN
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["a", 10], ["b", 5], ["Subtotal", 15], ["c", 1], ["d", 2], ["Subtotal", 3]],
+        [["a", 10], ["b", 5], ["Total caja", 15], ["c", 1], ["Total banco", 1], ["Total activo", 16], ["d", 2]],
+        [["a", 10], ["Total a", 10], ["b", 5], ["Total b", 5], ["c", 1], ["Total c", 1], ["Total b y c", 6], ["d", 2]],
+        [["Total", 18], ["a", 10], ["b", 5], ["c", 1], ["d", 2]],
+        [["Total caja", 15], ["a", 10], ["b", 5], ["Total banco", 3], ["c", 1], ["d", 2]],
+    ],
+)
+def test_totals_with_no_empty_cell_are_told_by_their_sums(save, rows):
+    path = save([["cuenta", "importe"], *rows])
+    with pytest.raises(ConversionError, match="totals: drop"):
+        read(path)
+    assert read(path, totals="drop") == {"cuenta": list("abcd"), "importe": [10, 5, 1, 2]}
+
+
+def test_total_as_an_ordinary_value_is_data(save):
+    rows = [["Parcial", 1], ["Parcial", 2], ["Total", 3], ["Parcial", 3], ["Total", 1], ["Total", 2], ["Parcial", 1]]
+    assert len(read(save([["cobertura", "cuotas"], *rows]))["cuotas"]) == len(rows)
 
 
 def test_a_two_row_header_is_joined(save):

@@ -78,6 +78,7 @@ def test_any_text_gives_a_value_or_a_named_cell(text, kind):
         (["3.0", None, "1e3"], "int", [3, None, 1000]),
         (["03/04/2026", "13/04/2026"], None, [date(2026, 4, 3), date(2026, 4, 13)]),
         (["46115", "59", "61"], "date", [date(2026, 4, 3), date(1900, 2, 28), date(1900, 3, 1)]),
+        (["2958465", "401768"], "date", [date(9999, 12, 31), date(2999, 12, 31)]),
         (["13/4/2026 3:05 p. m."], None, [datetime(2026, 4, 13, 15, 5)]),
         (["2026-04-03T21:00:00-03:00"], None, [datetime(2026, 4, 4, tzinfo=UTC)]),
         (["00417", "20", None], None, ["00417", "20", None]),
@@ -106,6 +107,7 @@ def test_a_column_is_read_as_it_was_meant(texts, kind, expected):
         (["13/04/2026", "04/13/2026"], "date", "other cells"),
         (["2026-02-28", "2026-02-30"], "date", "not a date"),
         (["46115", "2026"], "date", "not a date"),
+        *((["46115", text], "date", "not a date") for text in ("202604", "260403", "030426", "1260403", "15.04")),
         (["1", None], "int not null", "is empty"),
     ],
 )

@@ -1,10 +1,12 @@
 import hashlib
 import subprocess
 import sys
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime
 from decimal import Decimal
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -31,6 +33,17 @@ def test_the_latest_is_by_natural_order_and_never_a_lock_or_hidden_file(folder):
     digest = hashlib.sha256((folder / "P v10.XLSX").read_bytes()).hexdigest()
     assert latest_version(SOURCE).content_hash() == digest
     assert read_source(SOURCE).lineage == f"P v10.XLSX sha256:{digest}"
+
+
+def test_a_workbook_with_macros_is_a_version_like_any_other(folder):
+    book = openpyxl.load_workbook(workbook(folder / "v1.xlsx", [["code"], ["007"]]), keep_vba=True)
+    book.vba_archive.writestr("xl/vbaProject.bin", b"macros")
+    book.active["A2"] = "008"
+    book.save(folder / "v2.XLSM")
+    book.vba_archive.close()
+    with zipfile.ZipFile(folder / "v2.XLSM") as archive:
+        assert b"macroEnabled" in archive.read("[Content_Types].xml")
+    assert read_source(FileSource(file="caja", format="excel")).table.to_pydict() == {"code": ["008"]}
 
 
 def test_a_missing_file_names_the_folder(folder):

@@ -122,3 +122,8 @@ def test_a_workbook_past_a_limit_is_refused_before_it_is_parsed(path, monkeypatc
     monkeypatch.setenv("GSS_FILE_MAX_MB", "1")
     with pytest.raises(UnreadableFile, match="GSS_FILE_MAX_MB"):
         read(rewrite_sheet(path, lambda xml: xml + b" " * 2**21))
+
+
+def test_a_number_that_is_no_sheet_s_position_is_its_name(path):
+    workbook(path, [["a"], [1]], lambda sheet: setattr(sheet, "title", "2026"))
+    assert read(path, sheet=2026) == {"a": [1]}
