@@ -49,7 +49,11 @@ def _is_trap(path: KeyPath, written: str, value: Any) -> bool:
         return written in ("NULL", "Null")
     if isinstance(value, bool):
         plain = written.lower() in ("true", "false")
-        return not plain if free_form or "checks" in path else path[-1:] not in _switches()
+        if free_form or "checks" in path:
+            return not plain
+        switch = _switches().get(path[-1]) if path and isinstance(path[-1], str) else False
+        # A key that no block has may be a misspelt switch, which its block reports.
+        return switch is False
     if isinstance(value, date):
         return free_form
     return not _PLAIN_NUMBER.fullmatch(written) or (free_form and "e" not in written and str(value) != written)
@@ -183,8 +187,10 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
 
 
 @cache
-def _switches(model: type[BaseModel] = ContractFile) -> frozenset[KeyPath]:
-    """The keys that take only true or false, where `yes` and `no` can mean nothing else."""
-    keys = _annotations(model)
-    own = frozenset((key,) for key, annotation in keys.items() if annotation is bool)
-    return own.union(*(_switches(inner) for annotation in keys.values() for inner in _models_in(annotation)))
+def _switches(model: type[BaseModel] = ContractFile) -> Mapping[str, bool]:
+    """Every key, and whether it takes only true or false, so that `yes` and `no` can mean nothing else."""
+    found: dict[str, bool] = {}
+    for key, annotation in _annotations(model).items():
+        for keys in ({key: annotation is bool}, *map(_switches, _models_in(annotation))):
+            found |= {name: switch or found.get(name, False) for name, switch in keys.items()}
+    return found

@@ -1,7 +1,7 @@
 """Edges: from the tables that a dataset reads, and from `depends_on`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from gss_assets.contracts.folder import Contracts
 from gss_assets.contracts.format import Dependency, LakeDataset
@@ -26,7 +26,11 @@ def writers_by_table(nodes: Iterable[Node]) -> Writers:
 
 
 def edge_id(edge: Edge) -> RowId:
-    return RowId(Dependency.table.name, (*edge.parent, *edge.child))
+    return _edge_row(edge.parent, edge.child)
+
+
+def _edge_row(parent: NodeKey, child: NodeKey) -> RowId:
+    return RowId(Dependency.table.name, (*parent, *child))
 
 
 def tables_needed(load: LoadSpec) -> dict[str, KeyPath]:
@@ -40,7 +44,10 @@ def tables_needed(load: LoadSpec) -> dict[str, KeyPath]:
     return needed | dict.fromkeys(tables_read(load.sql, load.dialect) if load.sql else (), ("sql",))
 
 
-def add_edges(rows: DeclaredRows, contracts: Contracts, writers: Writers, unknown_hint: str) -> None:
+def add_edges(
+    rows: DeclaredRows, contracts: Contracts, writers: Writers, unknown_hint: str, foreign: Collection[RowId]
+) -> None:
+    """An edge that a query only implies gives way to one of the `foreign` rows, which contracts do not own."""
     for name, place, pipeline in contracts.blocks("pipelines"):
         _add_stated(rows, NodeKey(name, WHOLE_PIPELINE), pipeline.depends_on, place)
     for place, block in contracts.dataset_blocks():
@@ -48,7 +55,7 @@ def add_edges(rows: DeclaredRows, contracts: Contracts, writers: Writers, unknow
         if isinstance(block, LakeDataset):
             modes = {dependency.parent: dependency.mode for dependency in block.depends_on}
             for parent, where in _parents_read(block, place, contracts, writers, unknown_hint).items():
-                if parent not in modes:
+                if parent not in modes and _edge_row(parent, block.key) not in foreign:
                     mode = read_edge_mode(parent, modes)
                     implied = Dependency.model_validate(parent._asdict() | {"mode": mode})
                     _add(rows, block.key, implied, where)

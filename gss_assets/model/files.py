@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from gss_assets.errors import InputError
 from gss_assets.model.columns import parse_schema
@@ -36,6 +36,16 @@ def _delimiter(text: str) -> str:
     if not text or "\n" in text or "\r" in text:
         raise InputError(f"{text!r} cannot separate fields. Write the separator in quotes, such as ';', or write tab.")
     return text
+
+
+def _cutoff(value: object) -> object:
+    """Pydantic would take a number for seconds since 1970."""
+    if value == "spark" or isinstance(value, date):
+        return value
+    try:
+        return date.fromisoformat(str(value))
+    except ValueError:
+        raise InputError(f'{value!r} is not a cutoff_date. Write spark, or a day such as "1900-01-01".') from None
 
 
 class ReadOptions(Spec):
@@ -106,6 +116,6 @@ class ExcelExport(Spec):
 class DateFix(Spec):
     enabled: bool = True
     columns: tuple[Name, ...] = Field(min_length=1)
-    cutoff_date: Literal["spark"] | date = "spark"
+    cutoff_date: Annotated[Literal["spark"] | date, BeforeValidator(_cutoff)] = "spark"
     """Values on or before this day are changed. `spark` takes only those that Spark 3 rejects."""
     action: Literal["NULL", "CLAMP", "FAIL"] = "NULL"

@@ -1,5 +1,6 @@
 import pytest
 
+from gss_assets import PipelineContext, PipelineOrchestrator
 from gss_assets.metadata.store import open_store
 from gss_assets.model.names import NodeKey
 from gss_assets_tests.support.estates import apply_yaml, problems_of
@@ -63,3 +64,15 @@ def test_an_enabled_dataset_takes_a_table_over_from_a_disabled_one(tmp_path):
     assert "depends on regions (load), which is disabled" in apply_yaml(tmp_path, text).stderr
     apply_yaml(tmp_path, with_dataset(text, "{pipeline: load, dataset: zones, target: bronze.regions, sql: SELECT 1}"))
     assert list(edges()) == ["zones"]
+
+
+def test_a_query_may_read_the_table_of_a_parent_that_a_notebook_declared(tmp_path):
+    apply_yaml(tmp_path, contract("sql: SELECT 1"))
+    orchestrator = PipelineOrchestrator()
+    orchestrator.add_fabric_pipeline_config("copy", "workspace", "item", medallion_layer="bronze")
+    for name in ("clients", "claims"):
+        settings = PipelineContext(pipeline_name="copy", dataset=name, auto_start=False)
+        settings.set_dataset_config(target_table=f"bronze.{name}")
+    orchestrator.add_dependency("copy", "model", "clients", "child", "soft", 6)
+    apply_yaml(tmp_path, contract("sql: 'SELECT 1 FROM bronze.clients, bronze.claims'"))
+    assert edges() == {"clients": ("soft", 6), "claims": ("hard", None)}
