@@ -1,5 +1,6 @@
 """How a notebook holds a node: by its own lock, or as the job that a waiting step launched."""
 
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Connection, func, select
@@ -20,19 +21,23 @@ from gss_assets.planning.holders import describe_holder, release_advice
 
 # gss-bi-udfs records a skip through a context that starts a task. These are the nodes for which this process
 # was last told to skip, so that such a context can be told from one that means to load.
-_told_to_skip: set[NodeKey] = set()
+_told_to_skip: dict[NodeKey, datetime] = {}
+# A notebook's process lives for days, and a plan that someone looked at this morning excuses nothing.
+_ADVICE_LASTS = timedelta(hours=1)
 
 
 def note_decision(node: NodeKey, should_process: bool) -> None:
-    (_told_to_skip.discard if should_process else _told_to_skip.add)(node)
+    if should_process:
+        take_skip_advice(node)
+    else:
+        _told_to_skip[node] = now()
 
 
 def take_skip_advice(node: NodeKey) -> bool:
     """Whether the last decision given for the node was a skip. Each decision excuses one context."""
     asked_as = {node, node._replace(pipeline="")}  # a decision may be asked for by the dataset's name alone
-    told = not _told_to_skip.isdisjoint(asked_as)
-    _told_to_skip.difference_update(asked_as)
-    return told
+    moments = [_told_to_skip.pop(key, None) for key in asked_as]
+    return any(moment and now() - moment < _ADVICE_LASTS for moment in moments)
 
 
 def holder_of(db: Connection, estate: Estate, node: NodeKey) -> Holder | None:

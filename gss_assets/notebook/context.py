@@ -56,6 +56,7 @@ class PipelineContext(TaskLifecycle):
 
     def get_dataset_config(self) -> dict[str, Any]:
         """The node's row of `dataset_config`; empty when it has none."""
+        self._start_if_owed()
         with self.metadata_store.read() as db:
             row = find_row(db, tables.dataset_config, **node_columns(self.node))
         if row is None:
@@ -72,6 +73,7 @@ class PipelineContext(TaskLifecycle):
     ) -> None:
         """Set the values that are given, and keep the others."""
         arguments.required(self.dataset, "The context's dataset")
+        self._start_if_owed()
         values = (source_table, target_table, watermark_column, watermark_type and _lenient_type(watermark_type))
         given = dict(zip(_CONFIG_COLUMNS, values, strict=True)) | {"merge_keys": ",".join(_key_list(merge_keys))}
         changes = {name: text for name, value in given.items() if (text := arguments.optional(value))}
@@ -142,6 +144,7 @@ class PipelineContext(TaskLifecycle):
         return self._task_writer
 
     def _store_watermark(self, value: object, column: str | None, kind: str | None, *, may_rewind: bool) -> None:
+        value = _plain(value)
         if value is None or self.dataset is None:
             return
         estate = self._estate_for_writing()
@@ -194,6 +197,13 @@ class PipelineContext(TaskLifecycle):
 
 def as_watermark(spec: WatermarkSpec, value: object) -> Watermark:
     return Watermark.of(spec.type, value.date() if spec.type == "date" and isinstance(value, datetime) else value)
+
+
+def _plain(value: Any) -> Any:
+    """A Python value for one of NumPy's. NaN and NaT, the maximum of an empty batch in pandas, are None."""
+    if type(value).__module__ == "numpy":
+        value = (value.astype("datetime64[us]") if value.dtype.kind == "M" else value).item()
+    return None if type(value).__name__ == "NAType" or value != value else value
 
 
 def _key_list(keys: Iterable[str] | str | None) -> list[str]:

@@ -80,6 +80,7 @@ class TaskLifecycle:
 
     @property
     def spark(self) -> "SparkSession":
+        self._start_if_owed()
         self._spark = get_spark(self._spark)
         return self._spark
 
@@ -167,6 +168,7 @@ class TaskLifecycle:
             self._end_well(Status.SKIPPED, **columns)
             return
         self._name_task(None, None)
+        claims.take_skip_advice(self.node)
         task_run_id = ledger.new_id()
         with self.metadata_store.write() as db:
             self._open_task(db, task_run_id)
@@ -184,6 +186,8 @@ class TaskLifecycle:
 
     def finish_run(self, status: str) -> None:
         ending = arguments.choice(status, "status", ("success", "failed")).upper()
+        if ending == Status.SUCCESS:
+            self._start_if_owed()
         with self.metadata_store.write() as db:
             self._ensure_run(db)
             ledger.close_run(db, self.run_id, ending)

@@ -10,7 +10,7 @@ from gss_assets.notebook import claims
 @pytest.fixture(autouse=True)
 def new_notebook(monkeypatch):
     """No decision from an earlier test is remembered."""
-    monkeypatch.setattr(claims, "_told_to_skip", set())
+    monkeypatch.setattr(claims, "_told_to_skip", {})
 
 
 @pytest.fixture

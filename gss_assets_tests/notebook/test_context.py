@@ -1,6 +1,8 @@
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from gss_assets import PipelineContext
@@ -134,3 +136,14 @@ def test_moving_a_watermark_back_is_audited(store):
         assert (ctx.reset_watermark("min"), ctx.reset_watermark(), ctx.get_watermark()) == (0, None, None)
     changes = {(row["old_value"], row["new_value"]) for row in rows(store, "gss_watermark_change")}
     assert changes == {("100", "50"), ("50", "0"), ("0", None)}
+
+
+@pytest.mark.parametrize(
+    ("newest", "stored"),
+    [(np.int64(10), 10), (np.datetime64("2026-04-03T10:00:00.000000000"), datetime(2026, 4, 3, 10))],
+)
+def test_a_maximum_from_pandas_keeps_its_type_and_an_empty_one_moves_nothing(store, newest, stored):
+    with context() as ctx:
+        for value in (float("nan"), newest, np.float64("nan"), pd.NaT, pd.NA):
+            ctx.update_watermark(value)
+        assert ctx.get_watermark() == stored

@@ -97,9 +97,20 @@ def test_a_caller_that_was_told_to_skip_can_do_nothing_else(orchestrator):
     context()
     decision(orchestrator)
     late = context()
-    for work in (late.get_watermark, lambda: late.update_watermark(1), late.success, late.__enter__, context):
+    reads = (late.get_watermark, late.get_dataset_config, lambda: late.spark)
+    writes = (lambda: late.update_watermark(1), late.set_dataset_config, late.success, late.success_run)
+    for work in (*reads, *writes, late.__enter__, context):
         with pytest.raises(LockHeld):
             work()
+
+
+def test_a_decision_that_is_old_or_was_acted_on_excuses_no_context(orchestrator, clock):
+    context()
+    for afterwards in (lambda: clock.shift(3601), lambda: context(auto_start=False).skip()):
+        decision(orchestrator)
+        afterwards()
+        with pytest.raises(LockHeld):
+            context()
 
 
 def test_tasks_that_name_no_dataset_run_side_by_side(store):
