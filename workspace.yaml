@@ -1,4 +1,4 @@
 load_from:
   - python_module:
       module_name: gss_assets.definitions
-      location_name: gss_assets
+      location_name: gss_assets.definitions

@@ -39,7 +39,7 @@ def set_value(dataset: str, value: str | None, pipeline: str | None, clear: bool
     """Set DATASET's watermark to VALUE. The next load reads the rows above it."""
     if clear == (value is not None):
         raise InputError("Give either a VALUE or --clear.")
-    key, old, warnings = set_watermark(open_store(), dataset, pipeline, value, reason)
+    key, old, warning = set_watermark(open_store(), dataset, pipeline, value, reason)
     click.echo(f"The watermark of {key} was {old or 'not set'}, and is now {value or 'not set'}.")
-    for warning in warnings:
+    if warning:
         click.echo(f"Warning: {warning}", err=True)

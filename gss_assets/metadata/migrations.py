@@ -13,7 +13,7 @@ from gss_assets.metadata.tables import ORIGINAL_TABLES, schema_version
 from gss_assets.model.clock import now
 
 _PREFIX = "gss-assets."
-_INSUFFICIENT_PRIVILEGE, _LOCK_NOT_AVAILABLE = "42501", "55P03"
+INSUFFICIENT_PRIVILEGE, _LOCK_NOT_AVAILABLE = "42501", "55P03"
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ MIGRATIONS = (
     Migration(1, "The tables of gss-bi-udfs, where missing", ORIGINAL_TABLES),
     Migration(2, "Contracts, locks, executions and history indexes", ADDED_TABLES, ADDED_INDEXES),
 )
+
+
+def sql_state(error: DBAPIError) -> str | None:
+    """PostgreSQL's error code, from either of its drivers."""
+    return getattr(error.orig, "pgcode", None) or getattr(error.orig, "sqlstate", None)
 
 
 def has_tables(db: Connection, schema: str | None) -> bool:
@@ -57,8 +62,8 @@ def migrate(db: Connection, schema: str | None) -> list[Migration]:
     try:
         return _migrate(db, schema)
     except DBAPIError as error:
-        code = getattr(error.orig, "pgcode", None) or getattr(error.orig, "sqlstate", None)
-        if code == _INSUFFICIENT_PRIVILEGE:
+        code = sql_state(error)
+        if code == INSUFFICIENT_PRIVILEGE:
             remedy = "Run `gss init` as the role that owns the tables."
         elif code == _LOCK_NOT_AVAILABLE:
             remedy = "Another session is writing to them; run `gss init` again when it has committed."

@@ -99,6 +99,16 @@ class MetadataStore:
                 f"The metadata in {self.label} could not be used: {cause}. "
                 "Check that the database is up, has disk space and accepts these credentials; then try again."
             ) from None
+        except sa.exc.DatabaseError as error:
+            if migrations.sql_state(error) == migrations.INSUFFICIENT_PRIVILEGE:
+                remedy = "Grant this role SELECT, INSERT, UPDATE and DELETE on the schema's tables, the gss_ ones too."
+            elif type(error.orig) is sqlite3.DatabaseError:
+                remedy = "Restore the file from a backup, or point GSS_HOME elsewhere."
+            else:
+                raise
+            raise InputError(
+                f"The metadata in {self.label} cannot be used: {str(error.orig).strip()}. {remedy}"
+            ) from None
 
 
 def embedded_path() -> Path:
@@ -106,7 +116,10 @@ def embedded_path() -> Path:
 
 
 def embedded_store(path: Path) -> MetadataStore:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{path.parent} cannot be created: {error.strerror}. Point GSS_HOME elsewhere.") from None
 
     def connect() -> sqlite3.Connection:
         connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)

@@ -147,7 +147,10 @@ def _values(field: str, what: str, low: int, high: int, names: tuple[str, ...] =
 
 
 def _unix(values: tuple[int, ...], whole: int) -> str:
-    return "*" if len(values) == whole else ",".join(map(str, values))
+    if len(values) == whole:
+        return "*"
+    is_range = len(values) > 2 and values[-1] - values[0] == len(values) - 1
+    return f"{values[0]}-{values[-1]}" if is_range else ",".join(map(str, values))
 
 
 def _length(year: int, month: int) -> int:

@@ -1,5 +1,6 @@
 """Showing watermarks, and setting one by hand."""
 
+from contextlib import suppress
 from typing import Any
 
 from gss_assets.errors import InputError, LockHeld
@@ -8,6 +9,7 @@ from gss_assets.metadata.rows import find_rows, node_columns, node_of
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.metadata.tables import watermark_state
 from gss_assets.model.clock import now
+from gss_assets.model.estate import Node
 from gss_assets.model.history import HolderKind
 from gss_assets.model.names import NodeKey
 from gss_assets.model.watermark import Watermark, WatermarkSpec
@@ -30,7 +32,7 @@ def list_watermarks(store: MetadataStore) -> list[dict[str, Any]]:
 
 def set_watermark(
     store: MetadataStore, dataset: str, pipeline: str | None, value: str | None, reason: str
-) -> tuple[NodeKey, str | None, list[str]]:
+) -> tuple[NodeKey, str | None, str | None]:
     """Set a watermark, or clear it with None. Returns the node, the old value, and what this does to the next load."""
     if not reason.strip():
         raise InputError("Setting a watermark needs a reason. It is kept in gss_watermark_change.")
@@ -51,9 +53,19 @@ def set_watermark(
     with store.write() as db:
         if (holder := locks.acquire(db, estate, mine)) is not None:
             raise LockHeld(f"{describe_holder(holder, now())} Wait for that load to end. {release_advice(holder)}")
+        before = None
+        with suppress(InputError):  # a stored value that cannot be used is one reason to set it
+            before = watermarks.current(db, key, spec)
         old = watermarks.set_by_hand(db, key, spec, mark, locks.current_user(), redact(reason.strip()))
         locks.release(db, mine, "the watermark was set")
-    warnings = []
-    if node and node.load and node.load.write.mode == "append" and old is not None:
-        warnings.append("This dataset appends: rows above the new watermark that it already holds will be doubled.")
-    return key, old, warnings
+    return key, old, _consequence(node, before, mark)
+
+
+def _consequence(node: Node | None, before: Watermark | None, after: Watermark | None) -> str | None:
+    if after is not None and after.is_after(before):
+        return "Rows up to the new watermark that have not been loaded yet never will be."
+    if before is not None and node and node.load and node.load.write.mode == "append":
+        return (
+            "This dataset appends: rows read again that have changed in the source are added beside their old versions."
+        )
+    return None

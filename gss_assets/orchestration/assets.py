@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import dagster as dg
 
+from gss_assets.model.checks import Check
 from gss_assets.model.estate import Node
 from gss_assets.model.files import FileSource
 from gss_assets.model.load import SqlSource
@@ -16,6 +17,12 @@ from gss_assets.orchestration.run_options import RUN_OPTIONS
 from gss_assets.orchestration.step import ENGINE_RESOURCES, Event, NodeStep
 from gss_assets.planning.graph import find_cycles
 from gss_assets.planning.plans import inherited_orders
+
+_CONSEQUENCES = {
+    "fail": "the load publishes nothing",
+    "warn": "the load goes on with a warning",
+    "quarantine": "the offending rows go to the quarantine table",
+}
 
 
 def build_assets(deployment: Deployment) -> list[dg.AssetsDefinition | dg.AssetSpec]:
@@ -77,7 +84,7 @@ def _executable(deployment: Deployment, node: Node, spec: dg.AssetSpec, priority
         op_tags[tags.PRIORITY] = str(priority)
     inputs = {f"parent_{position}": dep.asset_key for position, dep in enumerate(spec.deps)}
     checks = [
-        dg.AssetCheckSpec(check.label, asset=spec.key, description=f"{check.description}; else {check.on_failure}.")
+        dg.AssetCheckSpec(check.label, asset=spec.key, description=_check_description(check))
         for check in (node.load.checks if node.load else ())
     ]
     check_outputs = {f"check_{position}": check for position, check in enumerate(checks)}
@@ -96,6 +103,10 @@ def _executable(deployment: Deployment, node: Node, spec: dg.AssetSpec, priority
         specs=[spec],
         check_specs_by_output_name=check_outputs,
     )
+
+
+def _check_description(check: Check) -> str:
+    return f"Before the commit, checks that {check.description}. If not, {_CONSEQUENCES[check.on_failure]}."
 
 
 def _resources(node: Node) -> set[str]:

@@ -1,7 +1,6 @@
 """An executor that runs each step on a thread: a step costs milliseconds, and one that waits costs no process."""
 
 import contextvars
-import json
 import queue
 import threading
 import time
@@ -40,6 +39,7 @@ class ThreadExecutor(dg.Executor):
         return internals.RetryMode.ENABLED
 
     def execute(self, plan_context: OrchestrationContext, execution_plan: Plan) -> Iterator[dg.DagsterEvent]:
+        internals.reuse_event_log_engines(plan_context.instance)
         return internals.with_resources(plan_context, execution_plan, self._run)
 
     def _run(self, context: RunContext, plan: Plan) -> Iterator[dg.DagsterEvent]:
@@ -136,8 +136,8 @@ class _Steps:
 
 def _ranks(job: dg.JobDefinition) -> Callable[[Step], float]:
     """A group's job starts steps in its plan's order; any other job goes by Dagster's priority tag."""
-    listed = job.metadata.get(tags.STEP_ORDER)
-    positions = {key: position for position, key in enumerate(json.loads(str(listed.value)) if listed else ())}
+    listed: Any = job.metadata.get(tags.STEP_ORDER)
+    positions = {key: position for position, key in enumerate(listed.value if listed else ())}
     return lambda step: positions.get(step.key, -int(step.tags.get(tags.PRIORITY, 0)))
 
 

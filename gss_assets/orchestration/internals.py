@@ -4,9 +4,11 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, cast
 
 import dagster as dg
+import sqlalchemy as sa
 from dagster._core.definitions.definitions_load_context import DefinitionsLoadContext, DefinitionsLoadType
 from dagster._core.definitions.job_base import IJob, InMemoryJob
 from dagster._core.definitions.reconstruct import ReconstructableJob, ReconstructableRepository
@@ -24,6 +26,7 @@ from dagster._core.execution.plan.plan import ExecutionPlan as Plan
 from dagster._core.execution.plan.step import ExecutionStep as Step
 from dagster._core.execution.retries import RetryMode
 from dagster._core.instance.utils import RUNLESS_JOB_NAME, RUNLESS_RUN_ID
+from dagster._core.storage.event_log.sqlite.sqlite_event_log import SqliteEventLogStorage
 from dagster._utils.interrupts import capture_interrupts
 from dagster_shared.check import CheckError
 
@@ -105,6 +108,29 @@ def captured_output(context: RunContext, plan: Plan) -> Iterator[dg.DagsterEvent
         yield dg.DagsterEvent.capture_logs(context, list(plan.step_keys_to_execute), log_key, captured)
 
 
+def reuse_event_log_engines(instance: dg.DagsterInstance) -> None:
+    """Dagster's SQLite event log builds a SQLAlchemy engine, and compiles its statement anew, for every event.
+
+    Connections still close after each one, because that is what wakes the UI's live view of a run.
+    """
+    storage = instance.event_log_storage
+    if type(storage) is not SqliteEventLogStorage:
+        return
+
+    @lru_cache(maxsize=8)
+    def engine_of(shard: str) -> sa.Engine:
+        with SqliteEventLogStorage._connect(storage, shard) as first:
+            return first.engine
+
+    @contextmanager
+    def connect(shard: str) -> Iterator[sa.Connection]:
+        engine = engine_of(shard)
+        with storage._db_lock, engine.begin() as connection:
+            yield connection
+
+    storage._connect = connect  # type: ignore[method-assign]
+
+
 def step_events(step: StepContext) -> Iterator[dg.DagsterEvent]:
     """Run one step and then its hooks."""
     seen = []
@@ -144,6 +170,7 @@ def stream_run(
     if isinstance(whole, ReconstructableJob):
         load_data = whole.get_repository_definition().repository_load_data  # type: ignore[union-attr]
         whole = whole.with_repository_load_data(load_data)
+    reuse_event_log_engines(instance)
     run = instance.create_run_for_job(
         whole.get_definition(),
         run_config=run_config,

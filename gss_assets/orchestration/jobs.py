@@ -1,6 +1,5 @@
 """A job for each group, and the jobs that operators launch."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,7 @@ def build_group_jobs(deployment: Deployment) -> dict[str, Any]:
             deployment.job_names[group],
             dg.AssetSelection.assets(*(deployment.asset_keys[key] for key in nodes)),
             description=f"The targets of group {group}, and all that they depend on.",
-            metadata={tags.GROUP: group, tags.STEP_ORDER: json.dumps([deployment.step_key(key) for key in nodes])},
+            metadata={tags.GROUP: group, tags.STEP_ORDER: [deployment.step_key(key) for key in nodes]},
         )
         for group, nodes in deployment.plans.items()
     }

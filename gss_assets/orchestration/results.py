@@ -1,27 +1,26 @@
 """Turns outcomes and errors into what Dagster shows."""
 
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import dagster as dg
 
 from gss_assets.errors import GssError
-from gss_assets.metadata.ledger import count_columns
 from gss_assets.model.checks import CheckResult
 from gss_assets.model.outcome import Outcome
 from gss_assets.redaction import redact
 
 
-def outcome_metadata(outcome: Outcome) -> dict[str, Any]:
+def outcome_metadata(outcome: Outcome, column_notes: Mapping[str, str] | None = None) -> dict[str, Any]:
     counts = outcome.counts
-    columns = [dg.TableColumn(name, kind) for name, kind in outcome.columns]
+    columns = [dg.TableColumn(name, kind, (column_notes or {}).get(name)) for name, kind in outcome.columns]
     watermark = outcome.watermark_out or outcome.watermark_in
     facts = {
         "decision": str(outcome.action),
         "reason": outcome.reason,
         "rows": counts.rows_out,
-        **count_columns(counts),
+        **{name: getattr(counts, name) for name in ("rows_in", "rows_inserted", "rows_updated", "rows_deleted")},
         "dagster/row_count": counts.target_rows_total,
         "watermark": watermark and watermark.text,
         "previous_watermark": outcome.watermark_in and outcome.watermark_in.text,
@@ -38,9 +37,10 @@ def outcome_metadata(outcome: Outcome) -> dict[str, Any]:
 
 def observation(asset_key: dg.AssetKey, outcome: Outcome) -> dg.AssetObservation:
     """A skip or a backfill, neither of which makes the asset any fresher."""
-    why = outcome.details.get("explanation") or outcome.reason
+    metadata = outcome_metadata(outcome)
+    why = metadata.pop("explanation", outcome.reason)
     description = f"Skipped. {why}" if outcome.skipped else "Backfilled."
-    return dg.AssetObservation(asset_key, description, metadata=outcome_metadata(outcome))
+    return dg.AssetObservation(asset_key, description, metadata=metadata)
 
 
 def check_results(asset_key: dg.AssetKey, results: Iterable[CheckResult]) -> Iterator[dg.AssetCheckResult]:

@@ -45,7 +45,7 @@ def _metadata_changes(deployment: Deployment) -> dg.SensorDefinition:
         if open_store().configuration().version == deployment.configuration.version:
             return dg.SkipReason("The metadata is unchanged.")
         origin = context.code_location_origin
-        _reload(origin.location_name if origin else "gss_assets")
+        _reload(origin.location_name if origin else "gss_assets.definitions")
         return dg.SkipReason("The metadata changed, and the code location was reloaded.")
 
     return gss_metadata_changes
@@ -78,10 +78,14 @@ def _external_loads(deployment: Deployment) -> dg.SensorDefinition:
         loads = {
             deployment.asset_keys[key]: task
             for key, task in history.last_load.items()
-            if key in deployment.asset_keys and key not in launched and task.execution_id is None
+            if key in deployment.asset_keys and key not in launched
         }
         shown = context.instance.get_latest_materialization_events(loads) if loads else {}
-        news = {asset_key: task for asset_key, task in loads.items() if _is_news(task, shown.get(asset_key))}
+        news = {
+            asset_key: task
+            for asset_key, task in loads.items()
+            if _is_news(task, shown.get(asset_key)) and not context.instance.has_run(task.execution_id or "")
+        }
         for asset_key, task in news.items():
             assert task.moment
             facts = {"task_run_id": str(task.task_run_id), "run_id": task.run_id}

@@ -96,3 +96,18 @@ def test_timestamps_are_in_the_metadata_zone_whatever_the_connections(database_u
     assert sql(database_url, "SELECT start_ts::text FROM metadata.run") == [("2026-04-15 09:00:00",)]
     os.environ["GSS_METADATA_TIMEZONE"] = "Asia/Tokyo"
     assert "time zone" not in gss("init").output
+
+
+def test_a_role_without_rights_is_told_what_to_grant(postgres_metadata, database_url):
+    role = f"reader_{database_url.rpartition('/')[2]}"
+    sql(database_url, f"CREATE ROLE {role} LOGIN PASSWORD '{PASSWORD}'; GRANT USAGE ON SCHEMA metadata TO {role}")
+    os.environ["GSS_SPARK_FLOW_POSTGRES_DSN"] = database_url.replace("//postgres:", f"//{role}:")
+    assert "Grant this role" in gss("status", status=2).output
+
+
+def test_a_damaged_or_misplaced_embedded_store_is_explained(home):
+    home.mkdir()
+    (home / "metadata.db").write_text("not a database, " * 100)
+    assert "Restore the file" in gss("status", status=2).output
+    os.environ["GSS_HOME"] = str(home / "metadata.db" / "inside")
+    assert "Point GSS_HOME elsewhere" in gss("status", status=2).output

@@ -6,6 +6,7 @@ import signal
 import threading
 
 import dagster as dg
+from dagster._core.definitions.definitions_load_context import DefinitionsLoadContext
 
 from gss_assets.orchestration.cancellation import stop_event
 from gss_assets.orchestration.executor import thread_executor
@@ -78,7 +79,9 @@ def test_a_cancelled_run_stops_its_steps_and_frees_its_pool_slot(instance):
     assert started == ["waiting", "waiting", "later"]
 
 
-def test_re_execution_from_failure_redoes_only_the_failed_steps_for_the_same_date(instance, capfd):
+def test_re_execution_from_failure_redoes_only_the_failed_steps_for_the_same_date(instance, capfd, monkeypatch):
+    # execute_job leaves the process set up as one of that run's own, with its metadata pinned.
+    monkeypatch.setattr(DefinitionsLoadContext, "_instance", None)
     apply_toy({"good": {}, "bad": {}, "child": {"after": ["good", "bad"]}})
     cause = steer("fail", "bad")
     job, config = dg.reconstructable(generated_job), {"resources": {"run": {"config": {"snapshot_date": "2026-03-01"}}}}

@@ -1,4 +1,4 @@
 load_from:
   - python_file:
       relative_path: definitions.py
-      location_name: gss_assets
+      location_name: gss_assets.definitions

@@ -13,6 +13,7 @@ from gss_assets.orchestration import internals
 from gss_assets.orchestration.io_managers import declared
 from gss_assets.orchestration.results import outcome_metadata
 from gss_assets.orchestration.step import Delivery
+from gss_assets.planning.lineage import column_lineage
 
 if TYPE_CHECKING:
     from gss_assets.lake.store import Lake
@@ -35,7 +36,7 @@ class DeltaIOManager(dg.ConfigurableIOManager):
         if isinstance(obj, Delivery):
             outcome = obj.conclude(lambda: self._commit(obj))
             if obj.is_news(outcome):
-                context.add_output_metadata(outcome_metadata(outcome) | self._column_lineage(obj, outcome))
+                context.add_output_metadata(self._described(obj, outcome))
             else:
                 internals.withhold_materialization(context)
         elif obj is not None:
@@ -92,21 +93,20 @@ class DeltaIOManager(dg.ConfigurableIOManager):
             return loaded
         raise InputError(f"{table} has no snapshot for {', '.join(map(str, asked[:5]))}. Materialize that partition.")
 
-    def _column_lineage(self, delivery: Delivery, outcome: Outcome) -> dict[str, Any]:
+    def _described(self, delivery: Delivery, outcome: Outcome) -> dict[str, Any]:
+        """The materialization's metadata, with column lineage where a query gives it."""
         load, estate = delivery.work.node.load, delivery.work.estate
         if load is None or load.sql is None:
-            return {}
-        from gss_assets.planning.lineage import column_lineage
-
+            return outcome_metadata(outcome)
         parents = [estate.nodes[key] for key in estate.parents[delivery.work.node.key]]
         assets = {(node.target_table or "").casefold(): delivery.asset_keys[node.key] for node in parents}
         schemas = {table: self._lake().open(table).schema.names for table in outcome.inputs}
-        deps = {
-            column: [
-                dg.TableColumnDep(assets[table.casefold()], name)
-                for table, name in origins
-                if table.casefold() in assets
-            ]
-            for column, origins in column_lineage(load.sql, load.dialect, schemas).items()
-        }
-        return {"dagster/column_lineage": dg.TableColumnLineage(deps)} if any(deps.values()) else {}
+        notes, deps = {}, {}
+        for column, origins in column_lineage(load.sql, load.dialect, schemas).items():
+            if origins:
+                # Dagster's open-source UI does not draw column lineage, but it does show a column's description.
+                notes[column] = "From " + ", ".join(f"`{table}.{name}`" for table, name in origins)
+                known = [(assets.get(table.casefold()), name) for table, name in origins]
+                deps[column] = [dg.TableColumnDep(asset_key, name) for asset_key, name in known if asset_key]
+        lineage = {"dagster/column_lineage": dg.TableColumnLineage(deps)} if deps else {}
+        return outcome_metadata(outcome, notes) | lineage

@@ -1,0 +1,1 @@
+"""gss-assets beside its peers. docs/benchmarks.md has the method and the figures."""

@@ -1,0 +1,28 @@
+"""python -m benchmarks [NAME...]"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import loading, orchestrating, planning
+from gss_assets_tests.support.postgres import find_binaries, running_server
+
+BENCHMARKS = {
+    "plan": planning.plan,
+    "load": loading.load,
+    "workbook": loading.workbook,
+    "assets": orchestrating.idle_assets,
+    "remote": orchestrating.remote_waits,
+    "definitions": orchestrating.definitions,
+}
+
+names = sys.argv[1:] or list(BENCHMARKS)
+if unknown := set(names) - set(BENCHMARKS):
+    sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(BENCHMARKS)}.")
+if (binaries := find_binaries()) is None:
+    sys.exit("The benchmarks need PostgreSQL's server programs (initdb). Install them.")
+with running_server(binaries) as server:
+    for name in names:
+        print(f"\n{BENCHMARKS[name].__doc__}", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            BENCHMARKS[name](server, Path(folder))

@@ -1,0 +1,90 @@
+"""PostgreSQL to Delta beside dlt, and a workbook beside pandas."""
+
+import random
+import shutil
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+
+import duckdb
+from deltalake import DeltaTable
+from openpyxl import Workbook
+
+from benchmarks.measuring import Figures, gss, ours, peer
+from benchmarks.report import at_least, at_most, same, show
+from gss_assets_tests.support.postgres import Server, sql
+
+_TABLE = """
+DROP TABLE IF EXISTS sales;
+CREATE UNLOGGED TABLE sales AS SELECT
+    n::bigint AS id, (n %% 50000)::int AS customer_id, md5(n::text) AS reference, 'branch ' || n %% 40 AS branch,
+    ((n::bigint * 7919 %% 10000000) / 100.0)::numeric(18,2) AS amount, (n %% 997) / 997.0::float8 AS rate,
+    date '2020-01-01' + n %% 2000 AS sold_on, timestamp '2020-01-01' + n * interval '1.000123 second' AS modified_at,
+    n %% 3 = 0 AS is_paid, CASE WHEN n %% 5 > 0 THEN 'note ' || n END AS note
+FROM generate_series(1, %s) n"""
+_SUMMARY = "SELECT count(*), sum(id), sum(amount), count(note), sum(length(reference)), max(sold_on) FROM sales"
+_CONTRACT = """
+template_version: "1.1"
+connections: {db: {type: postgresql, url_env: SOURCE_URL}}
+pipelines: {load: {layer: bronze, engine: local}}
+datasets: [{pipeline: load, dataset: sales, source: {connection: db, table: sales}, target: bronze.sales}]
+groups: {all: {targets: [{pipeline: load, dataset: sales}]}}
+"""
+
+
+def load(server: Server, folder: Path) -> None:
+    """PostgreSQL to Delta, 10 mixed columns: the whole process."""
+    url = server.new_database()
+    (folder / "contracts").mkdir()
+    (folder / "contracts" / "sales.yml").write_text(_CONTRACT)
+    gss("apply", folder / "contracts", GSS_HOME=folder)
+
+    def run_ours(rows: int) -> tuple[Figures, object]:
+        shutil.rmtree(folder / "lake", ignore_errors=True)
+        sql(url, _TABLE, [rows])
+        return gss("run", "all", GSS_HOME=folder, SOURCE_URL=url), _summary(folder / "lake" / "bronze" / "sales")
+
+    run_ours(10)  # Dagster's instance is created once, not on every run
+    figures, loaded = run_ours(2_000_000)
+    usual, peers = show("gss run, 2 million rows", figures), {}
+    for backend in ("pyarrow", "connectorx"):
+        peers[backend] = show(f"dlt with {backend}", peer("dlt_load", url, backend, folder / backend))
+    show("the floor: COPY binary, to nowhere", ours("copy_floor", url))
+    same(sql(url, _SUMMARY)[0], loaded, *(_summary(folder / backend / "bronze" / "sales") for backend in peers))
+    figures, loaded = run_ours(20_000_000)
+    large = show("gss run, 20 million rows", figures)
+    same(sql(url, _SUMMARY)[0], loaded)
+    server.drop(url)
+    at_least("times less CPU than dlt with pyarrow", peers["pyarrow"].cpu / usual.cpu, 2.5)
+    at_least("times less CPU than dlt with connectorx", peers["connectorx"].cpu / usual.cpu, 1)
+    at_most("MB at either size", max(usual.megabytes, large.megabytes), 600)
+
+
+def _summary(table: Path) -> object:
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
+        db.read_parquet(DeltaTable(table).file_uris()).create_view("sales")
+        return db.execute(_SUMMARY).fetchone()
+
+
+def workbook(_server: Server, folder: Path) -> None:
+    """A workbook of 100,000 rows by 12 columns to a typed table: the read alone."""
+    chance, book = random.Random(1), Workbook(write_only=True)
+    sheet = book.create_sheet()
+    sheet.append(
+        ["id", "account", "name", "branch", "amount", "tax", "rate", "units", "booked", "changed", "paid", "note"]
+    )
+    for n in range(100_000):
+        texts = f"A{n % 9000:05}", f"Customer {n % 20000}", f"Branch {n % 40}"
+        numbers = (
+            Decimal(chance.randrange(10**8)) / 100,
+            Decimal(chance.randrange(10**5)) / 100,
+            chance.random(),
+            n % 50,
+        )
+        times = date(2020, 1, 1) + timedelta(days=n % 2000), datetime(2020, 1, 1) + timedelta(seconds=n * 61)
+        sheet.append([n, *texts, *numbers, *times, n % 3 == 0, f"note {n}" if n % 5 else None])
+    book.save(path := folder / "book.xlsx")
+    mine = show("gss-assets, all checks on", ours("read_workbook", "gss_assets", path))
+    theirs = show("pandas with openpyxl", peer("read_workbook", "pandas", path))
+    same(mine.said["summary"], theirs.said["summary"])
+    at_least("times less CPU", theirs.cpu / mine.cpu, 6)

@@ -1,0 +1,59 @@
+"""The JSON plan, beside gss-bi-udfs."""
+
+from pathlib import Path
+
+from benchmarks.estates import fill
+from benchmarks.measuring import Figures, ours, peer
+from benchmarks.report import at_least, at_most, same, show
+from gss_assets.metadata.additions import ADDED_INDEXES
+from gss_assets.metadata.store import postgres_store
+from gss_assets_tests.support.postgres import Server, sql
+
+# A run for each pipeline and day and a task for each node and day, 3 in 100 of them failed; the newest is 5 hours old.
+_HISTORY = """
+SELECT setseed(0.5);
+INSERT INTO metadata.run (run_id, pipeline_name, start_ts, end_ts, status)
+SELECT md5(pipeline_name || ' ' || age), pipeline_name, began, began + interval '1 hour', 'SUCCESS'
+FROM generate_series(%(days)s - 1, 0, -1) age, metadata.pipeline_execution_config,
+     LATERAL (SELECT localtimestamp - interval '5 hours' - age * interval '1 day' AS began) b;
+INSERT INTO metadata.task_run (task_run_id, run_id, task_name, dataset, start_ts, end_ts, status, rows_out)
+SELECT md5(run_id || dataset), run_id, dataset, dataset, start_ts, end_ts,
+       CASE WHEN random() < 0.03 THEN 'FAILED' ELSE 'SUCCESS' END, 100
+FROM metadata.run JOIN (SELECT parent_pipeline, parent_dataset FROM metadata.pipeline_dependency UNION
+    SELECT child_pipeline, child_dataset FROM metadata.pipeline_dependency) n (pipeline_name, dataset)
+USING (pipeline_name)
+ORDER BY start_ts;
+ANALYZE"""
+
+
+def plan(server: Server, _folder: Path) -> None:
+    """The JSON plan of a group: the call alone, best of three."""
+    url = _estate(server, 1000, 100)
+    usual = show("gss-assets, 1,000 nodes, 100 tasks each", ours("plan", "gss_assets", url))
+    for index in ADDED_INDEXES:
+        sql(url, f"DROP INDEX metadata.{index.name}")
+    sql(url, "CREATE INDEX ON metadata.task_run (dataset); ANALYZE")
+    old = show("gss-bi-udfs 4.2.1, with an index", peer("plan", "gss_spark_flow", url))
+    same(usual.said["plan"], old.said["plan"])
+    wide, deep = _larger(server, 10_000, 100), _larger(server, 1000, 1000)
+    at_least("times faster", old.wall / usual.wall, 10)
+    most = max(figures.said["statements"] for figures in (usual, wide, deep))
+    at_most(f"statements (the peer sends {old.said['statements']})", most, 20)
+    at_most("cost of ten times the nodes", wide.wall / usual.wall, 12)
+    at_most("cost of ten times the history", deep.wall / usual.wall, 2)
+
+
+def _larger(server: Server, nodes: int, days: int) -> Figures:
+    url = _estate(server, nodes, days)
+    figures = show(f"gss-assets, {nodes:,} nodes, {days:,} tasks each", ours("plan", "gss_assets", url))
+    server.drop(url)
+    return figures
+
+
+def _estate(server: Server, nodes: int, days: int) -> str:
+    url = server.new_database()
+    store = postgres_store(url, "metadata")
+    store.migrate()
+    fill(store, nodes)
+    sql(url, _HISTORY, {"days": days})
+    return url
