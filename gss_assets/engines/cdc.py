@@ -1,14 +1,22 @@
 """The bounds of an incremental load, for every engine that writes to the lake."""
 
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from gss_assets.engines.base import Work
 from gss_assets.engines.recovery import is_unconfirmed, last_stamp
 from gss_assets.errors import InputError, LoadError
 from gss_assets.lake.store import Table
+from gss_assets.metadata import ledger
+from gss_assets.metadata.rows import find_row, node_columns
+from gss_assets.metadata.tables import lineage, watermark_state
+from gss_assets.model.clock import now
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Outcome
 from gss_assets.model.watermark import Watermark, WatermarkSpec
+
+# Further than any zone's clock is ahead of UTC.
+_FUTURE = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,11 @@ class Increment:
                 f"The source's {self.spec.column} ends at {greatest.text}, below the watermark, {self.stored.text}. "
                 "If the source was restored, rewind with `gss watermark set`.",
             )
+        if upper and _is_in_the_future(upper):
+            notes += (
+                f"The watermark, {upper.text}, is in the future, so new rows with an earlier {self.spec.column} are "
+                "not loaded. Correct or filter out the rows dated ahead, then rewind with `gss watermark set`.",
+            )
         return replace(self, upper=upper, notes=notes)
 
     def report(self, outcome: Outcome, null_rows: int | None = None) -> Outcome:
@@ -65,16 +78,53 @@ def begin_increment(work: Work, spec: WatermarkSpec, write: WriteSpec, table: Ta
         work.recover_watermark(stamp.task_run_id, committed)
         notes = (f"Recovered the watermark {committed.text} from the commit of task {stamp.task_run_id}.",)
     stored = work.stored_watermark()
+    by_hand = stored is not None and _was_set_by_hand(work)
+    left_behind = stored is not None and not by_hand and _lacks_loaded_rows(work, table, committed, stored)
     if work.request.window is not None:
+        if left_behind:
+            raise LoadError(
+                f"The target of {work.node.key} lacks the rows loaded so far, since it was removed or renamed. "
+                "Run it once without a window, which reads them again."
+            )
         return _backfill(work, spec, write, Increment(spec, stored, None, advances=False, notes=notes))
-    if table is None and stored is not None:
+    start = committed if left_behind else stored
+    if left_behind:
+        since = f"after {start.text}" if start else "from the beginning"
+        notes += (f"The target was removed or renamed since the last load, so this one read the rows {since}.",)
+    elif table is None and stored is not None:
         notes += (
             f"The target did not exist, so it holds only rows after {stored.text}. "
             "To load the earlier ones, rewind with `gss watermark set`.",
         )
-    rewound = table is not None and (stored is None or (committed is not None and committed.is_after(stored)))
-    lower = stored and stored.minus(spec.lookback_minutes)
-    return Increment(spec, stored, lower, rereads=rewound, notes=notes)
+    # A value set by hand may be in another zone, or of another column, than the committed one.
+    rewound = stored is None or by_hand or left_behind or (committed is not None and committed.is_after(stored))
+    lower = start and start.minus(spec.lookback_minutes)
+    return Increment(spec, stored, lower, rereads=table is not None and rewound, notes=notes)
+
+
+def _was_set_by_hand(work: Work) -> bool:
+    with work.store.read() as db:
+        return not (find_row(db, watermark_state, **node_columns(work.node.key)) or {}).get("last_run_id")
+
+
+def _lacks_loaded_rows(work: Work, table: Table | None, committed: Watermark | None, stored: Watermark) -> bool:
+    """Whether the watermark counts rows that went to another table. Only a contract's source can be read again."""
+    if work.node.load is None or work.last_load is None:
+        return False
+    if table is None:
+        return True
+    if not stored.is_after(committed):
+        return False
+    # A load that changes no row also moves the watermark past the last commit.
+    with work.store.read() as db:
+        written = find_row(db, lineage, run_id=work.last_load.run_id, task_name=ledger.task_name(work.node.key))
+    return written is not None and written["output_table"] not in (None, table.name)
+
+
+def _is_in_the_future(mark: Watermark) -> bool:
+    if mark.type not in ("timestamp", "date"):
+        return False
+    return Watermark.of("timestamp", mark.text).is_after(Watermark.of("timestamp", now() + _FUTURE))
 
 
 def _backfill(work: Work, spec: WatermarkSpec, write: WriteSpec, increment: Increment) -> Increment:

@@ -149,7 +149,8 @@ class DuckSession:
     def _one_query(self, query: str) -> "duckdb.Statement":
         statements = self._connection.extract_statements(query)
         if len(statements) != 1 or statements[0].type.name != "SELECT":
-            raise LoadError("The SQL must be exactly one query, such as SELECT or WITH ... SELECT.")
+            hint = " A PIVOT must list its values, as in ON year IN (2025, 2026)." if "pivot" in query.lower() else ""
+            raise LoadError(f"The SQL must be exactly one query, such as SELECT or WITH ... SELECT.{hint}")
         return statements[0]
 
     def _ready(self) -> "duckdb.DuckDBPyConnection":

@@ -60,8 +60,7 @@ class Keyed:
                 f"left as it was. Filter them out, or add the check {{not_null: [{', '.join(self.keys)}], "
                 "on_failure: quarantine}."
             )
-        repeated = "(SELECT {keys} FROM {rows} GROUP BY {keys} HAVING count(*) > 1) r".format
-        if not count(session, repeated(keys=keys, rows=rows)):
+        if not count(session, self._repeated(rows)):
             return rows
         remedy = "Set write.order_by to the column that says which is newest, or make the key unique."
         if self._order:
@@ -69,7 +68,7 @@ class Keyed:
             newest = f"SELECT DISTINCT {columns} FROM (SELECT *, {rank} FROM {rows}) r WHERE _gss_rank = 1"
             session.define(rows := "gss_newest", newest, keep=True)
             remedy = f"They differ, yet have the same {self._order}. Set write.order_by to a column that settles it."
-        if examples := sample(session, self.keys, repeated(keys=keys, rows=rows)):
+        if examples := sample(session, self.keys, self._repeated(rows)):
             raise LoadError(
                 f"Several rows have the key {examples}, so {self._plan.target} was left as it was. {remedy}"
             )
@@ -83,7 +82,13 @@ class Keyed:
             f"FROM {rows} s LEFT JOIN {STORED} t ON {self._match} WHERE {self._is_new} OR {self._differs}",
             keep=True,
         )
-        return self._change(self._schema, tuple(self.keys))
+        change = self._change(self._schema, tuple(self.keys))
+        if change.operation == "merge" and (examples := sample(self._session, self.keys, self._repeated(_CHANGES))):
+            raise LoadError(
+                f"{self._plan.target} already has several rows with the key {examples}, as after appends or a change "
+                "of `keys`, so it was left as it was. Load into a new target, or restore the keys."
+            )
+        return change
 
     def history(self, rows: str, stored: pa.Schema) -> Change:
         """Versions last from `valid_from` up to, but not including, `valid_to`. A key has one version a day."""
@@ -113,6 +118,10 @@ class Keyed:
         if change.operation != "none":
             self._refuse_rewriting_the_past()
         return change
+
+    def _repeated(self, rows: str) -> str:
+        keys = listed(self.keys)
+        return f"(SELECT {keys} FROM {rows} GROUP BY {keys} HAVING count(*) > 1) r"
 
     def _change(self, schema: pa.Schema, merge_on: tuple[str, ...]) -> Change:
         found = dict(self._session.rows(f"SELECT _gss_kind, count(*) FROM {_CHANGES} GROUP BY _gss_kind"))

@@ -74,6 +74,17 @@ class Table:
             return sum(batch.num_rows for batch in self.scan(snapshot))
         return sum(filter(None, counts))
 
+    @cached_property
+    def valueless_columns(self) -> set[str]:
+        """Those that the log shows to hold only nulls."""
+        actions = pa.RecordBatchReader.from_stream(self.delta.get_add_actions(flatten=True)).read_all()
+        rows = actions["num_records"].to_pylist()
+
+        def nulls(name: str) -> list[int | None]:
+            return actions[name].to_pylist() if name in actions.column_names else []
+
+        return {name for name in self.schema.names if None not in rows and nulls(f"null_count.{name}") == rows}
+
     def scan(self, snapshot: date | None = None) -> pa.RecordBatchReader:
         predicate = f"\"{SNAPSHOT_COLUMN}\" = '{snapshot}'" if snapshot else None
         return pa.RecordBatchReader.from_stream(self.delta.scan(predicate=predicate)).cast(self.schema)

@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from gss_assets.lake.changes import schema_after, window_condition, work_out
-from gss_assets.lake.columns import describe, find_column, fit_batch, fit_schema, on_local_clock
+from gss_assets.lake.columns import ANY_TYPE, describe, find_column, fit_batch, fit_schema, on_local_clock
 from gss_assets.lake.commit import Commit, Overtaken
 from gss_assets.lake.duck import DuckSession
 from gss_assets.lake.frames import as_stream
@@ -58,13 +58,19 @@ class StagedWrite:
             # The rows outside the window stay, so their types must too.
             write = WriteSpec(mode="append", on_schema_change="fail" if write.on_schema_change == "fail" else "add")
         incoming = self._without_snapshot_column(rows.schema)
-        schema = fit_schema(incoming, table and table.schema, write, plan.target)
+        stored = table and _settled_schema(table, plan, incoming)
+        retyped = table is not None and stored != table.schema
+        schema = fit_schema(incoming, stored, write, plan.target)
         window, fix = window_condition(plan, schema), date_fix if date_fix and date_fix.enabled else None
         read = self._take("gss_read" if window else INCOMING, rows, incoming.names, schema, fix)
         if window:
             self._session.define(INCOMING, f"SELECT * FROM gss_read WHERE {window}")
             read = count(self._session, INCOMING)
-        change = work_out(self._session, self._lake, plan, table, schema, read)
+        if retyped and write.mode != "overwrite":
+            # The table has no rows, and only an overwrite can change a type.
+            change = replace(work_out(self._session, self._lake, plan, None, schema, read), operation="overwrite")
+        else:
+            change = work_out(self._session, self._lake, plan, table, schema, read)
         if change.quarantined:
             self._side_rows.append(side := quarantined_rows(plan, change.quarantined, schema))
             self._details["rows_quarantined"] = found = count(self._session, change.quarantined)
@@ -170,6 +176,24 @@ class StagedWrite:
             except Overtaken:
                 if not attempts_left:
                     raise
+
+
+def _settled_schema(table: Table, plan: WritePlan, incoming: pa.Schema) -> pa.Schema:
+    """A column that came with no value and no type was stored as text. It takes the type of its first values."""
+    if table.is_snapshot or plan.write.mode == "snapshot" or plan.window:
+        return table.schema
+    kinds = {field.name.casefold(): field.type for field in fit_schema(incoming, None, WriteSpec(), plan.target)}
+    guessed = {field.name for field in incoming if field.metadata == ANY_TYPE}
+    fields = []
+    for field in table.schema:
+        kind = kinds.get(field.name.casefold(), field.type)
+        is_open = field.type == pa.string() != kind and field.name not in guessed
+        if is_open and (
+            table.count() == 0 or (plan.write.mode == "overwrite" and field.name in table.valueless_columns)
+        ):
+            field = field.with_type(kind)
+        fields.append(field)
+    return pa.schema(fields)
 
 
 def _dated(batch: pa.RecordBatch, day: date) -> pa.RecordBatch:

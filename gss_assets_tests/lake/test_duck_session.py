@@ -6,6 +6,7 @@ import pytest
 
 from gss_assets.errors import Cancelled, LoadError, TransientError
 from gss_assets.lake.duck import DuckSession
+from gss_assets.lake.query import run_query
 
 
 class UnreachableTable:
@@ -51,3 +52,16 @@ def test_it_works_in_utc_and_downloads_no_extension():
     settings = ("TimeZone", "autoinstall_known_extensions", "autoload_known_extensions")
     with closing(DuckSession()) as session:
         assert [session.rows(f"SELECT current_setting('{name}')")[0][0] for name in settings] == ["UTC", False, False]
+
+
+@pytest.mark.parametrize("kind", ["date", "timestamp", "timestamptz"])
+def test_an_infinite_date_is_refused_by_column_name(kind):
+    with closing(DuckSession()) as session, pytest.raises(LoadError, match="Column until holds"):
+        run_query(session, f"SELECT 'infinity'::{kind} AS until", []).read_all()
+
+
+def test_a_pivot_is_told_to_list_its_values():
+    with closing(DuckSession()) as session:
+        with pytest.raises(LoadError, match="PIVOT must list its values"):
+            session.stream("PIVOT (SELECT 1 AS a) ON a USING count(*)")
+        assert session.stream("PIVOT (SELECT 1 AS a) ON a IN (1) USING count(*)").read_all().to_pylist() == [{"1": 1}]

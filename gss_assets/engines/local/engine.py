@@ -74,7 +74,8 @@ class LocalWrite:
         if spec is None and (recovered := self._recovered(table)):
             return recovered
         increment, null_rows = begin_increment(work, spec, load.write, table) if spec else None, None
-        with open_source(connection_of(work, source), source, parameters_of(work), work.request.window) as database:
+        connection = connection_of(work, source)
+        with open_source(connection, source, parameters_of(work), work.request.window, work.stop) as database:
             if increment and increment.advances:
                 null_rows = database.count_nulls(increment.spec.column)
                 increment = increment.up_to(database.upper_bound(increment.spec), null_rows)

@@ -1,5 +1,6 @@
 """What every kind of database source does, and the SQL that they share."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -12,7 +13,7 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from gss_assets import settings
-from gss_assets.errors import InputError, LoadError, TransientError, did_you_mean
+from gss_assets.errors import Cancelled, InputError, LoadError, TransientError, did_you_mean
 from gss_assets.model.load import Connection, SqlSource
 from gss_assets.model.request import Window
 from gss_assets.model.watermark import Watermark, WatermarkSpec
@@ -50,6 +51,8 @@ class Database(ABC):
         self, url: URL, zone: str, source: SqlSource, parameters: Mapping[str, Any], window: Window | None
     ) -> None:
         self.url, self.zone, self.name = url, zone, source.connection
+        self.stop = threading.Event()
+        """Once set, a running query is stopped where the driver allows it."""
         self.arguments: list[Any] = []
         """The values for the placeholders of `query`, in order."""
         if source.query is None:
@@ -147,6 +150,8 @@ class Database(ABC):
         return pa.RecordBatchReader.from_batches(schema, guarded())
 
     def failure(self, error: Exception, *, passing: bool, remedy: str = "") -> LoadError:
+        if self.stop.is_set():
+            return Cancelled(f"The run was cancelled while reading from connection {self.name}. Nothing was published.")
         reason = f"Connection {self.name}: {redact(' '.join(str(error).split())).rstrip('.')}."
         if passing:
             remedy = remedy or "Check that the server is up and can be reached"
@@ -178,10 +183,15 @@ def connection_url(name: str, connection: Connection) -> URL:
 
 @contextmanager
 def open_source(
-    connection: Connection, source: SqlSource, parameters: Mapping[str, Any] | None = None, window: Window | None = None
+    connection: Connection,
+    source: SqlSource,
+    parameters: Mapping[str, Any] | None = None,
+    window: Window | None = None,
+    stop: threading.Event | None = None,
 ) -> Iterator[Database]:
     url = connection_url(source.connection, connection)
     with closing(_kind(connection.type)(url, connection.timezone, source, parameters or {}, window)) as database:
+        database.stop = stop or database.stop
         database.connect()
         yield database
 

@@ -1,8 +1,9 @@
 """PostgreSQL. psycopg2 learns the declared types and the bounds; ADBC streams the rows by binary COPY."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any
 from urllib.parse import quote as percent_encode
@@ -25,6 +26,7 @@ from gss_assets.sources.sql.values import (
     decimal_type,
     exact_decimal,
     misfit,
+    refuse_distant_dates,
     to_array,
 )
 
@@ -46,7 +48,7 @@ _BATCH_BYTES = 2**20
 # Connection, rollback, resources, lock not available, operator intervention, system.
 _PASSING_STATES = ("08", "40", "53", "55P03", "57", "58")
 _REFUSED_LOGIN = ("authentication failed", "does not exist", "no password supplied", "pg_hba.conf")
-_FIRST_DAY, _END_DAY = (date.min - date(1970, 1, 1)).days, (date.max - date(1970, 1, 1)).days + 1
+_CANCEL_POLL_SECONDS = 0.2
 
 
 class PostgreSQL(Database):
@@ -55,6 +57,7 @@ class PostgreSQL(Database):
     def connect(self) -> None:
         with self._errors():
             self._connection = self._open.enter_context(closing(psycopg2.connect(self._uri)))
+            self._open.enter_context(self._cancelling(self._connection.cancel))
             self._connection.set_client_encoding("UTF8")
             cursor = self._connection.cursor()
             cursor.execute(self.session_setup)
@@ -103,9 +106,10 @@ class PostgreSQL(Database):
 
     def _copy(self, query: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         # Left open, it would hold locks, and could be ended for idling in a transaction.
-        self._connection.close()
+        self._open.close()
         enter = self._open.enter_context
         connection = enter(adbc.AdbcConnection(enter(adbc_driver_postgresql.connect(self._uri))))
+        enter(self._cancelling(connection.cancel))
         connection.set_autocommit(False)
         statement = enter(adbc.AdbcStatement(connection))
         for setting in self.session_setup.split("; "):
@@ -117,6 +121,25 @@ class PostgreSQL(Database):
         for batch in enter(pa.RecordBatchReader.from_stream(stream)):
             columns = [_typed(values, field) for values, field in zip(batch.columns, schema, strict=True)]
             yield pa.RecordBatch.from_arrays(columns, schema=schema)
+
+    @contextmanager
+    def _cancelling(self, cancel: Callable[[], None]) -> Iterator[None]:
+        """A query that has yet to send a row ends only when the server is asked to stop it."""
+        done = threading.Event()
+
+        def watch() -> None:
+            while not done.wait(_CANCEL_POLL_SECONDS):
+                if self.stop.is_set():
+                    with suppress(psycopg2.Error, adbc.Error):
+                        cancel()
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
 
     @cached_property
     def _open(self) -> ExitStack:
@@ -171,7 +194,13 @@ class PostgreSQL(Database):
                 f"Watermark column {spec.column} is text, which does not sort as a {spec.type}. Cast it in a `query`."
             )
         ordered = self._ordered(column, spec.type)
-        value = self.value(f"{self.select(ordered, f'{column} IS NOT NULL')} ORDER BY 1 DESC LIMIT 1")
+        greatest = f"{self.select(f'{ordered} AS mark', f'{column} IS NOT NULL')} ORDER BY 1 DESC LIMIT 1"
+        with self._errors(), self._connection.cursor() as cursor:
+            cursor.execute(f"SELECT mark, mark::text FROM ({greatest}) AS g")
+            value, text = cursor.fetchone() or (None, None)
+        # psycopg2 gives infinity as the last instant of 9999, which no later row would pass.
+        if text == "infinity" and spec.type != "string":
+            raise misfit(spec.column, text, "a watermark")
         return value.astimezone(UTC) if declared == "timestamptz" and value and value.year < 9999 else value
 
     @contextmanager
@@ -200,11 +229,7 @@ def _typed(values: pa.Array, field: pa.Field) -> pa.Array:
         values = values.storage
     if pa.types.is_decimal(field.type):
         return _decimals(values, field)
-    if pa.types.is_temporal(field.type) and values.null_count < len(values):
-        per_day = 1 if pa.types.is_date(field.type) else 86_400_000_000
-        ends = compute.min_max(values)
-        if ends["min"].value < _FIRST_DAY * per_day or ends["max"].value >= _END_DAY * per_day:
-            raise misfit(field.name, "infinity, or a distant date", "the years 1 to 9999")
+    refuse_distant_dates(values, field.name)
     return values
 
 

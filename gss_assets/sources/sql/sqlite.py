@@ -13,10 +13,11 @@ from gss_assets.errors import InputError, LoadError
 from gss_assets.model.clock import zone_named
 from gss_assets.model.watermark import Watermark, WatermarkSpec
 from gss_assets.sources.sql.database import Database, Selection
-from gss_assets.sources.sql.sqlite_types import converter, declared_type, observed_type, sortable_time
+from gss_assets.sources.sql.sqlite_types import converter, declared_type, has_offset, observed_type, sortable_time
 from gss_assets.sources.sql.values import misfit, row_batches
 
 _BUSY_SECONDS = "10"
+_STEPS_BETWEEN_CANCEL_CHECKS = 1_000_000
 
 
 class SQLite(Database):
@@ -37,8 +38,9 @@ class SQLite(Database):
             raise InputError(f"Connection {self.name}: `timeout` in the URL must be a number of seconds.") from None
         with self._errors():
             self._connection = sqlite3.connect(f"{path.as_uri()}?mode=ro", timeout, uri=True, check_same_thread=False)
-            self._connection.create_function("gss_time", 2, self._sortable_time, deterministic=True)
+            self._connection.create_function("gss_time", 3, self._sortable_time, deterministic=True)
             self._connection.create_function("gss_number", 1, _number, deterministic=True)
+            self._connection.set_progress_handler(self.stop.is_set, _STEPS_BETWEEN_CANCEL_CHECKS)
             self._connection.execute("BEGIN")
             self.columns = [column[0] for column in self._execute(self.select("*") + " LIMIT 0").description]
 
@@ -84,12 +86,13 @@ class SQLite(Database):
 
     def _ordered(self, column: str, watermark_type: str) -> str:
         if watermark_type in ("timestamp", "date"):
-            return f"gss_time({column}, {_text(column)})"
+            return f"gss_time({column}, {_text(column)}, {self._compares_in_utc(column, watermark_type):d})"
         return f"CAST({column} AS TEXT) COLLATE BINARY" if watermark_type == "string" else column
 
     def _bound(self, column: str, mark: Watermark) -> str:
         if mark.type in ("timestamp", "date"):
-            return _text(sortable_time(mark.text, zone_named(self.zone)))
+            in_utc = self._compares_in_utc(self.column(column), mark.type)
+            return _text(sortable_time(mark.text, zone_named(self.zone), in_utc))
         if mark.type == "string":
             return _text(mark.text)
         # SQLite's own parser can miss a float by its last digit, and then a row is read twice or never.
@@ -99,11 +102,17 @@ class SQLite(Database):
         value = self.value(self.select(f"max({self._ordered(column, spec.type)})"))
         if isinstance(value, str | bytes) and spec.type not in ("timestamp", "date", "string"):
             raise misfit(spec.column, value, f"a {spec.type} watermark")
-        return value
+        return f"{value}+00:00" if value and self._compares_in_utc(column, spec.type) else value
 
-    def _sortable_time(self, value: Any, column: str) -> str | None:
+    def _compares_in_utc(self, column: str, watermark_type: str) -> bool:
+        """Times that carry an offset would, on the connection's clock, repeat when that goes back."""
+        if watermark_type != "timestamp" or self.zone == "UTC":
+            return False
+        return has_offset(self.value(f"SELECT ({self.select(column, f'{column} IS NOT NULL')} LIMIT 1)"))
+
+    def _sortable_time(self, value: Any, column: str, in_utc: bool) -> str | None:
         try:
-            return None if value is None else sortable_time(value, zone_named(self.zone))
+            return None if value is None else sortable_time(value, zone_named(self.zone), in_utc)
         except (ValueError, OverflowError):
             # sqlite3 replaces whatever a function raises with a message that names nothing.
             self._unreadable = misfit(column.removeprefix("q."), value, "an ISO 8601 date or time")

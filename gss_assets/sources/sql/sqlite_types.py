@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -20,6 +20,7 @@ from gss_assets.sources.sql.values import (
 
 _DECIMAL = re.compile(r"(?:NUMERIC|DECIMAL|NUMBER|DEC) *\( *(\d+) *(?:, *(\d+) *)?\)")
 _FRACTION = re.compile(r":\d\d[.,](\d+)")
+_OFFSET = re.compile(r":[\d.,]+ ?(Z|[+-][\d:]+)\s*$")
 _BOOLEANS = {0: False, 1: True, "false": False, "true": True, "f": False, "t": True}
 _BY_WORD = (
     (r"DATETIME|TIMESTAMP", TIMESTAMP),
@@ -72,9 +73,13 @@ def instant(value: Any, zone: ZoneInfo) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
-def sortable_time(value: Any, zone: ZoneInfo) -> str:
-    """Wall time in one spelling, with every digit, so that text order is time order."""
-    wall = instant(value, zone).astimezone(zone).isoformat(timespec="seconds")[:19]
+def has_offset(value: Any) -> bool:
+    return isinstance(value, str) and _OFFSET.search(value) is not None
+
+
+def sortable_time(value: Any, zone: ZoneInfo, in_utc: bool) -> str:
+    """The time in `zone` or UTC, in one spelling and with every digit, so that text order is time order."""
+    wall = instant(value, zone).astimezone(UTC if in_utc else zone).isoformat(timespec="seconds")[:19]
     fraction = match[1].rstrip("0") if (match := _FRACTION.search(value)) else ""
     return f"{wall}.{fraction}" if fraction else wall
 

@@ -1,6 +1,7 @@
 """Source values into Arrow, exactly or not at all."""
 
 from collections.abc import Callable, Iterator, Sequence
+from datetime import date
 from decimal import Decimal
 from typing import Any
 
@@ -12,16 +13,29 @@ BATCH_ROWS = 32_768
 TIMESTAMP = pa.timestamp("us", "UTC")
 WALL_TIME = pa.timestamp("us")
 UNCONSTRAINED_DECIMAL = pa.decimal128(38, 18)
+_FIRST_DAY, _END_DAY = (date.min - date(1970, 1, 1)).days, (date.max - date(1970, 1, 1)).days + 1
 
 Convert = Callable[[Any], Any]
 """Gives what Arrow needs for one value that is not null, or raises ValueError."""
 
 
 def misfit(column: str, value: object, kind: object) -> LoadError:
+    example = f", as in CAST({column} AS DECIMAL(18,6))" if str(kind) == str(UNCONSTRAINED_DECIMAL) else ""
     return LoadError(
         f"Column {column} holds {repr(value)[:80]}, which does not fit {kind}. "
-        "Correct the value, or cast the column in a `query`."
+        f"Correct the value, or cast the column in a `query`{example}."
     )
+
+
+def refuse_distant_dates(values: pa.Array, column: str, margin_days: int = 0) -> None:
+    is_date = values.type == pa.date32()
+    if (is_date or values.type in (TIMESTAMP, WALL_TIME)) and values.null_count < len(values):
+        import pyarrow.compute as compute
+
+        per_day, ends = 1 if is_date else 86_400_000_000, compute.min_max(values)
+        first, end = _FIRST_DAY - margin_days, _END_DAY + margin_days
+        if ends["min"].value < first * per_day or ends["max"].value >= end * per_day:
+            raise misfit(column, "infinity, or a distant date", "the years 1 to 9999")
 
 
 def decimal_type(precision: int, scale: int) -> pa.DataType:

@@ -1,4 +1,4 @@
-"""Every test in this folder is for each engine that writes to the lake. support/spark_cases.py picks those for Spark."""
+"""Every test in this folder is for each engine that writes the lake. support/spark_cases.py picks those for Spark."""
 
 import pytest
 

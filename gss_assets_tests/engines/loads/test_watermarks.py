@@ -141,3 +141,40 @@ def test_a_misspelled_watermark_column_gets_a_suggestion(any_loader):
     node = any_loader.dataset(watermark={"column": "update_at", "type": "timestamp"}, write={"mode": "append"})
     with pytest.raises(LoadError, match="Did you mean 'updated_at'"):
         any_loader.run(node)
+
+
+def test_sqlite_times_with_an_offset_are_not_lost_when_the_clocks_go_back(loader):
+    loader.source.zone = "America/New_York"
+    node = loader.dataset(**APPEND)
+    loader.source.run(TABLE)
+    for number, stamp in enumerate(["2025-11-02T05:50:00Z", "2025-11-02 01:10:00.5-05:00"]):
+        loader.source.run(f"INSERT INTO t VALUES ({number}, '{stamp}')")
+        loader.run(node)
+        loader.run(node)
+    assert (loader.column(), loader.watermark(node)) == ([0, 1], "2025-11-02T06:10:00.5+00:00")
+
+
+def test_a_rewind_in_local_time_doubles_nothing(pg_loader):
+    pg_loader.source.zone = "Asia/Tokyo"
+    node = pg_loader.dataset(**APPEND)
+    pg_loader.source.run("CREATE TABLE t (id int, at timestamptz); INSERT INTO t VALUES (1, '2026-03-01 14:00+09')")
+    pg_loader.run(node)
+    pg_loader.source.run("INSERT INTO t VALUES (2, '2026-03-02 14:00+09')")
+    pg_loader.set_watermark(node, "2026-03-01T10:00:00")
+    pg_loader.run(node)
+    assert pg_loader.column() == [1, 2]
+
+
+def test_infinity_never_becomes_the_watermark(pg_loader):
+    node = pg_loader.dataset(**APPEND)
+    pg_loader.source.run(TABLE + "INSERT INTO t VALUES (1, '2026-03-01'), (2, 'infinity')")
+    with pytest.raises(LoadError, match="at holds 'infinity'"):
+        pg_loader.run(node)
+    assert pg_loader.watermark(node) is None
+
+
+def test_every_load_warns_of_a_watermark_in_the_future(loader):
+    node = loader.dataset(**APPEND)
+    loader.source.run(TABLE + "INSERT INTO t VALUES (1, '9999-12-31')")
+    for _ in range(2):
+        assert "is in the future" in loader.run(node).warnings[0]
