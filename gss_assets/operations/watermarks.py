@@ -65,7 +65,5 @@ def _consequence(node: Node | None, before: Watermark | None, after: Watermark |
     if after is not None and after.is_after(before):
         return "Rows up to the new watermark that have not been loaded yet never will be."
     if before is not None and node and node.load and node.load.write.mode == "append":
-        return (
-            "This dataset appends: rows read again that have changed in the source are added beside their old versions."
-        )
+        return "This dataset appends: rows that have changed in the source will stand beside their old versions."
     return None
