@@ -47,6 +47,9 @@ def spark(tmp_path_factory):
     with ExitStack() as running:
         with mock.patch.dict(os.environ, kept, clear=True):
             session = active_session(running.enter_context(_SERVERS[PLACE](folder, TINY_DATA)))
+        if PLACE == "connect":
+            # pyspark notes this in the environment, which has just been put back.
+            running.enter_context(mock.patch.dict(os.environ, SPARK_CONNECT_MODE_ENABLED="1"))
         yield session
         session.stop()
 

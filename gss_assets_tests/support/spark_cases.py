@@ -2,10 +2,37 @@
 
 import os
 
-RUNS_ALL = os.environ.get("SPARK_TESTS") == "all"
-_CHOSEN = set()
+_RUNS_ALL = os.environ.get("SPARK_TESTS") == "all"
+# One case for each path that is Spark's own. The rules of writing are shared, so the other cases add little.
+_CHOSEN = {
+    "test_a_snapshot_rerun_replaces_its_own_date_and_no_other",
+    "test_an_empty_snapshot_replaces_its_date_and_is_what_readers_see",
+    "test_merge_counts_only_rows_that_change",
+    "test_the_newest_of_repeated_keys_wins",
+    "test_a_new_source_column_is_added[merge]",
+    "test_a_new_source_column_is_added[append]",
+    "test_an_empty_first_load_makes_the_table[snapshot]",
+    "test_a_number_that_does_not_fit_the_stored_type_is_an_error",
+    "test_on_schema_change_can_refuse_new_columns_or_replace_types",
+    "test_a_second_change_on_one_day_corrects_that_days_version",
+    "test_the_surrogate_key_depends_only_on_the_key_and_the_day",
+    "test_a_failed_check_publishes_nothing_and_reports_every_result",
+    "test_a_row_read_again_by_a_merge_is_quarantined_once",
+    "test_a_window_replaces_its_own_days_and_no_others[postgresql-America/Argentina/Cordoba]",
+    "test_rewinding_an_append_picks_up_missed_rows_and_doubles_none[None]",
+    "test_a_load_overtaken_by_another_of_its_node_publishes_nothing",
+    "test_a_lost_lock_or_a_cancelled_run_publishes_nothing[cdc merge]",
+    "test_old_dates_are_nulled_and_audited_once[{'mode': 'snapshot'}]",
+    "test_a_file_is_appended_once[True]",
+    "test_spark_sql_runs_too",
+    "test_parameters_are_values_and_never_sql",
+    "test_a_query_is_not_skipped_over_what_a_crashed_load_left",
+    "test_a_function_gets_arrow_and_the_runs_context",
+}
 
 
 def is_left_out(item):
     on_spark = hasattr(item, "callspec") and item.callspec.params.get("engine_name") == "spark"
-    return on_spark and item.path.parent.name == "loads" and not RUNS_ALL and item.name not in _CHOSEN
+    if _RUNS_ALL or not on_spark or item.path.parent.name != "loads":
+        return False
+    return item.name.replace("[spark]", "").replace("[spark-", "[") not in _CHOSEN

@@ -53,13 +53,16 @@ def _rounding_cast(node: exp.Cast) -> None:
 
 
 def _float_round(node: exp.Round) -> exp.Expr | None:
-    """DuckDB scales a float and rounds that. Spark rounds its printed digits, so 2.675 would differ by a cent."""
+    """DuckDB rounds a float's binary value, and Spark its printed digits, so 2.675 would differ by a cent."""
     places = node.args.get("decimals")
-    if not (_is(node.this, *_FLOATS) and places and places.is_int and places.to_py() > 0):
+    if not (_is(node.this, *_FLOATS) and places and places.is_int and 0 < places.to_py() < 16):
         return None
-    scale = exp.Literal.number(f"1e{places.to_py()}")
-    scaled = exp.Mul(this=_as_double(node.this), expression=scale)
-    return exp.paren(exp.Div(this=_call("round", scaled), expression=scale.copy()))
+    # format_number goes by the binary value too, but takes an exact tie to the even side, and cannot print NaN.
+    template = (
+        f"CASE WHEN abs(:x * {2 ** (places.to_py() + 1)} % 1) BETWEEN 1e-300 AND 1 "
+        f"THEN CAST(format_number(:x, '0.{'0' * places.to_py()}') AS DOUBLE) ELSE round(:x, {places.to_py()}) END"
+    )
+    return exp.replace_placeholders(exp.maybe_parse(template, dialect="spark"), x=_as_double(node.this))
 
 
 def _skipping_nulls(node: exp.ArgMax | exp.ArgMin) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import closing
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import pyarrow as pa
@@ -16,7 +16,8 @@ from gss_assets.engines.spark.workspace import Workspace
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import describe, fit_schema
 from gss_assets.lake.duck import DuckSession
-from gss_assets.lake.store import Table
+from gss_assets.lake.query import run_query
+from gss_assets.lake.store import DataFile, Table
 from gss_assets.model.load import WriteSpec
 from gss_assets.sources.sql.values import WALL_TIME
 
@@ -32,7 +33,7 @@ def query_rows(
     if dialect == "spark":
         schema, text = None, query.sql("spark")
     else:
-        schema = _duckdb_schema(query.sql("duckdb"), views, arguments)
+        schema = _duckdb_schema(sql, tables, parameters)
         text = translate(query, {view: dict(describe(table.schema)) for view, table in views.items()})
         # An overflow is then an error, as in DuckDB, instead of a rounded product.
         spark.configure({"spark.sql.decimalOperations.allowPrecisionLoss": "false"})
@@ -73,12 +74,22 @@ def _arguments(query: exp.Expr, parameters: Mapping[str, Any]) -> dict[str, Any]
     return used
 
 
-def _duckdb_schema(sql: str, views: Mapping[str, Table], arguments: Mapping[str, Any]) -> pa.Schema:
-    """The names and types that the local engine gives, found over tables with no rows."""
+class _Hollow(Table):
+    """A table's columns without its rows."""
+
+    @cached_property
+    def files(self) -> list[DataFile]:
+        return []
+
+    def scan(self, snapshot: date | None = None) -> pa.RecordBatchReader:
+        return pa.RecordBatchReader.from_batches(self.schema, [])
+
+
+def _duckdb_schema(sql: str, tables: list[Table], parameters: Mapping[str, Any]) -> pa.Schema:
+    """The names and types that the local engine gives."""
+    hollow = [_Hollow(table.name, table.location, table.delta) for table in tables]
     with closing(DuckSession()) as duck:
-        for view, table in views.items():
-            duck.register(view, table.schema.empty_table().to_reader)
-        found = duck.stream(sql, arguments).schema
+        found = run_query(duck, sql, hollow, None, parameters).schema
     portable = fit_schema(found, None, WriteSpec(), "")
     return pa.schema(_read_as(field, kind) for field, kind in zip(found, portable.types, strict=True))
 

@@ -76,8 +76,7 @@ class Workspace:
 
     @cached_property
     def session(self) -> SparkSession:
-        shared = self._parent
-        session: SparkSession = shared.cloneSession() if _is_connect(shared) else shared.newSession()
+        session = _private_session(self._parent)
         for name, value in _SETTINGS.items():
             session.conf.set(name, value)
         threading.Thread(target=self._watch, args=(session,), daemon=True).start()
@@ -210,6 +209,14 @@ class Workspace:
                 self._stopped_by = reason
                 with suppress(*SPARK_ERRORS):
                     session.interruptAll()
+
+
+def _private_session(shared: Any) -> SparkSession:
+    if _is_connect(shared):
+        # The server knows a session, and so can clone it, only after a first request.
+        shared.conf.get("spark.sql.session.timeZone")
+    session: SparkSession = shared.cloneSession() if _is_connect(shared) else shared.newSession()
+    return session
 
 
 def _is_connect(session: SparkSession) -> bool:

@@ -87,3 +87,10 @@ def test_java_is_looked_for_only_when_a_spark_node_runs(tmp_path):
     assert run_apart(tmp_path, "--only", "one", JAVA_HOME=str(tmp_path))[0] == 0
     status, output = run_apart(tmp_path, JAVA_HOME=str(tmp_path))
     assert (status, "Spark needs Java 17" in output) == (1, True)
+
+
+def test_a_jvm_that_ends_as_it_starts_points_to_java_and_the_jars(tmp_path):
+    pytest.importorskip("pyspark")
+    broken = json.dumps({"spark.driver.memory": "1k"})
+    status, output = run_apart(tmp_path, GSS_SPARK_CONF=broken)
+    assert (status, "Java 17 or later" in output, "GSS_SPARK_JARS" in output) == (1, True, True)

@@ -4,7 +4,7 @@ from gss_assets.errors import LoadError
 
 EXPRESSIONS = """
     n / 3, amount / 7, amount / 0, n // 2, n % 3, -n % 3, amount * amount, amount * n + 0.005, round(amount / 3, 2),
-    CAST(amount AS INT), CAST(x AS INT), CAST(2.5 AS INT), n::TEXT || '-' || amount, floor(amount), ceil(x), abs(n),
+    CAST(amount AS INT), CAST(x AS INT), CAST(2.5 AS INT), n::TEXT || '-' || amount, floor(amount), ceil(x+1), abs(n),
     avg(amount) OVER (), sum(amount) OVER (ORDER BY n), sum(n) OVER (), row_number() OVER (ORDER BY name DESC),
     lag(name) OVER (ORDER BY name), year(seen), month(d), dayofweek(d), isodow(d), week(d), quarter(d), hour(seen),
     date_trunc('month', d), date_trunc('day', seen), d - DATE '0001-01-01', d + 1, d + INTERVAL 1 MONTH, last_day(d),
@@ -17,6 +17,7 @@ EXPRESSIONS = """
     lpad(name, 12, '0'), round(n * 2.675e0, 2), round(n * 2.675, 2), CAST(n * 0.5 AS INT), CAST(n / 2 AS INT),
     date_diff('year', d, DATE '2026-03-01'), date_diff('week', d, DATE '2026-03-01'),
     regexp_replace(name, 'A', n::TEXT || '$', 'i'),
+    round(n / 8, 2), round(amount / 0, 1),
     amount // 2, date_diff('hour', seen, TIMESTAMPTZ '2026-03-02 00:00:01+00'),
     [n, 1], {'a': n}, string_split(name, '.'), n IN (1, NULL), CASE WHEN n > 2 THEN amount ELSE 0 END, NULL AS nothing
 """
