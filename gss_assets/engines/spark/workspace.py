@@ -125,6 +125,10 @@ class Workspace:
     def keep(self, frame: DataFrame) -> DataFrame:
         """Compute it now. Unlike a cache, a lost block then fails the load instead of reading the source again."""
         self._kept.append(kept := frame.localCheckpoint())
+        if _is_connect(self.session):
+            # pyspark ties the result to the active session, though only this one has it.
+            remote: Any = kept
+            remote._session = remote._plan._spark_session = self.session
         return kept
 
     def rows_of(self, frame: DataFrame) -> FrameRows:
