@@ -78,7 +78,7 @@ class SparkCommit(Commit):
 
     def _write_frame(self, rows: DataFrame, path: str) -> None:
         change, table = self.change, self.table
-        writer = rows.write.format("delta").mode(change.operation if table else "errorifexists")
+        writer = rows.write.format("delta").mode(change.operation if table else "error")
         if table and change.where:
             writer = writer.option("replaceWhere", to_spark(change.where))
         elif change.operation == "overwrite" and self._changes_schema():
