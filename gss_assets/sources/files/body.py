@@ -25,6 +25,7 @@ _UNIT = re.compile(
     re.IGNORECASE,
 )
 _HALF_A_CENT = 0.005
+_SMALL_COUNT = 100
 _FOOTNOTE = re.compile(r"(?:fuente|source|notas?|notes?) ?:|(?:generado|generated) |\(?\*+\)? ?\w", re.IGNORECASE)
 _NO_VALUE = re.compile(r"n/?[ad]|s/d|null|none|nan|-+|#.+", re.IGNORECASE)
 
@@ -132,9 +133,7 @@ def _totals(columns: Sequence[Cells], context: Context) -> Mask:
             has_gap |= ~cells.filled
     totals = labelled & has_gap
     if (labelled & ~totals).any():
-        for cells in columns:
-            with suppress(BadCells):
-                totals |= _subtotals(_amounts(cells, cells.filled, context), labelled)
+        totals |= _holding_sums(columns, labelled, context)
     if not totals[-1] and (labelled[-1] or has_gap[-1]):
         totals[-1] = last_says_total or _adds_up(columns, ~totals, bool(labelled[-1]), context)
     return totals
@@ -142,7 +141,21 @@ def _totals(columns: Sequence[Cells], context: Context) -> Mask:
 
 def _amounts(cells: Cells, counted: Mask, context: Context) -> NDArray[np.float64]:
     plain = plain_numbers(cells.without(~counted | cells.are(Kind.ERROR)), Context(context.conventions))
-    return np.nan_to_num(plain.cast(pa.float64()).fill_null(0).to_numpy(), posinf=0, neginf=0)
+    amounts = plain.cast(pa.float64()).fill_null(0).to_numpy()
+    return np.where(np.isfinite(amounts), amounts, 0.0)
+
+
+def _holding_sums(columns: Sequence[Cells], labelled: Mask, context: Context) -> Mask:
+    first = next(cells for cells in columns if cells.filled.any())
+    label_leads = matching(first.text, _TOTAL_OF).any()
+    found = np.zeros(len(labelled), bool)
+    for cells in columns:
+        with suppress(BadCells):
+            amounts = _amounts(cells, cells.filled, context)
+            # Small counts add up by chance.
+            if label_leads or (amounts % 1).any() or (abs(amounts) > _SMALL_COUNT).any():
+                found |= _subtotals(amounts, labelled)
+    return found
 
 
 def _subtotals(amounts: NDArray[np.float64], labelled: Mask) -> Mask:

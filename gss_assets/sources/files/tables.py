@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -45,6 +46,8 @@ def read_grid(grid: Grid, options: ReadOptions) -> Reading:
     context = Context(conventions(options.locale), grid.epoch_1904, from_workbook=grid.field_counts is None)
     header = find_header(grid, rows, options, schema)
     wanted = _declared(grid, header, schema) if schema else None
+    if wanted and header.names:
+        rows = _without_side_rows(grid, rows, header, [column.position for column in wanted], context)
     rows = data_rows(grid, rows, header, options, context)
     arrays, failures = {}, []
     for column in wanted or _undeclared(grid, header, rows, options):
@@ -59,6 +62,17 @@ def read_grid(grid: Grid, options: ReadOptions) -> Reading:
     if failures:
         raise ConversionError("\n".join([f"{grid.place} has cells that cannot be read.", *failures]))
     return Reading(pa.table(arrays), tuple(f"{grid.place}: {warning}" for warning in context.warnings))
+
+
+def _without_side_rows(grid: Grid, rows: Positions, header: Header, read: list[int], context: Context) -> Positions:
+    """Notes or a longer table past an empty column would add rows of nulls."""
+    empty = [at for at, cells in enumerate(grid.columns) if not cells.filled[header.first_row :].any()]
+    first = max((at + 1 for at in empty if at < min(read)), default=0)
+    end = min((at for at in empty if at > max(read)), default=len(grid.columns))
+    own = np.logical_or.reduce([cells.filled[rows] for cells in grid.columns[first:end]]) | (rows <= header.last_row)
+    if not own.all():
+        context.warnings.append(f"rows with cells only beside the table left out, from row {rows[~own][0] + 1}.")
+    return rows[np.flatnonzero(own)]
 
 
 def without_null_values(cells: Cells, options: ReadOptions) -> Cells:

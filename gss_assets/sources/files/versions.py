@@ -24,6 +24,9 @@ from gss_assets.sources.files.formats import (
 from gss_assets.storage import locate
 
 _SPARK_PART = re.compile(r"part-\d+.*\.parquet")
+# What copying tools and editors leave: p.xlsx._COPYING_, p.xlsx.part1, p.xlsx~.
+_LEFTOVER = re.compile(r".*\.(?:xls[xm]?|parquet)(?:~|\.\D.*)", re.IGNORECASE)
+_UNREAD_WORKBOOKS = ("xlsb", "ods")
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,8 @@ def list_versions(folder: UPath, family: Family | None, extensions: Collection[s
             version = FileVersion.of(path)
             if not is_arriving(path, version.modified, version.has_changed):
                 skipped = [f"{each.name} is still being written, so {path.name} was read." for each in arriving]
-                return Listing(version, tuple(arriving), (*skipped, *_misleading_names(version, candidates[at + 1 :])))
+                doubts = (*_misleading_names(version, candidates[at + 1 :]), *_other_formats(folder, path, candidates))
+                return Listing(version, tuple(arriving), (*skipped, *doubts))
             arriving.append(version)
     except OSError as error:
         raise UnreadableFile(f"The folder {folder} cannot be listed ({error}). Check its permissions.") from error
@@ -120,6 +124,8 @@ def _family(entry: UPath) -> Family | None:
         return None
     if extension(entry).isalpha():
         return family_of(extension(entry))
+    if _LEFTOVER.fullmatch(entry.name):
+        return None
     # A copy activity may leave a workbook with no extension, or with a date in its place.
     with entry.open("rb") as file:
         return family_of_content(file.read(8))
@@ -139,6 +145,17 @@ def _misleading_names(latest: FileVersion, earlier: list[UPath]) -> list[str]:
         "Name versions with a growing number or a year-month-day date."
         for path in earlier
         if path.is_file() and _facts(path)[1] > latest.modified + hour
+    ][:1]
+
+
+def _other_formats(folder: UPath, latest: UPath, candidates: list[UPath]) -> list[str]:
+    """A later version that someone saved in a format that does not count."""
+    order = _natural_order(latest)[0]
+    return [
+        f"{latest.name} was read, though {path.name} looks like a later version. Save that as {latest.suffix}."
+        for path in sorted(set(folder.iterdir()) - set(candidates), key=_natural_order, reverse=True)
+        if not is_hidden(path.name) and (family_of(extension(path)) or extension(path) in _UNREAD_WORKBOOKS)
+        if (own := _natural_order(path)[0])[0] == order[0] and own > order
     ][:1]
 
 

@@ -83,6 +83,20 @@ def test_total_as_an_ordinary_value_is_data(save):
     assert len(read(save([["cobertura", "cuotas"], *rows]))["cuotas"]) == len(rows)
 
 
+def test_a_small_count_that_adds_up_by_chance_is_data(save):
+    header, rows = ["poliza", "cobertura", "cuotas"], [["a", "Parcial", 1], ["b", "Parcial", 2], ["c", "Total", 3]]
+    assert read(save([header, *rows, ["d", "Parcial", 6]]))["cuotas"] == [1, 2, 3, 6]
+
+
+def test_a_longer_table_beside_the_declared_one_adds_no_rows(save):
+    rows = [[*HEADER, None, "moneda"], *([*row, None, "ARS"] for row in ROWS), [*[None] * 5, "USD"]]
+    assert read(save(rows), schema=SCHEMA) == CLEAN
+
+
+def test_a_row_whose_declared_columns_are_empty_is_kept(save):
+    assert read(save([["a", "b"], [1, "x"], [None, "y"], [3, "z"]]), schema="a int") == {"a": [1, None, 3]}
+
+
 def test_a_two_row_header_is_joined(save):
     path = save([["id", "2025", None, "2026", None], [None, "debe", "haber", "debe", "haber"], [1, 2, 3, 4, 5]])
     with pytest.raises(ConversionError, match="header_rows: 2"):

@@ -46,6 +46,23 @@ def test_a_workbook_with_macros_is_a_version_like_any_other(folder):
     assert read_source(FileSource(file="caja", format="excel")).table.to_pydict() == {"code": ["008"]}
 
 
+@pytest.mark.parametrize("name", ["p_v2.xlsx._COPYING_", "p_v2.xlsx.part1", "p_v2.XLSX~"])
+def test_what_a_copying_tool_leaves_is_no_version(folder, name):
+    (folder / name).write_bytes(workbook(folder / "p_v1.xlsx", [["a"], [1]]).read_bytes())
+    assert latest_version(SOURCE).name == "p_v1.xlsx"
+
+
+@pytest.mark.parametrize(
+    ("name", "warnings"), [("p_v3.xlsb", 1), ("p_v3.csv", 1), ("p_v2.csv", 0), ("p_v1.ods", 0), ("readme.txt", 0)]
+)
+def test_a_later_version_in_another_format_gives_a_warning(folder, name, warnings):
+    workbook(folder / "p_v2.xlsx", [["a"], [1]])
+    (folder / name).write_text("a\n2\n")
+    data = read_source(FileSource(file="caja", format="excel"))
+    assert data.table.to_pydict() == {"a": [1]}
+    assert [name in warning for warning in data.warnings] == [True] * warnings
+
+
 def test_a_missing_file_names_the_folder(folder):
     assert latest_version(SOURCE) is None
     with pytest.raises(InputError, match=r"no data file in .*caja"):
