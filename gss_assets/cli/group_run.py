@@ -2,7 +2,11 @@
 
 import json
 import shlex
+import signal
+import threading
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import date
 
 import click
@@ -59,7 +63,7 @@ def run_and_report(group: str, choices: RunChoices, today: date) -> bool:
     deployment, selection = _select(group, choices, today)
     if not selection.nodes:
         return True
-    with _Progress(group, selection) as progress:
+    with _hang_up_cancels(), _Progress(group, selection) as progress:
         run = run_group(deployment, group, selection, progress.hear)
     with open_store().read() as db:
         recorded = executions.steps(db, run.run_id)
@@ -85,6 +89,20 @@ def run_and_report(group: str, choices: RunChoices, today: date) -> bool:
     if failures:
         click.echo(f"Once the cause is mended (runbook IDEMPOTENCY-01): gss run {shlex.quote(group)} --failed")
     return run.is_success and not failures
+
+
+@contextmanager
+def _hang_up_cancels() -> Iterator[None]:
+    """A dropped terminal would otherwise kill the run and leave its locks. Under nohup it is still ignored."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not (is_main and hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL):
+        yield
+        return
+    signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def _figures(task: Task | None) -> tuple[object, ...]:
@@ -113,6 +131,11 @@ class _Progress:
         self._spinner.stop()
 
     def hear(self, node: NodeKey | None, stage: str, text: str) -> None:
+        # Loads must not die because nobody reads the output any more. rich exits on a closed pipe.
+        with suppress(OSError, SystemExit):
+            self._show(node, stage, text)
+
+    def _show(self, node: NodeKey | None, stage: str, text: str) -> None:
         total = len(self._selection.nodes)
         if node is None:
             opening = f"Running {self._group} for {self._selection.request.snapshot_date} (Dagster run {text})"

@@ -42,6 +42,12 @@ def release(dataset: str, pipeline: str | None, run_id: str, reason: str) -> Non
     """Release DATASET's lock and close its orphaned task."""
     holder = release_by_hand(open_store(), dataset, pipeline, run_id, reason, current_user())
     click.echo(f"Released {holder.node}, which run {holder.run_id} held.")
+    if holder.execution_id:
+        from gss_assets.orchestration.aftermath import end_dead_run
+        from gss_assets.orchestration.instance import open_instance
+
+        with open_instance() as instance:
+            end_dead_run(instance, holder)
 
 
 def _dagster_status(run_id: str) -> str | None:

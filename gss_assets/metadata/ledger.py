@@ -32,7 +32,7 @@ def count_columns(counts: Counts) -> Row:
 
 def request_columns(window: Window | None, parameters: Mapping[str, Any]) -> Row:
     """The columns that `run` and `task_run` both have for what was asked."""
-    stored = redact(json.dumps(dict(parameters), ensure_ascii=False, default=str)) if parameters else None
+    stored = json.dumps(_redacted(dict(parameters)), ensure_ascii=False, default=str) if parameters else None
     columns: Row = {"runtime_parameters_json": stored}
     if window is not None:
         dates = {"date_from": window.date_from.isoformat(), "date_to": window.date_to.isoformat()}
@@ -142,6 +142,14 @@ def record_checks(db: Connection, run_id: str, task_name: str, results: Iterable
     ]
     if rows:
         db.execute(data_quality.insert(), rows)
+
+
+def _redacted(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {name: _redacted(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_redacted(item) for item in value]
+    return redact(value) if isinstance(value, str) else value
 
 
 def _ending(started: datetime | None, status: str) -> Row:

@@ -13,6 +13,7 @@ from gss_assets.model.outcome import GOOD_STATUSES, OPEN_STATUSES
 from gss_assets.model.request import LoadRequest, Window, parse_date
 from gss_assets.planning.graph import reachable
 from gss_assets.planning.queries import window_problem
+from gss_assets.redaction import redact
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ class Selection:
 def select_run(
     store: MetadataStore, estate: Estate, planned: Sequence[NodeKey], choices: RunChoices, today: date
 ) -> Selection:
+    for name, value in choices.parameters.items():
+        if redact(value) != value:
+            raise InputError(
+                f"Parameter {name!r} holds a password or token, and parameters are stored with the run. "
+                "Have the job read it from its environment or its secret store instead."
+            )
     day = parse_date(choices.snapshot_date, "The snapshot date") if choices.snapshot_date else today
     window = Window.of(choices.date_from, choices.date_to, choices.scope)
     selection = Selection(LoadRequest(day, window, dict(choices.parameters), choices.force), list(planned))

@@ -2,10 +2,13 @@
 
 import dagster as dg
 
+from gss_assets.engines.waiting import has_stopped
 from gss_assets.metadata import executions
 from gss_assets.metadata.store import open_store
+from gss_assets.model.history import Holder
 from gss_assets.model.outcome import Status
 from gss_assets.operations.alerts import alert_failed_run
+from gss_assets.orchestration import tags
 
 ENDED_BADLY = (dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED)
 
@@ -20,3 +23,10 @@ def follow_up(run: dg.DagsterRun) -> None:
     close_execution(run.run_id, cancelled=run.status == dg.DagsterRunStatus.CANCELED)
     if run.status == dg.DagsterRunStatus.FAILURE:
         alert_failed_run(open_store(), run.run_id, run.job_name)
+
+
+def end_dead_run(instance: dg.DagsterInstance, holder: Holder) -> None:
+    """Nothing watches over a `gss run`. Killed, it would stay STARTED and keep a place in the run queue for good."""
+    run = instance.get_run_by_id(holder.execution_id) if holder.execution_id and has_stopped(holder) else None
+    if run is not None and tags.FROM_TERMINAL in run.tags and not run.is_finished:
+        instance.report_run_failed(run, f"Its process is gone, and its lock on {holder.node} was released.")

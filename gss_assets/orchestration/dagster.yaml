@@ -8,7 +8,7 @@ nux:
 freshness:
   enabled: true
 
-# Marks a run as failed when its process dies, so that the watchdog sensor can close its ledger rows.
+# Ends runs that never start or never finish cancelling.
 run_monitoring:
   enabled: true
 

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from dagster._core.definitions.definitions_load_context import DefinitionsLoadContext, DefinitionsLoadType
 from dagster._core.definitions.job_base import IJob, InMemoryJob
 from dagster._core.definitions.reconstruct import ReconstructableJob, ReconstructableRepository
+from dagster._core.definitions.repository_definition import SINGLETON_REPOSITORY_NAME
 from dagster._core.events import EngineEventData, StepMaterializationData
 from dagster._core.execution.api import ExecuteRunWithPlanIterable, execute_run_iterator
 from dagster._core.execution.compute_logs import create_compute_log_file_key
@@ -26,6 +27,7 @@ from dagster._core.execution.plan.plan import ExecutionPlan as Plan
 from dagster._core.execution.plan.step import ExecutionStep as Step
 from dagster._core.execution.retries import RetryMode
 from dagster._core.instance.utils import RUNLESS_JOB_NAME, RUNLESS_RUN_ID
+from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobOrigin, RemoteRepositoryOrigin
 from dagster._core.storage.event_log.sqlite.sqlite_event_log import SqliteEventLogStorage
 from dagster._utils.interrupts import capture_interrupts
 from dagster_shared.check import CheckError
@@ -40,6 +42,8 @@ __all__ = [
     "StepContext",
 ]
 
+# The module, and so the name that Dagster gives its code location.
+LOCATION = "gss_assets.definitions"
 # On an Output: let the children run, but record no materialization.
 NOT_A_MATERIALIZATION = {"__source_asset_observation__": True}
 # On an op: it starts even after a parent failed, and decides for itself.
@@ -171,8 +175,11 @@ def stream_run(
         load_data = whole.get_repository_definition().repository_load_data  # type: ignore[union-attr]
         whole = whole.with_repository_load_data(load_data)
     reuse_event_log_engines(instance)
+    # Without an origin, the UI could show the run but not re-execute it.
+    repository = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin(LOCATION), SINGLETON_REPOSITORY_NAME)
     run = instance.create_run_for_job(
         whole.get_definition(),
+        remote_job_origin=RemoteJobOrigin(repository, whole.get_definition().name),
         run_config=run_config,
         tags=tags,
         asset_selection=selection,
@@ -187,8 +194,8 @@ def stream_run(
     return run.run_id, events()
 
 
-def importable_job(module: str, job_name: str) -> ReconstructableJob:
-    return ReconstructableRepository.for_module(module, "defs").get_reconstructable_job(job_name)
+def importable_job(job_name: str) -> ReconstructableJob:
+    return ReconstructableRepository.for_module(LOCATION, "defs").get_reconstructable_job(job_name)
 
 
 def report_past_materialization(instance: dg.DagsterInstance, event: dg.AssetMaterialization, when: datetime) -> None:

@@ -11,6 +11,7 @@ from gss_assets.errors import GssError
 from gss_assets.metadata.store import open_store
 from gss_assets.operations.holds import release_by_hand
 from gss_assets.orchestration import tags
+from gss_assets.orchestration.aftermath import end_dead_run
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.results import as_failure
 
@@ -42,6 +43,7 @@ def release_lock(context: dg.OpExecutionContext, config: Release) -> None:
         released = release_by_hand(open_store(), config.dataset, config.pipeline, config.run_id, config.reason, person)
     except GssError as error:
         raise as_failure(error) from None
+    end_dead_run(context.instance, released)
     context.log.info(f"Released {released.node}, held by run {released.run_id}.")
 
 

@@ -28,7 +28,7 @@ _STAGES = {"STEP_START": "started", "STEP_RESTARTED": "started", "STEP_SUCCESS":
 def run_group(deployment: Deployment, group: str, selection: Selection, listener: Listener) -> dg.DagsterRun:
     name, request = deployment.job_names[group], selection.request
     if configured_executor() is dg.multiprocess_executor:
-        job: Any = internals.importable_job("gss_assets.definitions", name)
+        job: Any = internals.importable_job(name)
     else:
         job = definitions_of(deployment).resolve_job_def(name)
     window = request.window

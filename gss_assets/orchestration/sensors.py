@@ -45,7 +45,7 @@ def _metadata_changes(deployment: Deployment) -> dg.SensorDefinition:
         if open_store().configuration().version == deployment.configuration.version:
             return dg.SkipReason("The metadata is unchanged.")
         origin = context.code_location_origin
-        _reload(origin.location_name if origin else "gss_assets.definitions")
+        _reload(origin.location_name if origin else internals.LOCATION)
         return dg.SkipReason("The metadata changed, and the code location was reloaded.")
 
     return gss_metadata_changes

@@ -112,6 +112,8 @@ def test_a_killed_runs_lock_stays_until_the_runbook_releases_it(store):
     for arguments in commands("docs/runbooks/LOCK-01.md", DATASET="a", RUN_ID=hold["run_id"], GROUP="all"):
         gss(*arguments)
     assert statuses() == {"a": "SUCCESS", "b": "SUCCESS"}
+    with open_instance() as instance:
+        assert instance.get_run_by_id(hold["execution_id"]).is_failure
     (release,) = rows(additions.lock_history, is_manual=True)
     assert (release["run_id"], "@" in release["released_by"], bool(release["reason"])) == (hold["run_id"], True, True)
     assert rows(tables.task_run, status="RUNNING") == rows(tables.run, status="RUNNING") == []
@@ -141,12 +143,14 @@ def test_the_old_librarys_running_task_is_a_zombie_that_the_ui_job_releases():
     gss("run", "all")
 
 
-def test_a_cancelled_run_gives_up_its_lock_even_when_its_step_does_not_listen():
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGHUP])
+def test_a_cancelled_run_gives_up_its_lock_even_when_its_step_does_not_listen(how):
     apply_toy({"a": {}, "b": {"after": ["a"]}})
     gate = steer("hold", "a")
-    process = start_gss("run", "all", env=os.environ | {"GSS_CANCEL_SECONDS": "0.2"})
+    os.environ["GSS_CANCEL_SECONDS"] = "0.2"
+    process = start_gss("run", "all", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
     wait_for(calls)
-    process.send_signal(signal.SIGINT)
+    process.send_signal(how)
     output = process.communicate()[0]
     assert (process.returncode, held(), statuses()["a"]) == (1, [], "CANCELED"), output
     assert [run["status"] for run in rows(tables.run)] == ["CANCELED"]
@@ -155,3 +159,10 @@ def test_a_cancelled_run_gives_up_its_lock_even_when_its_step_does_not_listen():
     gate.unlink()
     gss("run", "all", "--failed")
     assert query("SELECT count(*) FROM bronze.b") == ["1"]
+
+
+def test_a_run_whose_output_is_closed_still_finishes():
+    apply_toy({"a": {}, "b": {"after": ["a"]}})
+    with start_gss("run", "all") as process:
+        process.stdout.close()
+    assert (statuses(), held()) == ({"a": "SUCCESS", "b": "SUCCESS"}, [])

@@ -19,6 +19,7 @@ def test_a_run_fills_the_ledger_with_one_run_row_for_each_pipeline(store):
     gss("run", "all", "--param", "periodo=2026-04")
     with open_instance() as instance:
         (dagster_run,) = instance.get_runs()
+    assert dagster_run.remote_job_origin.location_name == "gss_assets.definitions"
     runs = rows(tables.run)
     assert sorted((run["pipeline_name"], run["status"]) for run in runs) == [("p", "SUCCESS"), ("q", "SUCCESS")]
     assert {(run["external_run_id"], run["plan_hash"]) for run in runs} == {
@@ -167,6 +168,7 @@ def test_a_secret_in_an_error_reaches_neither_the_ledger_nor_dagster_nor_the_ter
         (["all", "--only", "none"], "leave --only out"),
         (["all", "--snapshot-date", "03/04/2026"], "YYYY-MM-DD"),
         (["all", "--param", "periodo"], "K=V"),
+        (["all", "--param", "db=postgresql://bi:hunter-2026@db/x"], "holds a password"),
         (["all", "--from", "2026-03-01"], "both ends"),
         (["all", "--from", "2026-10-01", "--to", "2026-9-01"], "Swap"),
         (["all", "--from", "2026-03-01", "--to", "2026-03-31"], "window_column"),
