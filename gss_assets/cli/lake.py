@@ -1,5 +1,6 @@
 """`gss query` and `gss maintain`."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import closing
@@ -18,6 +19,11 @@ from gss_assets.operations.maintenance import DEFAULT_RETENTION, maintain_table,
 from gss_assets.storage import locate
 
 _SHOWN_ROWS = 1000
+# DuckDB's own SHOW TABLES lists only its default schema, which holds none of the lake's.
+_SHOW_TABLES = re.compile(r"\s*show\s+tables[\s;]*", re.IGNORECASE)
+_TABLE_NAMES = """
+    SELECT concat_ws('.', nullif(table_catalog, 'memory'), table_schema, table_name) AS name
+    FROM information_schema.tables WHERE table_catalog <> 'temp' ORDER BY name"""
 
 
 @click.command()
@@ -26,6 +32,7 @@ _SHOWN_ROWS = 1000
 def query(sql: str, as_csv: bool) -> None:
     """Run SQL, in DuckDB's dialect, over the lake. Snapshot tables show every snapshot."""
     lake = Lake(settings.lake_root())
+    sql = _TABLE_NAMES if _SHOW_TABLES.fullmatch(sql) else sql
     with closing(DuckSession()) as session:
         try:
             names = session.tables_named_in(sql) or lake.tables()

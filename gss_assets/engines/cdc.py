@@ -83,14 +83,14 @@ def begin_increment(work: Work, spec: WatermarkSpec, write: WriteSpec, table: Ta
     if work.request.window is not None:
         if left_behind:
             raise LoadError(
-                f"The target of {work.node.key} lacks the rows loaded so far, since it was removed or renamed. "
+                f"The target of {work.node.key} lacks the rows loaded so far, as it was removed, renamed or restored. "
                 "Run it once without a window, which reads them again."
             )
         return _backfill(work, spec, write, Increment(spec, stored, None, advances=False, notes=notes))
     start = committed if left_behind else stored
     if left_behind:
         since = f"after {start.text}" if start else "from the beginning"
-        notes += (f"The target was removed or renamed since the last load, so this one read the rows {since}.",)
+        notes += (f"The target was removed, renamed or restored, so this load read the rows {since}.",)
     elif table is None and stored is not None:
         notes += (
             f"The target did not exist, so it holds only rows after {stored.text}. "
@@ -108,13 +108,15 @@ def _was_set_by_hand(work: Work) -> bool:
 
 
 def _lacks_loaded_rows(work: Work, table: Table | None, committed: Watermark | None, stored: Watermark) -> bool:
-    """Whether the watermark counts rows that went to another table. Only a contract's source can be read again."""
+    """Whether the watermark counts rows that this table lacks. Only a contract's source can be read again."""
     if work.node.load is None or work.last_load is None:
         return False
     if table is None:
         return True
     if not stored.is_after(committed):
         return False
+    if committed and work.last_load.counts.rows_out:
+        return True
     # A load that changes no row also moves the watermark past the last commit.
     with work.store.read() as db:
         written = find_row(db, lineage, run_id=work.last_load.run_id, task_name=ledger.task_name(work.node.key))

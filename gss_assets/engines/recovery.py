@@ -1,5 +1,6 @@
 """Finds a commit that was made but never confirmed, so that the next load repeats nothing."""
 
+import hashlib
 from itertools import islice
 
 from gss_assets.engines.base import Work
@@ -22,7 +23,7 @@ def new_stamp(
 ) -> Stamp:
     windowed = work.request.window is not None
     bounds = (lower.text if lower else None, upper.text if upper else None)
-    return Stamp(node_name(work), work.task_run_id, work.request.identity, windowed, *bounds, fingerprint)
+    return Stamp(node_name(work), work.task_run_id, _request_hash(work), windowed, *bounds, fingerprint)
 
 
 def last_stamp(work: Work, table: Table | None) -> Stamp | None:
@@ -41,7 +42,7 @@ def recovered_append(work: Work, table: Table | None, fingerprint: str | None = 
     if table is None or work.request.window is not None:
         return None
     recent = islice(table.stamps(node_name(work)), _APPENDS_SEARCHED)
-    same = (s for s in recent if (s.fingerprint == fingerprint if fingerprint else s.request == work.request.identity))
+    same = (s for s in recent if (s.fingerprint == fingerprint if fingerprint else s.request == _request_hash(work)))
     stamp = next(same, None)
     if stamp is None or not is_unconfirmed(work, stamp):
         return None
@@ -52,3 +53,8 @@ def recovered_append(work: Work, table: Table | None, fingerprint: str | None = 
         columns=describe(table.schema),
         warnings=(f"Task {stamp.task_run_id} committed these rows before it failed, so they were not appended again.",),
     )
+
+
+def _request_hash(work: Work) -> str:
+    """A parameter may be a secret, and whoever can read the table can read its log."""
+    return hashlib.sha256(work.request.identity.encode()).hexdigest()

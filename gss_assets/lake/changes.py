@@ -55,6 +55,7 @@ class _Load:
         self._mode = plan.write.mode
         self._keyed = Keyed(session, plan, schema) if plan.write.keys else None
         self._window = window_condition(plan, schema)
+        self._refuse_reserved_names()
         self._refuse_unfit_table()
         own = _widened(schema, pa.schema(HISTORY_FIELDS)) if self._mode == "scd2" else schema
         self._stored = _widened(table.schema, own) if table else own
@@ -161,6 +162,12 @@ class _Load:
             self._session.attach("gss_table", table)
             rows = "gss_table t" + ("" if set(loaded) <= set(have) else f" LEFT JOIN {rows} ON TRUE")
         self._session.define(STORED, f"SELECT {', '.join(columns)} FROM {rows}")
+
+    def _refuse_reserved_names(self) -> None:
+        """Keys and checks add working columns, for which a load's own would be mistaken."""
+        taken = [name for name in self._schema.names if name.casefold().startswith("_gss_")]
+        if taken and (self._keyed or self._plan.checks):
+            raise LoadError(f"Column {taken[0]} starts with _gss_, which is reserved. Rename it in a query.")
 
     def _refuse_unfit_table(self) -> None:
         plan, table = self._plan, self._table

@@ -13,7 +13,7 @@ class Stamp:
     node: str
     task_run_id: str | None = None
     request: str | None = None
-    """The request's identity."""
+    """A hash of the request's identity."""
     windowed: bool = False
     lower: str | None = None
     upper: str | None = None

@@ -56,3 +56,7 @@ def test_long_results_say_that_they_were_cut():
 )
 def test_a_bad_query_is_bad_input(sql, message):
     assert message in gss("query", sql, status=2).stderr
+
+
+def test_show_tables_lists_the_lake_by_the_names_that_queries_use():
+    assert gss("query", "SHOW TABLES;", "--csv").stdout.split() == ["name", "bronze.t", "main_lake.gold.t"]

@@ -33,3 +33,9 @@ def test_an_overwrite_retypes_a_column_only_while_it_has_had_no_value(loader):
     with pytest.raises(LoadError, match="column b is string there"):
         loader.run(node)
     assert loader.rows() == [(1, "x")]
+
+
+def test_a_merge_refuses_a_column_named_like_its_own(loader):
+    node = loader.dataset(sql="SELECT 1 AS id, 'x' AS _gss_kind", write={"mode": "merge", "keys": ["id"]})
+    with pytest.raises(LoadError, match="_gss_kind starts with _gss_"):
+        loader.run(node)

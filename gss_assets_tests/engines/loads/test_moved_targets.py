@@ -47,3 +47,14 @@ def test_a_watermark_set_by_hand_says_where_a_new_table_starts(loader, node):
     loader.set_watermark(node, 1)
     assert "only rows after 1" in loader.run(node).warnings[0]
     assert loader.column() == [2]
+
+
+def test_a_table_restored_from_a_backup_catches_up(loader, node, tmp_path):
+    loader.run(node)
+    shutil.copytree(location := loader.lake.location("bronze.t"), tmp_path / "backup")
+    add(loader, 3)
+    loader.run(node)
+    shutil.rmtree(location)
+    shutil.copytree(tmp_path / "backup", location)
+    assert "after 2" in loader.run(node).warnings[0]
+    assert loader.column() == [1, 2, 3]

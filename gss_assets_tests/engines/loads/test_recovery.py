@@ -132,3 +132,26 @@ def test_any_sequence_of_changes_runs_and_failures_leaves_each_row_once(loader, 
     set_aside = loader.column("id", "quarantine.bronze_t") if loader.lake.exists("quarantine.bronze_t") else []
     assert set_aside == [key for key in source if key % 5 == 0]
     assert loader.watermark(node) == str(max(source.values()))
+
+
+def test_the_log_holds_no_parameter_yet_tells_requests_apart(loader):
+    node = loader.dataset(**CONTRACTS["append"])
+    loader.run(node, crash_after_commit=True, key="first-secret")
+    loader.run(node, key="second-secret")
+    loader.run(node, key="first-secret")
+    assert loader.column() == [1, 1, 2, 2]
+    assert "-secret" not in str(list(loader.lake.open("bronze.t").commits()))
+
+
+@pytest.mark.parametrize("rival_sees", ["UPDATE t SET seq = 4 WHERE id = 1", "INSERT INTO t VALUES (9, 4)"])
+def test_a_merge_overtaken_by_another_of_its_node_publishes_nothing(loader, monkeypatch, rival_sees):
+    node = loader.dataset(**CONTRACTS["cdc merge"])
+    loader.run(node)
+    loader.source.run("UPDATE t SET seq = 3 WHERE id = 1")
+    rival = Loader(loader.engine_name, loader.source, monkeypatch)
+    rival.store = embedded_store(settings.home() / "rival.db")
+    rival.store.migrate()
+    rival.set_watermark(node, 3)
+    with pytest.raises(TransientError, match="Something else wrote"):
+        loader.run(node, before=before_commit(lambda: (loader.source.run(rival_sees), rival.run(node))))
+    assert (1, 3) not in loader.rows()
