@@ -5,7 +5,7 @@ import os
 import socket
 from dataclasses import replace
 
-from sqlalchemy import Connection, literal_column, select
+from sqlalchemy import Connection, literal_column
 
 from gss_assets.errors import LockLost
 from gss_assets.metadata import ledger
@@ -118,10 +118,6 @@ def holders(db: Connection, estate: Estate) -> list[Holder]:
     held = [holder for row in rows if (holder := _with_task(db, _from_row(row), running))]
     covered = {holder.task_run_id for holder in held}
     return [*(_from_task(task) for task in running if task.task_run_id not in covered), *held]
-
-
-def task_is_running(db: Connection, task_run_id: str) -> bool:
-    return bool(db.scalar(select(task_run.c.status).where(task_run.c.task_run_id == task_run_id)) == "RUNNING")
 
 
 def _running(db: Connection, estate: Estate, node: NodeKey | None = None) -> list[Task]:

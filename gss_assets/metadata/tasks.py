@@ -62,6 +62,13 @@ def find_task(db: Connection, estate: Estate, task_run_id: str) -> Task | None:
     return next(iter(read_tasks(db, estate, TASKS.where(task_run.c.task_run_id == task_run_id))), None)
 
 
+def declared_nodes(db: Connection) -> set[NodeKey]:
+    """Every node that gss-assets has written a task for."""
+    ours = task_run.join(additions.task, _own.task_run_id == task_run.c.task_run_id)
+    query = select(_own.pipeline_name, task_run.c.dataset).select_from(ours).where(_own.pipeline_name.is_not(None))
+    return {NodeKey(pipeline, dataset or "") for pipeline, dataset in db.execute(query.distinct())}
+
+
 def tasks_since(db: Connection, estate: Estate, moment: datetime, node: NodeKey | None = None) -> list[Task]:
     """Tasks that ended, or else started, at or after `moment`; oldest first."""
     query = TASKS.where(additions.task_moment >= moment).order_by(additions.task_moment)

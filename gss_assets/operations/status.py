@@ -1,5 +1,6 @@
 """The newest task of every node."""
 
+from dataclasses import replace
 from typing import Any
 
 from gss_assets.metadata import ledger
@@ -7,6 +8,8 @@ from gss_assets.metadata.history import newest_tasks
 from gss_assets.metadata.rows import find_rows, node_columns, node_of
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.metadata.tables import watermark_state
+from gss_assets.metadata.tasks import declared_nodes
+from gss_assets.model.estate import Node
 from gss_assets.model.history import Task
 from gss_assets.model.names import LAYERS
 from gss_assets.model.outcome import Counts, Status
@@ -14,6 +17,10 @@ from gss_assets.model.outcome import Counts, Status
 
 def node_statuses(store: MetadataStore) -> list[dict[str, Any]]:
     estate = store.estate()
+    with store.read() as db:
+        # Notebooks and hand-written assets load datasets that no configuration row names.
+        strays = {key: Node(key) for key in declared_nodes(db)}
+    estate = replace(estate, nodes=strays | dict(estate.nodes))
     history = store.history(estate)
     with store.read() as db:
         newest = newest_tasks(db, estate)

@@ -109,7 +109,7 @@ def test_a_hand_written_cdc_asset_loads_each_row_once_and_a_failed_write_moves_n
     assert [load(), load(id=[3], n=["text"]), load(id=[1, 2, 3], n=[10, 20, 30]), load()] == [True, False, True, True]
     assert bounds == [None, "2", "2", "3"]
     assert query("SELECT id FROM bronze.events ORDER BY id") == ["1", "2", "3"]
-    assert (held(), statuses()) == ([], {})
+    assert (held(), statuses()) == ([], {"bronze/events": "SUCCESS"})
 
 
 def test_workbooks_go_out_and_come_back_with_text_as_text(tmp_path):
