@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
+import pyarrow as pa
 from deltalake.exceptions import CommitFailedError
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sf
 
-from gss_assets.engines.spark.columns import spark_type
 from gss_assets.engines.spark.dialect import to_spark
 from gss_assets.engines.spark.failures import WriteConflict
 from gss_assets.engines.spark.workspace import Workspace
 from gss_assets.errors import LoadError
 from gss_assets.lake.changes import schema_after
-from gss_assets.lake.columns import describe
+from gss_assets.lake.columns import describe, spell_type
 from gss_assets.lake.commit import Commit
 from gss_assets.lake.plan import DELETE_FLAG
 from gss_assets.lake.stamp import Stamp
@@ -60,7 +60,7 @@ class SparkCommit(Commit):
         rows = self.spark.frame(f"SELECT * FROM {self.change.relation}")
         if self.snapshot:
             rows = rows.withColumn(SNAPSHOT_COLUMN, sf.lit(str(self.snapshot)))
-        typed = [sf.col(_quote(f.name)).cast(spark_type(f.type)).alias(f.name) for f in self.change.schema]
+        typed = [sf.col(_quote(f.name)).cast(_ddl(f.type)).alias(f.name) for f in self.change.schema]
         return rows.select(*typed, *([DELETE_FLAG] if self.change.merge_on else []))
 
     def _settings(self) -> dict[str, str | None]:
@@ -118,3 +118,12 @@ class SparkCommit(Commit):
 
 def _quote(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
+
+
+def _ddl(kind: pa.DataType) -> str:
+    """As text, because Spark Connect gives a string type object a collation, which deltalake cannot read."""
+    if pa.types.is_struct(kind):
+        return f"struct<{', '.join(f'{_quote(field.name)}: {_ddl(field.type)}' for field in kind)}>"
+    if pa.types.is_map(kind):
+        return f"map<{_ddl(kind.key_type)}, {_ddl(kind.item_type)}>"
+    return f"array<{_ddl(kind.value_type)}>" if pa.types.is_list(kind) else spell_type(kind)
