@@ -69,6 +69,8 @@ def read_copy(output: Output) -> CopyResult:
     if unfinished and not errors:
         errors.append(f"The copy ended {unfinished[0]}.")
     warnings = (f"Copy Data's fault tolerance left out {skipped} rows.",) if skipped else ()
+    if not skipped and counts.rows_in is not None and copied is not None and copied < counts.rows_in:
+        warnings = (f"Copy Data read {counts.rows_in} rows but copied only {copied}. Compare sink and source.",)
     return CopyResult(counts, tuple(errors), warnings)
 
 

@@ -80,3 +80,8 @@ def test_an_empty_source_has_no_bound(given):
 def test_a_lookup_that_gives_no_clear_bound_is_refused(given, message):
     with pytest.raises(InputError, match=message):
         read_upper_bound(given, "long")
+
+
+def test_rows_read_but_not_copied_give_a_warning():
+    assert "read 5 rows but copied only 3" in read_copy({"rowsRead": 5, "rowsCopied": 3}).warnings[0]
+    assert read_copy({"rowsRead": 5, "rowsCopied": 5}).warnings == ()
