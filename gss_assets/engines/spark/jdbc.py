@@ -6,6 +6,7 @@ from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
 from typing import Any
+from urllib.parse import quote_plus, urlencode
 
 import pyarrow as pa
 import sqlglot
@@ -73,22 +74,27 @@ class _PostgreSql:
             setup = f"{self._shared_snapshot()}; {setup}"
         names = ", ".join(column.rpartition(" ")[2] for column in columns)
         query = f"SELECT {', '.join(columns)} FROM ({database.select(projection, condition)}) AS p ({names})"
-        host = f"[{url.host}]" if ":" in url.host else url.host
         return {
-            "connectTimeout": "30",
-            "tcpKeepAlive": "true",
-            "ApplicationName": "gss-assets",
-            **{_POSTGRESQL_OPTIONS.get(name, name): str(value) for name, value in url.query.items()},
+            **{name: str(value) for name, value in url.query.items() if "password" in name},
             **_login(url.username or os.environ.get("PGUSER"), url.password or os.environ.get("PGPASSWORD")),
-            **({"PGDBNAME": url.database} if url.database else {}),
             **slices,
             "driver": "org.postgresql.Driver",
-            "url": f"jdbc:postgresql://{host}:{url.port or os.environ.get('PGPORT', 5432)}/",
+            "url": self._jdbc_url(),
             # JDBC would take jsonb's ? operators for parameters.
             "dbtable": f"({_with_question_marks(query, 'postgres', lambda: '??')}) AS gss_source",
             "sessionInitStatement": setup,
             "fetchsize": str(_FETCH_ROWS),
         }
+
+    def _jdbc_url(self) -> str:
+        """Spark Connect lowers the case of options, and the driver would then ignore these."""
+        url = self._database.url
+        host, port = f"[{url.host}]" if ":" in url.host else url.host, url.port or os.environ.get("PGPORT", 5432)
+        given = {
+            _POSTGRESQL_OPTIONS.get(name, name): text for name, text in url.query.items() if "password" not in name
+        }
+        options = {"connectTimeout": "30", "tcpKeepAlive": "true", "ApplicationName": "gss-assets"} | given
+        return f"jdbc:postgresql://{host}:{port}/{quote_plus(url.database or '')}?{urlencode(options)}"
 
     def _form(self, column: str, kind: pa.DataType) -> str:
         if kind == TIMESTAMP:

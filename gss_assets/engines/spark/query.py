@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import closing
-from datetime import date
+from datetime import date, datetime
 from functools import cached_property, partial
 from typing import Any
 
@@ -29,7 +29,7 @@ def query_rows(
     views = {f"gss_input_{number}": table for number, table in enumerate(tables)}
     snapshots = {view: table.visible_snapshot(as_of) for view, table in views.items()}
     query = _over_views(sql, dialect, views)
-    arguments = _arguments(query, parameters)
+    _place_values(query, parameters)
     if dialect == "spark":
         schema, text = None, query.sql("spark")
     else:
@@ -39,7 +39,7 @@ def query_rows(
         spark.configure({"spark.sql.decimalOperations.allowPrecisionLoss": "false"})
     for view, table in views.items():
         spark.attach(view, table, snapshots[view])
-    frame = spark.session.sql(text, arguments or None)
+    frame = spark.session.sql(text)
     if schema is None:
         return spark.rows_of(frame)
     return FrameRows(schema, partial(spark.keep, _typed_as(frame, schema)))
@@ -62,16 +62,22 @@ def _over_views(sql: str, dialect: str, views: Mapping[str, Table]) -> exp.Expr:
     return query
 
 
-def _arguments(query: exp.Expr, parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """The values to bind. Each $name in the query becomes a marker for one of them."""
-    given, used = {name.casefold(): value for name, value in parameters.items()}, {}
+def _place_values(query: exp.Expr, parameters: Mapping[str, Any]) -> None:
+    """Each $name becomes a literal that sqlglot escapes, because Delta's SQL parser drops bound values."""
+    given = {name.casefold(): value for name, value in parameters.items()}
     for marker in list(query.find_all(exp.Placeholder, exp.Parameter)):
         name = marker.name.casefold()
         if name not in given:
             raise LoadError(f"The query uses ${marker.name}, which has no value. Pass --param {marker.name}=VALUE.")
-        used[name] = given[name]
-        marker.replace(exp.Placeholder(this=name))
-    return used
+        marker.replace(_literal(given[name]))
+
+
+def _literal(value: Any) -> exp.Expr:
+    for kind, name in ((datetime, "timestamptz"), (date, "date"), (float, "double")):
+        if isinstance(value, kind):
+            return exp.cast(exp.Literal.string(str(value)), name)
+    literal = exp.convert(value)
+    return exp.paren(literal) if literal.is_number else literal
 
 
 class _Hollow(Table):

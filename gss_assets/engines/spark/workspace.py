@@ -28,8 +28,6 @@ _SETTINGS = {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.caseSensitive": "false",
     "spark.sql.variable.substitute": "false",
-    # Otherwise Spark hands bound values to the parser, and Delta's parser drops them.
-    "spark.sql.legacy.parameterSubstitution.constantsOnly": "true",
     "spark.sql.timestampType": "TIMESTAMP_LTZ",
     "spark.sql.sources.partitionOverwriteMode": "static",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
