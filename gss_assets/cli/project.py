@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import signal
 import socket
 import sys
 from pathlib import Path
@@ -64,6 +65,8 @@ def ui(port: int) -> None:
     location = ["-w", "workspace.yaml"] if Path("workspace.yaml").exists() else ["-m", "gss_assets.definitions"]
     click.echo(f"Dagster is starting at {url}. Press Ctrl-C to stop it.")
     command = [sys.executable, "-m", "dagster", "dev", "-h", _LOOPBACK, "-p", str(port), *location]
+    # A shell starts background jobs with SIGINT ignored, and Dagster would then ignore SIGTERM too.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execve(sys.executable, command, os.environ | inherited)
 
 

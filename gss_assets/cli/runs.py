@@ -1,7 +1,5 @@
 """`gss run`."""
 
-import faulthandler
-import gc
 import sys
 from typing import Any
 
@@ -11,8 +9,7 @@ from gss_assets import settings
 from gss_assets.cli.options import pipeline_option
 from gss_assets.errors import InputError
 from gss_assets.model.request import SCOPES
-
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+from gss_assets.operations.process import prepare_process
 
 
 @click.command()
@@ -29,21 +26,13 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 @click.option("--dry-run", is_flag=True, help="Print what would be sent or read, and change nothing.")
 def run(group: str, assignments: tuple[str, ...], dry_run: bool, **options: Any) -> None:
     """Run GROUP's Dagster job: its targets and everything they depend on."""
-    _prepare_process()
+    prepare_process()
     from gss_assets.cli.group_run import preview_group, run_and_report
     from gss_assets.operations.selection import RunChoices
 
     choices = RunChoices(parameters=_parameters(assignments), **options)
     if not (preview_group if dry_run else run_and_report)(group, choices, settings.today()):
         sys.exit(1)
-
-
-def _prepare_process() -> None:
-    # Importing Dagster makes a great many objects that live for ever, and the collector would keep revisiting them.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    if sys.__stderr__ is not None:
-        # Should native code crash, say where.
-        faulthandler.enable(sys.__stderr__)
 
 
 def _parameters(assignments: tuple[str, ...]) -> dict[str, str]:

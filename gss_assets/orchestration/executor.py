@@ -13,6 +13,7 @@ import dagster as dg
 
 from gss_assets import settings
 from gss_assets.errors import InputError
+from gss_assets.operations.process import prepare_process
 from gss_assets.orchestration import internals, tags
 from gss_assets.orchestration.aftermath import close_execution
 from gss_assets.orchestration.cancellation import StepControl, current_step
@@ -39,6 +40,7 @@ class ThreadExecutor(dg.Executor):
         return internals.RetryMode.ENABLED
 
     def execute(self, plan_context: OrchestrationContext, execution_plan: Plan) -> Iterator[dg.DagsterEvent]:
+        prepare_process()
         internals.reuse_event_log_engines(plan_context.instance)
         return internals.with_resources(plan_context, execution_plan, self._run)
 

@@ -165,7 +165,8 @@ def test_completing_again_changes_nothing_even_after_a_later_batch(store):
     first = complete_copy_data(prepared, COPIED, lookup(100))
     load(200)
     running = prepare_copy_data("load", "sales")
-    assert complete_copy_data(prepared, COPIED, lookup(100)) == first
+    assert "copied only 10" in first["warnings"][0]
+    assert complete_copy_data(prepared, COPIED, lookup(100)) == first | {"warnings": []}
     assert (watermark(), rows(store, "gss_lock")[0]["task_run_id"]) == (200, running["task_run_id"])
 
 

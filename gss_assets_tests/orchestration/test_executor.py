@@ -85,6 +85,7 @@ def test_re_execution_from_failure_redoes_only_the_failed_steps_for_the_same_dat
     apply_toy({"good": {}, "bad": {}, "child": {"after": ["good", "bad"]}})
     cause = steer("fail", "bad")
     job, config = dg.reconstructable(generated_job), {"resources": {"run": {"config": {"snapshot_date": "2026-03-01"}}}}
+    config["loggers"] = {"console": {"config": {"log_level": "CRITICAL"}}}
     with capfd.disabled(), dg.execute_job(job, instance, config) as first:
         assert not first.success
         assert any(event.event_type_value == "LOGS_CAPTURED" for event in first.all_events)

@@ -1,0 +1,15 @@
+"""Sets up a process that is about to run loads on threads."""
+
+import faulthandler
+import gc
+import sys
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+
+def prepare_process() -> None:
+    # Dagster makes a great many objects that live for ever, and the collector would keep revisiting them.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if sys.__stderr__ is not None and not faulthandler.is_enabled():
+        # Should native code crash, say where.
+        faulthandler.enable(sys.__stderr__)
