@@ -18,7 +18,8 @@ def watermark() -> None:
 @json_option
 def show(as_json: bool) -> None:
     """Show the confirmed watermark of each CDC dataset."""
-    rows = list_watermarks(open_store())
+    store = open_store()
+    rows = list_watermarks(store, store.estate())
     if as_json:
         print_json(rows)
     elif rows:

@@ -119,6 +119,10 @@ class Estate:
             named[key.dataset].append(key)
         return dict(named)
 
+    def knows(self, name: str) -> bool:
+        """Whether any node has that dataset name or target table."""
+        return name in self.nodes_by_dataset or any(node.target_table == name for node in self.nodes.values())
+
     def find(self, dataset: str, pipeline: str | None = None) -> NodeKey:
         """The node that a person means by a dataset's name or, failing that, by its target table."""
         named = self.nodes_by_dataset.get(dataset) or [

@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from gss_assets.model.names import NodeKey
-from gss_assets.model.outcome import Counts
+from gss_assets.model.outcome import Counts, Status
 from gss_assets.model.request import WINDOWED
 
 
@@ -63,6 +63,10 @@ class Holder:
     host: str | None = None
     pid: int | None = None
     request_json: str | None = None
+
+    def as_task(self) -> Task:
+        """The hold as a RUNNING task, whether or not it has a row in `task_run`."""
+        return Task(self.node, self.task_run_id, self.run_id, Status.RUNNING.value, self.since, None)
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,7 @@ from gss_assets.contracts.meaning import same
 from gss_assets.contracts.ownership import Deployed, deployed_in
 from gss_assets.contracts.proposal import propose
 from gss_assets.contracts.wording import details, edits_of
-from gss_assets.engines.waiting import patience
 from gss_assets.lake.store import Lake
-from gss_assets.metadata import locks
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now, spell_duration
 from gss_assets.model.estate import Estate, Node, Policy
@@ -22,9 +20,10 @@ from gss_assets.model.history import History
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Action
 from gss_assets.operations.cadence import halved_nodes
+from gss_assets.operations.holds import zombie_holds
 from gss_assets.planning.commands import command
 from gss_assets.planning.freshness import decide_freshness
-from gss_assets.planning.holders import describe_holder, is_zombie, release_advice
+from gss_assets.planning.holders import describe_holder, release_advice
 from gss_assets.redaction import redact
 from gss_assets.sources.dataflow import list_entities
 
@@ -131,12 +130,8 @@ def _missing_table(node: Node, location: str) -> str:
 
 
 def _zombies(store: MetadataStore, estate: Estate, moment: datetime) -> Iterator[Finding]:
-    with store.read() as db:
-        held = locks.holders(db, estate)
-    for holder in held:
-        if is_zombie(holder, moment, patience()):
-            message = f"{describe_holder(holder, moment)} {release_advice(holder)}"
-            yield _about(holder.node, "zombie_lock", message, _LOCKS)
+    for holder in zombie_holds(store, estate):
+        yield _about(holder.node, "zombie_lock", f"{describe_holder(holder, moment)} {release_advice(holder)}", _LOCKS)
 
 
 def _harmful_policies(estate: Estate, history: History, moment: datetime) -> Iterator[Finding]:

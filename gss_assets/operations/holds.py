@@ -29,8 +29,7 @@ def list_holds(store: MetadataStore, dagster_status: Callable[[str], str | None]
     ]
 
 
-def zombie_holds(store: MetadataStore) -> list[Holder]:
-    estate = store.estate()
+def zombie_holds(store: MetadataStore, estate: Estate) -> list[Holder]:
     with store.read() as db:
         return [holder for holder in locks.holders(db, estate) if is_zombie(holder, now(), patience())]
 
@@ -92,10 +91,8 @@ def _holds_on(estate: Estate, holders: list[Holder], dataset: str, pipeline: str
     ]
     if found:
         return found
-    if hint := dataset not in estate.nodes_by_dataset and did_you_mean(dataset, [h.node.dataset for h in holders]):
-        is_alias = any(node.target_table == dataset for node in estate.nodes.values())
-        if not is_alias:
-            raise InputError(f"No dataset called {dataset!r} is locked.{hint}")
+    if not estate.knows(dataset) and (hint := did_you_mean(dataset, [holder.node.dataset for holder in holders])):
+        raise InputError(f"No dataset called {dataset!r} is locked.{hint}")
     key = estate.find(dataset, pipeline)
     if found := [holder for holder in holders if holder.node == key]:
         return found

@@ -66,7 +66,7 @@ def _named(estate: Estate, planned: Sequence[NodeKey], name: str, pipeline: str 
     if len(matches) == 1:
         return matches[0]
     names = sorted({key.dataset for key in planned})
-    if name not in estate.nodes_by_dataset and all(node.target_table != name for node in estate.nodes.values()):
+    if not estate.knows(name):
         offer = did_you_mean(name, names) or f" This group has: {', '.join(names[:20])}."
         everything = " To run everything, leave --only out." if name.casefold() in ("none", "null", "all", "") else ""
         raise InputError(f"There is no dataset {name!r}.{everything}{offer}")

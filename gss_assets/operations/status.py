@@ -12,7 +12,7 @@ from gss_assets.metadata.tasks import declared_nodes
 from gss_assets.model.estate import Node
 from gss_assets.model.history import Task
 from gss_assets.model.names import LAYERS
-from gss_assets.model.outcome import Counts, Status
+from gss_assets.model.outcome import Counts
 
 
 def node_statuses(store: MetadataStore) -> list[dict[str, Any]]:
@@ -30,7 +30,7 @@ def node_statuses(store: MetadataStore) -> list[dict[str, Any]]:
     for key, node in sorted(estate.nodes.items(), key=lambda item: ((*LAYERS, None).index(item[1].layer), item[0])):
         task, holder = newest.get(key), history.holders.get(key)
         if holder is not None and (task is None or task.task_run_id != holder.task_run_id):
-            task = Task(key, holder.task_run_id, holder.run_id, Status.RUNNING.value, holder.since, None)
+            task = holder.as_task()
         last_load = history.last_load.get(key)
         rows.append(
             node_columns(key)

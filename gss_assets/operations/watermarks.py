@@ -9,7 +9,7 @@ from gss_assets.metadata.rows import find_rows, node_columns, node_of
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.metadata.tables import watermark_state
 from gss_assets.model.clock import now
-from gss_assets.model.estate import Node
+from gss_assets.model.estate import Estate, Node
 from gss_assets.model.history import HolderKind
 from gss_assets.model.names import NodeKey
 from gss_assets.model.watermark import Watermark, WatermarkSpec
@@ -17,12 +17,12 @@ from gss_assets.planning.holders import describe_holder, release_advice
 from gss_assets.redaction import redact
 
 
-def list_watermarks(store: MetadataStore) -> list[dict[str, Any]]:
+def list_watermarks(store: MetadataStore, estate: Estate) -> list[dict[str, Any]]:
     """Every stored watermark, and every dataset that declares one and has none yet."""
     empty = dict.fromkeys(watermark_state.c.keys())
     rows = {
         key: empty | node_columns(key) | {"watermark_column": spec.column, "watermark_type": spec.type}
-        for key, node in store.estate().nodes.items()
+        for key, node in estate.nodes.items()
         if (spec := node.watermark)
     }
     with store.read() as db:
@@ -38,9 +38,8 @@ def set_watermark(
         raise InputError("Setting a watermark needs a reason. It is kept in gss_watermark_change.")
     estate = store.estate()
     # Hand-written assets and notebooks keep watermarks for datasets that the estate does not know.
-    stored = [
-        row for row in list_watermarks(store) if row["dataset"] == dataset and pipeline in (None, row["pipeline_name"])
-    ]
+    known = list_watermarks(store, estate)
+    stored = [row for row in known if row["dataset"] == dataset and pipeline in (None, row["pipeline_name"])]
     key = node_of(stored[0]) if len(stored) == 1 else estate.find(dataset, pipeline)
     node = estate.nodes.get(key)
     spec = node.watermark if node else None

@@ -77,7 +77,7 @@ def _parent_tasks(history: History, parent: NodeKey) -> tuple[Task | None, Task 
     latest, holder = history.latest.get(parent), history.holders.get(parent)
     if holder is not None and holder.lock_id is not None:
         # A delegated lock has no task, and a waiter's failure may be newer than the holder's task.
-        latest = Task(parent, holder.task_run_id, holder.run_id, Status.RUNNING.value, holder.since, None)
+        latest = holder.as_task()
     return latest, history.last_load.get(parent)
 
 
