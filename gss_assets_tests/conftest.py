@@ -3,7 +3,8 @@ from unittest import mock
 
 import pytest
 
-from gss_assets.metadata.store import open_store, postgres_store
+from gss_assets.environment import Environment
+from gss_assets.metadata.store import postgres_store
 from gss_assets_tests.support import postgres as postgres_support
 from gss_assets_tests.support.needs import missing, reference
 
@@ -43,13 +44,15 @@ def postgres_metadata(database_url):
     """An empty, initialised store on PostgreSQL, which the environment names."""
     os.environ["GSS_SPARK_FLOW_POSTGRES_DSN"] = database_url
     postgres_store(database_url, "metadata").migrate()
-    return open_store()
+    return Environment.from_settings().store
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def store(request):
     """An empty store on each backend, which the environment names."""
-    return open_store() if request.param == "sqlite" else request.getfixturevalue("postgres_metadata")
+    return (
+        Environment.from_settings().store if request.param == "sqlite" else request.getfixturevalue("postgres_metadata")
+    )
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from gss_assets import settings
 from gss_assets.errors import GssError, InputError
 from gss_assets.redaction import redact
 
@@ -60,9 +59,14 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands)
 @click.version_option(package_name="gss-assets")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Run a lakehouse from its metadata tables.
 
     Exit status: 0 done, 1 a node failed or a finding was made, 2 bad input.
     """
-    settings.load_defaults()
+    from gss_assets.environment import Environment
+    from gss_assets.settings import load_defaults
+
+    load_defaults()
+    context.obj = Environment.from_settings()

@@ -8,7 +8,7 @@ import click
 
 from gss_assets.cli.options import json_option
 from gss_assets.cli.output import print_json
-from gss_assets.metadata.store import open_store
+from gss_assets.environment import Environment
 from gss_assets.operations.audit import audit as find_drift
 
 _A_CENTURY = 36_500
@@ -20,9 +20,10 @@ _A_CENTURY = 36_500
     "--days", type=click.IntRange(1, _A_CENTURY), default=7, show_default=True, help="Longest time without a success."
 )
 @json_option
-def audit(folder: Path | None, days: int, as_json: bool) -> None:
+@click.pass_obj
+def audit(environment: Environment, folder: Path | None, days: int, as_json: bool) -> None:
     """Find drift between the contracts in DIR, the metadata and the lake. Exits with 1 when there is any."""
-    findings = find_drift(open_store(), folder, days=days)
+    findings = find_drift(environment, folder, days=days)
     if as_json:
         print_json([asdict(finding) for finding in findings])
     else:

@@ -12,7 +12,7 @@ from gss_assets.contracts.ownership import deployed_in
 from gss_assets.contracts.problems import InvalidContracts
 from gss_assets.contracts.proposal import Proposal, propose
 from gss_assets.contracts.wording import details
-from gss_assets.metadata.store import open_store
+from gss_assets.environment import Environment
 from gss_assets.redaction import redact
 
 _folder = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
@@ -22,10 +22,11 @@ _SIGNS = {"added": "+", "changed": "~", "dropped": "-"}
 @click.command()
 @_folder
 @click.option("--metadata", is_flag=True, help="Also accept parents that exist only in the metadata tables.")
-def validate(folder: Path, metadata: bool) -> None:
+@click.pass_obj
+def validate(environment: Environment, folder: Path, metadata: bool) -> None:
     """Check a folder of contracts, and report every problem with its file and line. Needs no database."""
     contracts = read_contracts(folder, _list_entities)
-    propose(contracts, deployed_in(open_store()) if metadata else None)
+    propose(contracts, deployed_in(environment.store) if metadata else None)
     _warn(contracts.report.warnings)
     named = contracts.named
     counts = {"pipeline": len(named["pipelines"]), "dataset": len(contracts.datasets), "group": len(named["groups"])}
@@ -35,9 +36,10 @@ def validate(folder: Path, metadata: bool) -> None:
 
 @click.command()
 @_folder
-def diff(folder: Path) -> None:
+@click.pass_obj
+def diff(environment: Environment, folder: Path) -> None:
     """Show what `gss apply` would change. Changes nothing."""
-    contracts, deployed = read_contracts(folder, _list_entities), deployed_in(open_store())
+    contracts, deployed = read_contracts(folder, _list_entities), deployed_in(environment.store)
     proposal = propose(contracts, deployed)
     _show(contracts, proposal, in_full=True)
     _warn([redact(f"{place}: {objection}") for place, objection in objections(contracts, deployed, proposal)])
@@ -49,11 +51,12 @@ def diff(folder: Path) -> None:
 @click.option("--adopt", is_flag=True, help="Take ownership of declared rows that were written some other way.")
 @click.option("--replace-all", is_flag=True, help="Go ahead although everything applied before would be deactivated.")
 @click.option("--commit", metavar="SHA", help="The commit to record, where DIR is not in a Git checkout.")
-def apply(folder: Path, adopt: bool, replace_all: bool, commit: str | None) -> None:
+@click.pass_obj
+def apply(environment: Environment, folder: Path, adopt: bool, replace_all: bool, commit: str | None) -> None:
     """Write a folder of contracts to the metadata tables, in one transaction."""
     contracts = read_contracts(folder, _list_entities)
     git_sha = commit or git_commit(folder)
-    proposal = apply_contracts(open_store(), contracts, git_sha, adopt=adopt, replace_all=replace_all)
+    proposal = apply_contracts(environment.store, contracts, git_sha, adopt=adopt, replace_all=replace_all)
     _show(contracts, proposal, in_full=False)
     if matching := len(proposal.outcome.matching):
         left = "already match and are not owned by contracts; --adopt takes ownership"
@@ -64,9 +67,10 @@ def apply(folder: Path, adopt: bool, replace_all: bool, commit: str | None) -> N
 @click.command()
 @_folder
 @click.option("--overwrite", is_flag=True, help="Replace the files of an earlier export.")
-def export(folder: Path, overwrite: bool) -> None:
+@click.pass_obj
+def export(environment: Environment, folder: Path, overwrite: bool) -> None:
     """Write the metadata tables out as contracts. Applying them changes nothing."""
-    deployed = deployed_in(open_store())
+    deployed = deployed_in(environment.store)
     written, notes = export_contracts(deployed, folder, overwrite=overwrite)
     for path in written:
         click.echo(f"Wrote {path}")

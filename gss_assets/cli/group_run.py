@@ -7,36 +7,35 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import date
 
 import click
 from rich.console import Console
 from rich.text import Text
 
+from gss_assets import settings
 from gss_assets.cli.output import print_table
+from gss_assets.environment import Environment
 from gss_assets.errors import GssError, InputError
 from gss_assets.metadata import executions
 from gss_assets.metadata.ledger import run_status
-from gss_assets.metadata.store import open_store
 from gss_assets.metadata.tasks import find_task
 from gss_assets.model.clock import spell_duration
 from gss_assets.model.history import StepRecord, Task
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import GOOD_STATUSES, Status
-from gss_assets.operations.selection import RunChoices, Selection, select_run
+from gss_assets.operations.selection import RunChoices, RunSelection, select_run
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.launching import describe_step, run_group
 from gss_assets.planning.plans import active_targets
 from gss_assets.redaction import redact
 
 
-def _select(group: str, choices: RunChoices, today: date) -> tuple[Deployment, Selection]:
-    store = open_store()
-    deployment = Deployment.read(store)
+def _select(environment: Environment, group: str, choices: RunChoices) -> tuple[Deployment, RunSelection]:
+    deployment = Deployment.read(environment)
     active_targets(deployment.estate, group)
     if group not in deployment.plans:
         raise InputError(f"Every target of group {group!r} is inactive. Enable one.")
-    selection = select_run(store, deployment.estate, deployment.plans[group], choices, today)
+    selection = select_run(environment.store, deployment.estate, deployment.plans[group], choices, settings.today())
     for note in selection.notes:
         click.echo(note)
     if not selection.nodes:
@@ -44,8 +43,8 @@ def _select(group: str, choices: RunChoices, today: date) -> tuple[Deployment, S
     return deployment, selection
 
 
-def preview_group(group: str, choices: RunChoices, today: date) -> bool:
-    deployment, selection = _select(group, choices, today)
+def preview_group(environment: Environment, group: str, choices: RunChoices) -> bool:
+    deployment, selection = _select(environment, group, choices)
     all_possible = True
     for key in selection.nodes:
         click.secho(str(key), bold=True)
@@ -59,13 +58,13 @@ def preview_group(group: str, choices: RunChoices, today: date) -> bool:
     return all_possible
 
 
-def run_and_report(group: str, choices: RunChoices, today: date) -> bool:
-    deployment, selection = _select(group, choices, today)
+def run_and_report(environment: Environment, group: str, choices: RunChoices) -> bool:
+    deployment, selection = _select(environment, group, choices)
     if not selection.nodes:
         return True
     with _hang_up_cancels(), _Progress(group, selection) as progress:
         run = run_group(deployment, group, selection, progress.hear)
-    with open_store().read() as db:
+    with environment.store.read() as db:
         recorded = executions.steps(db, run.run_id)
         steps = {key: recorded.get(key) or StepRecord("NOT_RUN") for key in selection.nodes}
         tasks = {
@@ -115,7 +114,7 @@ def _figures(task: Task | None) -> tuple[object, ...]:
 class _Progress:
     """A line for each thing that happens and, on a terminal, a spinner with what is running."""
 
-    def __init__(self, group: str, selection: Selection) -> None:
+    def __init__(self, group: str, selection: RunSelection) -> None:
         self._group, self._selection = group, selection
         self._console = Console(soft_wrap=True, highlight=False, markup=False, emoji=False)
         self._spinner = self._console.status("Starting")

@@ -9,12 +9,11 @@ from datetime import timedelta
 import click
 import pyarrow as pa
 
-from gss_assets import settings
 from gss_assets.cli.output import print_table
+from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError, TransientError
-from gss_assets.lake.duck import DuckSession
+from gss_assets.lake.duckdb_session import DuckSession
 from gss_assets.lake.query import run_query
-from gss_assets.lake.store import Lake
 from gss_assets.operations.maintenance import DEFAULT_RETENTION, maintain_table, remove_old_spills
 from gss_assets.storage import locate
 
@@ -29,9 +28,10 @@ _TABLE_NAMES = """
 @click.command()
 @click.argument("sql")
 @click.option("--csv", "as_csv", is_flag=True, help="Print every row as CSV.")
-def query(sql: str, as_csv: bool) -> None:
+@click.pass_obj
+def query(environment: Environment, sql: str, as_csv: bool) -> None:
     """Run SQL, in DuckDB's dialect, over the lake. Snapshot tables show every snapshot."""
-    lake = Lake(settings.lake_root())
+    lake = environment.lake
     sql = _TABLE_NAMES if _SHOW_TABLES.fullmatch(sql) else sql
     with closing(DuckSession()) as session:
         try:
@@ -54,9 +54,10 @@ def query(sql: str, as_csv: bool) -> None:
     help="Keep replaced files this long. It must outlast your longest load or query.",
 )
 @click.option("--dry-run", is_flag=True, help="Count the files that would be removed, and change nothing.")
-def maintain(tables: tuple[str, ...], retain_hours: int, dry_run: bool) -> None:
+@click.pass_obj
+def maintain(environment: Environment, tables: tuple[str, ...], retain_hours: int, dry_run: bool) -> None:
     """Compact small files and remove old ones, in TABLES or in the whole lake. Safe beside running loads."""
-    lake = Lake(settings.lake_root())
+    lake = environment.lake
     try:
         names = [lake.open(name).name for name in tables] or lake.tables()
     except LoadError as error:

@@ -8,8 +8,8 @@ import click
 
 from gss_assets.cli.options import json_option, pipeline_option
 from gss_assets.cli.output import print_json, print_table
+from gss_assets.environment import Environment
 from gss_assets.metadata.locks import current_user
-from gss_assets.metadata.store import open_store
 from gss_assets.model.clock import now, spell_duration
 from gss_assets.operations.holds import list_holds, release_by_hand
 
@@ -21,9 +21,10 @@ def locks() -> None:
 
 @locks.command("list")
 @json_option
-def list_locks(as_json: bool) -> None:
+@click.pass_obj
+def list_locks(environment: Environment, as_json: bool) -> None:
     """Show who holds what, with the evidence that they are alive."""
-    holds = list_holds(open_store(), cache(_dagster_status))
+    holds = list_holds(environment.store, cache(_dagster_status))
     if as_json:
         print_json(holds)
     elif holds:
@@ -38,13 +39,14 @@ def list_locks(as_json: bool) -> None:
 @pipeline_option
 @click.option("--run-id", required=True, help="The owner's run id, so that a newer lock is never released by mistake.")
 @click.option("--reason", required=True, help="What you checked. It is kept in the lock history.")
-def release(dataset: str, pipeline: str | None, run_id: str, reason: str) -> None:
+@click.pass_obj
+def release(environment: Environment, dataset: str, pipeline: str | None, run_id: str, reason: str) -> None:
     """Release DATASET's lock and close its orphaned task."""
-    holder = release_by_hand(open_store(), dataset, pipeline, run_id, reason, current_user())
+    holder = release_by_hand(environment.store, dataset, pipeline, run_id, reason, current_user())
     click.echo(f"Released {holder.node}, which run {holder.run_id} held.")
     if holder.execution_id:
-        from gss_assets.orchestration.aftermath import end_dead_run
         from gss_assets.orchestration.instance import open_instance
+        from gss_assets.orchestration.run_cleanup import end_dead_run
 
         with open_instance() as instance:
             end_dead_run(instance, holder)

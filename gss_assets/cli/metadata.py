@@ -2,15 +2,16 @@
 
 import click
 
+from gss_assets.environment import Environment
 from gss_assets.metadata.asset_keys import assign_asset_keys
-from gss_assets.metadata.store import configured_store
 from gss_assets.operations.adoption import adoption_warnings
 
 
 @click.command()
-def init() -> None:
+@click.pass_obj
+def init(environment: Environment) -> None:
     """Create or upgrade the metadata tables. Existing tables and rows are left as they are."""
-    store = configured_store()
+    store = environment.connect()
     for migration in store.migrate():
         click.echo(f"Applied migration {migration.number}: {migration.description}.")
     estate = store.estate()

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gss_assets import settings
+from gss_assets.settings import current_settings
 
 _COLOURS = {"SUCCESS": "green", "SKIPPED": "cyan", "RUNNING": "yellow", "FAILED": "red", "UPSTREAM_FAILED": "red"}
 # Logs and pipes get whole lines, so that names can be searched for and commands copied.
@@ -36,7 +36,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 def _cell(value: object) -> str:
     if isinstance(value, datetime) and value.tzinfo:
-        return value.astimezone(settings.business_zone()).strftime("%Y-%m-%d %H:%M:%S %Z")
+        return value.astimezone(current_settings().timezone).strftime("%Y-%m-%d %H:%M:%S %Z")
     return "" if value is None else str(value)
 
 

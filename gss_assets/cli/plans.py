@@ -6,8 +6,9 @@ import click
 
 from gss_assets.cli.options import json_option
 from gss_assets.cli.output import print_json, print_table
+from gss_assets.environment import Environment
 from gss_assets.metadata.rows import Row
-from gss_assets.metadata.store import MetadataStore, open_store
+from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
 from gss_assets.notebook.group_plans import GroupPlans
 from gss_assets.notebook.snapshots import current_snapshot
@@ -18,9 +19,10 @@ from gss_assets.planning.forecast import forecast
 @click.argument("group")
 @json_option
 @click.option("--medallion", is_flag=True, help="Stage each target's ancestors by layer.")
-def plan(group: str, as_json: bool, medallion: bool) -> None:
+@click.pass_obj
+def plan(environment: Environment, group: str, as_json: bool, medallion: bool) -> None:
     """Show what GROUP would run if it started now, and why. Changes nothing."""
-    store = open_store()
+    store = environment.store
     if not (as_json or medallion):
         _print_forecast(store, group)
         return

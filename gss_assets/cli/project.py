@@ -10,8 +10,9 @@ from pathlib import Path
 
 import click
 
-from gss_assets import settings
+from gss_assets.environment import Environment
 from gss_assets.errors import InputError
+from gss_assets.settings import current_settings
 
 _LOOPBACK = "127.0.0.1"
 
@@ -29,7 +30,7 @@ def demo(context: click.Context) -> None:
         root = context.find_root().command
         root.main(arguments, "gss", standalone_mode=False)
 
-    database = prepare()
+    database = prepare(context.obj)
     first, second = last_two_business_days()
     gss("The contracts fill the metadata tables.", "apply", str(CONTRACTS))
     trade(database, first)
@@ -49,19 +50,23 @@ def demo(context: click.Context) -> None:
 
 @click.command()
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
-def ui(port: int) -> None:
+@click.pass_obj
+def ui(environment: Environment, port: int) -> None:
     """Start Dagster's UI, on loopback, and its daemon. A workspace.yaml in this folder is used if there is one."""
-    from gss_assets.metadata.store import open_store
     from gss_assets.orchestration.instance import instance_home, open_instance
 
-    open_store()
+    environment.connect().ready()
     try:
         socket.create_server((_LOOPBACK, port)).close()
     except OSError as error:
         raise InputError(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from None
     open_instance().dispose()
     url = f"http://{_LOOPBACK}:{port}"
-    inherited = {"DAGSTER_HOME": str(instance_home()), "GSS_HOME": str(settings.home()), "GSS_WEBSERVER_URL": url}
+    inherited = {
+        "DAGSTER_HOME": str(instance_home()),
+        "GSS_HOME": str(current_settings().home),
+        "GSS_WEBSERVER_URL": url,
+    }
     location = ["-w", "workspace.yaml"] if Path("workspace.yaml").exists() else ["-m", "gss_assets.definitions"]
     click.echo(f"Dagster is starting at {url}. Press Ctrl-C to stop it.")
     command = [sys.executable, "-m", "dagster", "dev", "-h", _LOOPBACK, "-p", str(port), *location]

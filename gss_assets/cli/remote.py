@@ -4,8 +4,8 @@ import click
 
 from gss_assets.cli.options import json_option, pipeline_option
 from gss_assets.cli.output import print_json, print_table
+from gss_assets.environment import Environment
 from gss_assets.metadata.locks import current_user
-from gss_assets.metadata.store import open_store
 from gss_assets.operations.remote_runs import attach_by_hand, forget_by_hand, list_unsettled
 
 _COLUMNS = {
@@ -24,9 +24,10 @@ def remote() -> None:
 
 @remote.command("list")
 @json_option
-def list_runs(as_json: bool) -> None:
+@click.pass_obj
+def list_runs(environment: Environment, as_json: bool) -> None:
     """Show each unsettled run, and what its service says of it now."""
-    runs = list_unsettled(open_store())
+    runs = list_unsettled(environment.store)
     if as_json:
         print_json(runs)
     elif runs:
@@ -39,9 +40,10 @@ def list_runs(as_json: bool) -> None:
 @click.argument("dataset")
 @click.argument("run_id")
 @pipeline_option
-def attach(dataset: str, run_id: str, pipeline: str | None) -> None:
+@click.pass_obj
+def attach(environment: Environment, dataset: str, run_id: str, pipeline: str | None) -> None:
     """Name the run that DATASET's unanswered launch started."""
-    run = attach_by_hand(open_store(), dataset, pipeline, run_id)
+    run = attach_by_hand(environment.store, dataset, pipeline, run_id)
     click.echo(f"The next attempt at {run.node} attaches to run {run.remote_id}.")
 
 
@@ -49,7 +51,8 @@ def attach(dataset: str, run_id: str, pipeline: str | None) -> None:
 @click.argument("dataset")
 @pipeline_option
 @click.option("--reason", required=True, help="What you checked. It is kept with the run.")
-def forget(dataset: str, pipeline: str | None, reason: str) -> None:
+@click.pass_obj
+def forget(environment: Environment, dataset: str, pipeline: str | None, reason: str) -> None:
     """Stop waiting for DATASET's run. This does not cancel it."""
-    run = forget_by_hand(open_store(), dataset, pipeline, reason, current_user())
+    run = forget_by_hand(environment.store, dataset, pipeline, reason, current_user())
     click.echo(f"The next attempt at {run.node} launches a new run.")

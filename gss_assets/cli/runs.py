@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from gss_assets import settings
 from gss_assets.cli.options import pipeline_option
+from gss_assets.environment import Environment
 from gss_assets.errors import InputError
 from gss_assets.model.request import SCOPES
 from gss_assets.operations.process import prepare_process
@@ -24,14 +24,15 @@ from gss_assets.operations.process import prepare_process
 @click.option("--to", "date_to", metavar="YYYY-MM-DD", help="Last day of a windowed load.")
 @click.option("--scope", type=click.Choice(list(SCOPES)), help="The layers of a windowed load. By default, all.")
 @click.option("--dry-run", is_flag=True, help="Print what would be sent or read, and change nothing.")
-def run(group: str, assignments: tuple[str, ...], dry_run: bool, **options: Any) -> None:
+@click.pass_obj
+def run(environment: Environment, /, group: str, assignments: tuple[str, ...], dry_run: bool, **options: Any) -> None:
     """Run GROUP's Dagster job: its targets and everything they depend on."""
     prepare_process()
     from gss_assets.cli.group_run import preview_group, run_and_report
     from gss_assets.operations.selection import RunChoices
 
     choices = RunChoices(parameters=_parameters(assignments), **options)
-    if not (preview_group if dry_run else run_and_report)(group, choices, settings.today()):
+    if not (preview_group if dry_run else run_and_report)(environment, group, choices):
         sys.exit(1)
 
 

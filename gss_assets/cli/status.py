@@ -4,16 +4,17 @@ import click
 
 from gss_assets.cli.options import json_option, pipeline_option
 from gss_assets.cli.output import print_json, print_table
-from gss_assets.metadata.store import open_store
+from gss_assets.environment import Environment
 from gss_assets.operations.status import node_statuses
 from gss_assets.operations.why import explain
 
 
 @click.command()
 @json_option
-def status(as_json: bool) -> None:
+@click.pass_obj
+def status(environment: Environment, as_json: bool) -> None:
     """Show each node's newest task."""
-    rows = node_statuses(open_store())
+    rows = node_statuses(environment.store)
     if as_json:
         print_json(rows)
     elif not rows:
@@ -30,6 +31,7 @@ def status(as_json: bool) -> None:
 @click.command()
 @click.argument("dataset")
 @pipeline_option
-def why(dataset: str, pipeline: str | None) -> None:
+@click.pass_obj
+def why(environment: Environment, dataset: str, pipeline: str | None) -> None:
     """Explain why DATASET would run, skip or be blocked, and when it is next due."""
-    click.echo("\n".join(explain(open_store(), dataset, pipeline)))
+    click.echo("\n".join(explain(environment.store, dataset, pipeline)))

@@ -2,13 +2,13 @@
 
 import click
 
-from gss_assets import settings
 from gss_assets.cli.output import print_table
-from gss_assets.engines.spark.session import active_session
+from gss_assets.environment import Environment
 from gss_assets.errors import InputError
-from gss_assets.metadata.store import configured_store
+from gss_assets.loading.backends.spark.session import active_session
 from gss_assets.metadata.unity import copying
 from gss_assets.notebook.spark.metadata_layer import unity_store
+from gss_assets.settings import current_settings
 
 
 @click.command("copy-metadata")
@@ -22,14 +22,15 @@ from gss_assets.notebook.spark.metadata_layer import unity_store
     help="What to do with a row that PostgreSQL has with other values.",
 )
 @click.option("--dry-run", is_flag=True, help="Do everything, then roll it back.")
-def copy_metadata(catalog: str, schema: str, on_conflict: str, dry_run: bool) -> None:
+@click.pass_obj
+def copy_metadata(environment: Environment, catalog: str, schema: str, on_conflict: str, dry_run: bool) -> None:
     """Copy Unity Catalog metadata, history included, into PostgreSQL in one transaction.
 
     The target is the one that GSS_SPARK_FLOW_POSTGRES_DSN and GSS_SPARK_FLOW_SCHEMA name. The source is only read.
     """
-    if settings.metadata_dsn() is None:
+    if current_settings().metadata_dsn is None:
         raise InputError("Set GSS_SPARK_FLOW_POSTGRES_DSN to the PostgreSQL database to copy into.")
-    target = configured_store()
+    target = environment.connect()
     target.pending_migrations()  # a wrong DSN shows before Spark has to start
     source = unity_store(active_session(), catalog, schema)
     report = copying.copy_metadata(source, target, on_conflict=on_conflict, dry_run=dry_run)

@@ -4,8 +4,8 @@ import click
 
 from gss_assets.cli.options import json_option, pipeline_option
 from gss_assets.cli.output import print_json, print_table
+from gss_assets.environment import Environment
 from gss_assets.errors import InputError
-from gss_assets.metadata.store import open_store
 from gss_assets.operations.watermarks import list_watermarks, set_watermark
 
 
@@ -16,9 +16,10 @@ def watermark() -> None:
 
 @watermark.command()
 @json_option
-def show(as_json: bool) -> None:
+@click.pass_obj
+def show(environment: Environment, as_json: bool) -> None:
     """Show the confirmed watermark of each CDC dataset."""
-    store = open_store()
+    store = environment.store
     rows = list_watermarks(store, store.estate())
     if as_json:
         print_json(rows)
@@ -36,11 +37,14 @@ def show(as_json: bool) -> None:
 @pipeline_option
 @click.option("--clear", is_flag=True, help="Remove the watermark, so that the next load reads everything.")
 @click.option("--reason", required=True, help="Why. It is kept with the old and new values.")
-def set_value(dataset: str, value: str | None, pipeline: str | None, clear: bool, reason: str) -> None:
+@click.pass_obj
+def set_value(
+    environment: Environment, dataset: str, value: str | None, pipeline: str | None, clear: bool, reason: str
+) -> None:
     """Set DATASET's watermark to VALUE. The next load reads the rows above it."""
     if clear == (value is not None):
         raise InputError("Give either a VALUE or --clear.")
-    key, old, warning = set_watermark(open_store(), dataset, pipeline, value, reason)
+    key, old, warning = set_watermark(environment.store, dataset, pipeline, value, reason)
     click.echo(f"The watermark of {key} was {old or 'not set'}, and is now {value or 'not set'}.")
     if warning:
         click.echo(f"Warning: {warning}", err=True)

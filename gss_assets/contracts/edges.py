@@ -11,7 +11,7 @@ from gss_assets.contracts.rows import DeclaredRows
 from gss_assets.model.estate import Edge, Node
 from gss_assets.model.load import LoadSpec
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
-from gss_assets.planning.lineage import UnreadableSql, tables_read, tables_without_schema
+from gss_assets.sql.lineage import UnreadableSql, tables_read, tables_without_schema
 
 Writers = Mapping[str, list[Node]]
 

@@ -8,27 +8,26 @@ from dotenv import set_key
 
 from gss_assets import settings
 from gss_assets.demo.insurer import write_budget
+from gss_assets.environment import Environment
 from gss_assets.errors import InputError
-from gss_assets.lake.store import Lake
-from gss_assets.metadata.store import configured_store
-from gss_assets.storage import locate
+from gss_assets.settings import current_settings
 
 CONTRACTS = Path(__file__).with_name("contracts")
 GROUP = "insurer_daily"
 GOLD_QUERY = "SELECT * FROM gold.loss_ratio ORDER BY product"
 
 
-def prepare() -> Path:
+def prepare(environment: Environment) -> Path:
     """Returns the path of the source database."""
-    _refuse_a_real_estate()
-    folder = settings.home() / "demo"
+    _refuse_a_real_estate(environment)
+    folder = current_settings().home / "demo"
     folder.mkdir(parents=True, exist_ok=True)
     database = folder / "insurer.sqlite"
     # Kept in GSS_HOME, so that `gss ui` and `gss run` find the demo's sources later.
     for name, value in (("GSS_DEMO_URL", f"sqlite:///{database}"), ("GSS_FILES_ROOT", str(folder / "files"))):
-        set_key(settings.home_defaults_file(), name, value)
+        set_key(current_settings().defaults_file, name, value)
     settings.load_defaults()
-    budgets = locate(settings.files_root()) / settings.environment() / "gss_demo" / "budget"
+    budgets = Environment.from_settings().files_folder("gss_demo/budget")
     if not budgets.exists():
         write_budget(budgets)
     return database
@@ -39,15 +38,13 @@ def last_two_business_days() -> list[date]:
     return [day for day in days if day.weekday() < 5][-2:]
 
 
-def _refuse_a_real_estate() -> None:
-    store = configured_store()
+def _refuse_a_real_estate(environment: Environment) -> None:
+    store = environment.connect()
     store.migrate()
     datasets = [entry for path in CONTRACTS.glob("*.yml") for entry in yaml.safe_load(path.read_text())["datasets"]]
     nodes = store.estate().nodes
     remedy = "Set GSS_HOME to a new folder, and unset GSS_SPARK_FLOW_POSTGRES_DSN and GSS_LAKE."
     if nodes.keys() - {(entry["pipeline"], entry["dataset"]) for entry in datasets}:
         raise InputError(f"The metadata in {store.label} has other datasets, which the demo would disturb. {remedy}")
-    if not nodes and (
-        taken := [entry["target"] for entry in datasets if Lake(settings.lake_root()).exists(entry["target"])]
-    ):
+    if not nodes and (taken := [entry["target"] for entry in datasets if environment.lake.exists(entry["target"])]):
         raise InputError(f"The lake already has {', '.join(taken)}, which the demo would overwrite. {remedy}")

@@ -8,14 +8,14 @@ import pyarrow as pa
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import find_column, spell_type
 from gss_assets.lake.keyed import HISTORY_FIELDS, Keyed
-from gss_assets.lake.plan import INCOMING, STORED, Change, Session, WritePlan, count, equal, listed
+from gss_assets.lake.plan import INCOMING, STORED, Session, TableChange, WritePlan, count
 from gss_assets.lake.quality import Screening, enforce, judge_size, screen_rows
-from gss_assets.lake.store import Lake, Table
+from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.model.checks import CheckResult
 from gss_assets.model.clock import zone_named
 from gss_assets.model.names import SNAPSHOT_COLUMN
 from gss_assets.model.outcome import Counts
-from gss_assets.sources.sql.text import quote
+from gss_assets.sql.quoting import equal, listed, quote
 
 
 def window_condition(plan: WritePlan, schema: pa.Schema) -> str | None:
@@ -33,8 +33,8 @@ def window_condition(plan: WritePlan, schema: pa.Schema) -> str | None:
 
 
 def work_out(
-    session: Session, lake: Lake, plan: WritePlan, table: Table | None, schema: pa.Schema, rows: int
-) -> Change:
+    session: Session, lake: Lake, plan: WritePlan, table: LakeTable | None, schema: pa.Schema, rows: int
+) -> TableChange:
     """The commit that loads INCOMING into `table`. Raises ChecksFailed when a check refuses it.
 
     INCOMING has `rows` rows under `schema`. For a backfill it holds only the window's rows, and for a snapshot
@@ -43,14 +43,16 @@ def work_out(
     return _Load(session, lake, plan, table, schema).change(rows)
 
 
-def schema_after(table: Table | None, change: Change) -> pa.Schema:
+def schema_after(table: LakeTable | None, change: TableChange) -> pa.Schema:
     if table is None or (change.operation == "overwrite" and change.where is None):
         return change.schema
     return table.schema if change.operation == "none" else _widened(table.schema, change.schema)
 
 
 class _Load:
-    def __init__(self, session: Session, lake: Lake, plan: WritePlan, table: Table | None, schema: pa.Schema) -> None:
+    def __init__(
+        self, session: Session, lake: Lake, plan: WritePlan, table: LakeTable | None, schema: pa.Schema
+    ) -> None:
         self._session, self._lake, self._plan, self._table, self._schema = session, lake, plan, table, schema
         self._mode = plan.write.mode
         self._keyed = Keyed(session, plan, schema) if plan.write.keys else None
@@ -61,7 +63,7 @@ class _Load:
         self._stored = _widened(table.schema, own) if table else own
         self._define_stored()
 
-    def change(self, rows: int) -> Change:
+    def change(self, rows: int) -> TableChange:
         plan = self._plan
         screening = screen_rows(self._session, self._lake, plan, self._schema, rows, lambda: self._staying(INCOMING))
         by_label = {result.label: result for result in (*screening.results, *self._judge_size(screening))}
@@ -81,33 +83,35 @@ class _Load:
             warnings=change.warnings + self._missing_columns(),
         )
 
-    def _keyed_change(self, keyed: Keyed, screening: Screening) -> Change:
+    def _keyed_change(self, keyed: Keyed, screening: Screening) -> TableChange:
         rows = keyed.one_row_per_key(screening.accepted)
         if self._mode == "scd2":
             return keyed.history(rows, self._stored)
         if self._table is None and rows == screening.accepted:
-            return Change("append", rows, self._schema, Counts(rows_inserted=screening.accepted_rows))
+            return TableChange("append", rows, self._schema, Counts(rows_inserted=screening.accepted_rows))
         return keyed.merge(rows)
 
-    def _plain_change(self, screening: Screening) -> Change:
+    def _plain_change(self, screening: Screening) -> TableChange:
         table, relation, rows, day = self._table, screening.accepted, screening.accepted_rows, self._plan.snapshot_date
         if self._mode == "snapshot":
             where = f"{quote(SNAPSHOT_COLUMN)} = '{day}'"
             counts = Counts(rows_inserted=rows, rows_deleted=table.count(day) if table else 0)
-            return Change("overwrite", relation, self._schema, counts, where)
+            return TableChange("overwrite", relation, self._schema, counts, where)
         if self._window:
             replaced = count(self._session, f"{STORED} WHERE {self._window}")
             counts = Counts(rows_inserted=rows, rows_deleted=replaced)
-            return Change("overwrite" if rows or replaced else "none", relation, self._schema, counts, self._window)
+            return TableChange(
+                "overwrite" if rows or replaced else "none", relation, self._schema, counts, self._window
+            )
         if self._mode == "overwrite":
             counts = Counts(rows_inserted=rows, rows_deleted=table.count() if table else 0)
-            return Change("overwrite", relation, self._schema, counts)
+            return TableChange("overwrite", relation, self._schema, counts)
         if self._plan.rereads:
             columns = listed(self._schema.names)
             unseen = f"SELECT {columns} FROM {relation} EXCEPT ALL SELECT {columns} FROM {STORED}"
             self._session.define(relation := "gss_unseen", unseen, keep=True)
             rows = count(self._session, relation)
-        return Change("append" if rows else "none", relation, self._schema, Counts(rows_inserted=rows))
+        return TableChange("append" if rows else "none", relation, self._schema, Counts(rows_inserted=rows))
 
     def _staying(self, replacing: str) -> str | None:
         """The rows that readers see now and will still see after `replacing` is loaded."""

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from gss_assets.errors import LoadError, did_you_mean
+from gss_assets.lake.values import TIMESTAMP, in_zone
 from gss_assets.model.load import WriteSpec
-from gss_assets.sources.sql.values import TIMESTAMP, in_zone
 
 ANY_TYPE = {b"gss_any_type": b""}
 """Marks a field that has only nulls, and whose type is a guess."""

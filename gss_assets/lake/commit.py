@@ -16,11 +16,11 @@ from deltalake.transaction import AddAction, PostCommitHookProperties, create_ta
 from gss_assets.errors import GssError, TransientError
 from gss_assets.lake.changes import schema_after
 from gss_assets.lake.failures import is_disk_full, storage_errors
-from gss_assets.lake.plan import DELETE_FLAG, Change, equal
+from gss_assets.lake.plan import DELETE_FLAG, TableChange
 from gss_assets.lake.stamp import Stamp
-from gss_assets.lake.store import Lake, Table
+from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.model.names import SNAPSHOT_COLUMN
-from gss_assets.sources.sql.text import quote
+from gss_assets.sql.quoting import equal, quote
 from gss_assets.storage import delta_options, locate
 
 # The log holds the stamps that recovery reads, so only `gss maintain` may trim it.
@@ -45,9 +45,9 @@ os.environ.setdefault("DELTARS_MAX_CONCURRENT_WRITERS", "1")
 class Commit:
     lake: Lake
     target: str
-    table: Table | None
+    table: LakeTable | None
     """The version against which the change was worked out."""
-    change: Change
+    change: TableChange
     read: Callable[[], pa.RecordBatchReader]
     """The change's rows. A snapshot's include SnapshotDate."""
     snapshot: date | None = None

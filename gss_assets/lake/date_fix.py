@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gss_assets.errors import LoadError, did_you_mean
+from gss_assets.lake.values import FIRST_GREGORIAN_DAY, FIRST_SAFE_TIMESTAMP_DAY
 from gss_assets.model.columns import name_key
 from gss_assets.model.files import DateFix
-from gss_assets.sources.files.calendars import FIRST_GREGORIAN_DAY, FIRST_SAFE_TIMESTAMP_DAY
 
 AUDIT_SCHEMA = pa.schema(
     [(name, pa.string()) for name in ("column_name", "original_value", "row_identifier", "action")]

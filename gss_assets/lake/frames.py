@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import ANY_TYPE
-from gss_assets.sources.sql.values import BATCH_ROWS
+from gss_assets.lake.values import BATCH_ROWS
 
 
 def as_stream(data: Any) -> pa.RecordBatchReader:

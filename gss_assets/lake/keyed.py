@@ -8,21 +8,9 @@ import pyarrow as pa
 
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import find_column
-from gss_assets.lake.plan import (
-    DELETE_FLAG,
-    INCOMING,
-    STORED,
-    Change,
-    Session,
-    WritePlan,
-    count,
-    digest,
-    equal,
-    listed,
-    sample,
-)
+from gss_assets.lake.plan import DELETE_FLAG, INCOMING, STORED, Session, TableChange, WritePlan, count, digest, sample
 from gss_assets.model.outcome import Counts
-from gss_assets.sources.sql.text import quote
+from gss_assets.sql.quoting import equal, listed, quote
 
 SURROGATE_KEY = "surrogate_key"
 HISTORY_FIELDS = (
@@ -74,7 +62,7 @@ class Keyed:
             )
         return rows
 
-    def merge(self, rows: str) -> Change:
+    def merge(self, rows: str) -> TableChange:
         self._session.define(
             _CHANGES,
             f"SELECT s.*, FALSE AS {DELETE_FLAG}, "
@@ -90,7 +78,7 @@ class Keyed:
             )
         return change
 
-    def history(self, rows: str, stored: pa.Schema) -> Change:
+    def history(self, rows: str, stored: pa.Schema) -> TableChange:
         """Versions last from `valid_from` up to, but not including, `valid_to`. A key has one version a day."""
         self._refuse_unfit_columns()
         session, day = self._session, f"DATE '{self._plan.snapshot_date}'"
@@ -123,12 +111,12 @@ class Keyed:
         keys = listed(self.keys)
         return f"(SELECT {keys} FROM {rows} GROUP BY {keys} HAVING count(*) > 1) r"
 
-    def _change(self, schema: pa.Schema, merge_on: tuple[str, ...]) -> Change:
+    def _change(self, schema: pa.Schema, merge_on: tuple[str, ...]) -> TableChange:
         found = dict(self._session.rows(f"SELECT _gss_kind, count(*) FROM {_CHANGES} GROUP BY _gss_kind"))
         inserted, updated, deleted, older = (found.get(kind, 0) for kind in ("insert", "update", "delete", "older"))
         counts = Counts(rows_inserted=inserted, rows_updated=updated, rows_deleted=deleted)
         warnings = (f"{older} rows were not applied: the table has a newer {self._order} for their key.",)
-        change = Change("append" if inserted else "none", "gss_applied", schema, counts, warnings=warnings[:older])
+        change = TableChange("append" if inserted else "none", "gss_applied", schema, counts, warnings=warnings[:older])
         columns = schema.names
         if updated or deleted:
             change = replace(change, operation="merge", merge_on=merge_on, merge_within=self._key_ranges())

@@ -11,12 +11,12 @@ from typing import Any, Literal, Protocol
 
 import pyarrow as pa
 
-from gss_assets.lake.store import Table
+from gss_assets.lake.tables import LakeTable
 from gss_assets.model.checks import Check, CheckResult
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Counts
 from gss_assets.model.request import Window
-from gss_assets.sources.sql.text import quote
+from gss_assets.sql.quoting import literal, quote
 
 INCOMING = "gss_incoming"
 """The relation that holds a load's rows, under the schema that `columns.fit_schema` gave."""
@@ -27,7 +27,7 @@ DELETE_FLAG = "_gss_delete"
 class Session(Protocol):
     """A SQL engine working in UTC. Relation names are private to one load."""
 
-    def attach(self, name: str, table: Table, snapshot: date | None = None) -> None:
+    def attach(self, name: str, table: LakeTable, snapshot: date | None = None) -> None:
         """Name that version of a table, or one snapshot of it."""
 
     def define(self, name: str, query: str, *, keep: bool = False) -> None:
@@ -63,7 +63,7 @@ class WritePlan:
 
 
 @dataclass(frozen=True)
-class Change:
+class TableChange:
     """One commit, worked out but not yet made."""
 
     operation: Literal["none", "append", "overwrite", "merge"]
@@ -80,20 +80,6 @@ class Change:
     """The relation of rows that checks set aside."""
     checks: tuple[CheckResult, ...] = ()
     warnings: tuple[str, ...] = ()
-
-
-def literal(value: object) -> str:
-    if isinstance(value, bool | int | float):
-        return repr(value)
-    return "'" + str(value).replace("'", "''") + "'"
-
-
-def listed(names: Iterable[str], alias: str = "") -> str:
-    return ", ".join(f"{alias}.{quote(name)}" if alias else quote(name) for name in names)
-
-
-def equal(names: Iterable[str], left: str, right: str, operator: str = "=") -> str:
-    return " AND ".join(f"({left}.{quote(name)} {operator} {right}.{quote(name)})" for name in names) or "TRUE"
 
 
 def count(session: Session, rows: str) -> int:

@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import find_column
-from gss_assets.lake.plan import INCOMING, Session, WritePlan, count, listed, literal, sample
-from gss_assets.lake.query import to_duckdb
-from gss_assets.lake.store import Lake
+from gss_assets.lake.plan import INCOMING, Session, WritePlan, count, sample
+from gss_assets.lake.tables import Lake
 from gss_assets.model.checks import Check, CheckResult, ChecksFailed
-from gss_assets.sources.sql.text import quote
+from gss_assets.sql.duckdb_dialect import to_duckdb
+from gss_assets.sql.quoting import listed, literal, quote
 
 REASON = "quarantine_reason"
 _FLAGGED = "gss_flagged"

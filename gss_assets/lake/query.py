@@ -6,33 +6,16 @@ from typing import Any
 
 import pyarrow as pa
 
-from gss_assets.errors import LoadError
-from gss_assets.lake.duck import DuckSession
-from gss_assets.lake.store import Table
+from gss_assets.lake.duckdb_session import DuckSession
+from gss_assets.lake.tables import LakeTable
+from gss_assets.lake.values import refuse_distant_dates
 from gss_assets.model.names import table_parts
-from gss_assets.sources.sql.values import refuse_distant_dates
-
-
-def to_duckdb(sql: str, dialect: str) -> str:
-    if dialect == "duckdb":
-        return sql
-    import sqlglot
-
-    try:
-        return ";\n".join(
-            sqlglot.transpile(sql, read=dialect, write="duckdb", unsupported_level=sqlglot.ErrorLevel.RAISE)
-        )
-    except sqlglot.errors.SqlglotError as error:
-        raise LoadError(
-            f"This {dialect} SQL could not be translated: {str(error).splitlines()[0]} "
-            "Correct it, or write it in DuckDB's dialect."
-        ) from None
 
 
 def run_query(
     session: DuckSession,
     sql: str,
-    tables: Iterable[Table],
+    tables: Iterable[LakeTable],
     as_of: date | None = None,
     parameters: Mapping[str, Any] | None = None,
     *,

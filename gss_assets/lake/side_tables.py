@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from gss_assets.errors import LoadError
-from gss_assets.lake.plan import Session, WritePlan, digest, listed, literal
+from gss_assets.lake.plan import Session, WritePlan, digest
 from gss_assets.lake.quality import REASON
-from gss_assets.lake.store import Table
+from gss_assets.lake.tables import LakeTable
+from gss_assets.lake.values import TIMESTAMP
 from gss_assets.model.clock import now
 from gss_assets.model.names import table_parts
-from gss_assets.sources.sql.text import quote
-from gss_assets.sources.sql.values import TIMESTAMP
+from gss_assets.sql.quoting import listed, literal, quote
 
 AUDIT_TABLE = "audit.date_fix"
 
@@ -35,7 +35,7 @@ class SideRows:
         added = [(name, pa.string()) for name in self.labels] + [("recorded_at", TIMESTAMP), ("id", pa.string())]
         return pa.schema([*self.schema, *((self.prefix + name, kind) for name, kind in added)])
 
-    def unrecorded(self, session: Session, plan: WritePlan, stored: Table | None, name: str) -> None:
+    def unrecorded(self, session: Session, plan: WritePlan, stored: LakeTable | None, name: str) -> None:
         """Define `name` as the rows, under `stored_schema`, that the side table lacks."""
         key = quote(f"{self.prefix}id")
         content = digest(self.identity, "r", literal(f"{plan.target}|{self.scope}|"))

@@ -2,18 +2,17 @@
 
 import os
 import tempfile
-from pathlib import Path
 
 import pyarrow as pa
 
-from gss_assets import settings
 from gss_assets.lake.failures import storage_errors
+from gss_assets.settings import current_settings
 
 SPILL_PREFIX = "gss-spill-"
 
 
 def staging_folder() -> str:
-    folder = Path(settings.text("GSS_STAGING_DIR") or settings.home() / "staging").expanduser()
+    folder = current_settings().staging_dir or current_settings().home / "staging"
     with storage_errors(str(folder)):
         folder.mkdir(parents=True, exist_ok=True)
     return str(folder)

@@ -13,13 +13,13 @@ import pyarrow as pa
 from gss_assets.lake.changes import schema_after, window_condition, work_out
 from gss_assets.lake.columns import ANY_TYPE, describe, find_column, fit_batch, fit_schema, on_local_clock
 from gss_assets.lake.commit import Commit, Overtaken
-from gss_assets.lake.duck import DuckSession
+from gss_assets.lake.duckdb_session import DuckSession
 from gss_assets.lake.frames import as_stream
-from gss_assets.lake.plan import DELETE_FLAG, INCOMING, Change, WritePlan, count
+from gss_assets.lake.plan import DELETE_FLAG, INCOMING, TableChange, WritePlan, count
 from gss_assets.lake.side_tables import SideRows, audited_rows, quarantined_rows
 from gss_assets.lake.spool import Spool
 from gss_assets.lake.stamp import Stamp
-from gss_assets.lake.store import Lake, Table
+from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.model.files import DateFix
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.names import SNAPSHOT_COLUMN
@@ -40,7 +40,7 @@ class StagedWrite:
     """Call `stage`, then `commit`, and always `close`. Until `commit`, the lake is untouched."""
 
     def __init__(
-        self, lake: Lake, plan: WritePlan, table: Table | None, check_cancelled: Callable[[], None] = lambda: None
+        self, lake: Lake, plan: WritePlan, table: LakeTable | None, check_cancelled: Callable[[], None] = lambda: None
     ) -> None:
         self._lake, self._plan, self._table, self._check_cancelled = lake, plan, table, check_cancelled
         self._open = ExitStack()
@@ -151,7 +151,7 @@ class StagedWrite:
         if fixed:
             self._side_rows.append(audited_rows(self._plan, AUDIT, audit_schema))
 
-    def _read_change(self, change: Change, snapshot: date | None) -> pa.RecordBatchReader:
+    def _read_change(self, change: TableChange, snapshot: date | None) -> pa.RecordBatchReader:
         schema = change.schema.append(pa.field(DELETE_FLAG, pa.bool_())) if change.merge_on else change.schema
         if not {change.relation, change.relation + "_out"} & set(self._spools):
             rows = self._session.stream(f"SELECT * FROM {change.relation}")
@@ -167,7 +167,7 @@ class StagedWrite:
             stored, name = self._lake.find(side.table), f"gss_{uuid.uuid4().hex}"
             schema = fit_schema(side.stored_schema, stored and stored.schema, WriteSpec(mode="append"), side.table)
             side.unrecorded(self._session, self._plan, stored, name)
-            change = Change("append", name, schema, Counts(rows_inserted=count(self._session, name)))
+            change = TableChange("append", name, schema, Counts(rows_inserted=count(self._session, name)))
             try:
                 if change.counts.rows_inserted:
                     read = partial(self._read_change, change, None)
@@ -178,7 +178,7 @@ class StagedWrite:
                     raise
 
 
-def _settled_schema(table: Table, plan: WritePlan, incoming: pa.Schema) -> pa.Schema:
+def _settled_schema(table: LakeTable, plan: WritePlan, incoming: pa.Schema) -> pa.Schema:
     """A column that came with no value and no type was stored as text. It takes the type of its first values."""
     if table.is_snapshot or plan.write.mode == "snapshot" or plan.window:
         return table.schema

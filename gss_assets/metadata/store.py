@@ -12,7 +12,6 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 from sqlalchemy import Connection, Engine
 
-from gss_assets import settings
 from gss_assets.errors import InputError, MetadataUnavailable
 from gss_assets.metadata import migrations
 from gss_assets.metadata.columns import ZONE_ATTRIBUTE
@@ -23,6 +22,7 @@ from gss_assets.model.estate import Estate
 from gss_assets.model.history import History
 from gss_assets.model.names import NodeKey
 from gss_assets.redaction import redact, remember_secret
+from gss_assets.settings import current_settings
 
 _BUSY_SECONDS = 60
 
@@ -36,7 +36,8 @@ class MetadataStore:
         """`serial` is for engines that have a single connection, which threads must take in turn."""
         self.schema = schema
         self.label = label
-        self.zone = zone or settings.metadata_zone()
+        self.zone = zone or current_settings().metadata_timezone
+        self._is_ready = False
         setattr(engine.dialect, ZONE_ATTRIBUTE, self.zone)
         self.engine = engine.execution_options(schema_translate_map={None: schema})
         self._reading: AbstractContextManager[object] = threading.RLock() if serial else nullcontext()
@@ -84,6 +85,15 @@ class MetadataStore:
         with self.write() as db:
             return migrations.migrate(db, self.schema)
 
+    def ready(self) -> "MetadataStore":
+        """This store, once its tables are current. The embedded one is upgraded unasked; others need `gss init`."""
+        if not self._is_ready:
+            if self.engine.dialect.name == "sqlite":
+                self.migrate()
+            self.require_current()
+            self._is_ready = True
+        return self
+
     def require_current(self) -> "MetadataStore":
         if self.pending_migrations():
             raise InputError(f"The metadata in {self.label} is not set up for this version. Run `gss init`.")
@@ -111,11 +121,7 @@ class MetadataStore:
             ) from None
 
 
-def embedded_path() -> Path:
-    return settings.home() / "metadata.db"
-
-
-def embedded_store(path: Path) -> MetadataStore:
+def embedded_store(path: Path, zone: ZoneInfo | None = None) -> MetadataStore:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -127,7 +133,7 @@ def embedded_store(path: Path) -> MetadataStore:
         return connection
 
     engine = sa.create_engine("sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=-1)
-    return MetadataStore(engine, None, str(path))
+    return MetadataStore(engine, None, str(path), zone=zone)
 
 
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
@@ -139,7 +145,7 @@ def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
             raise
 
 
-def postgres_store(dsn: str, schema: str) -> MetadataStore:
+def postgres_store(dsn: str, schema: str, zone: ZoneInfo | None = None) -> MetadataStore:
     """`dsn` is a URL, with or without a SQLAlchemy driver name, or libpq's key=value form."""
     import psycopg2
     from psycopg2.extensions import parse_dsn
@@ -160,23 +166,10 @@ def postgres_store(dsn: str, schema: str) -> MetadataStore:
         pool_timeout=_BUSY_SECONDS,
         use_native_hstore=False,
     )
-    return MetadataStore(engine, schema, f"PostgreSQL schema {schema!r}")
-
-
-def configured_store() -> MetadataStore:
-    """The store that the environment names, whatever state its tables are in."""
-    dsn = settings.metadata_dsn()
-    return postgres_store(dsn, settings.metadata_schema()) if dsn else embedded_store(embedded_path())
-
-
-def open_store() -> MetadataStore:
-    """The store that the environment names, ready for use and shared within the process."""
-    return _ready_store(settings.metadata_dsn(), settings.metadata_schema(), embedded_path(), settings.metadata_zone())
+    return MetadataStore(engine, schema, f"PostgreSQL schema {schema!r}", zone=zone)
 
 
 @lru_cache(maxsize=4)
-def _ready_store(dsn: str | None, *_rest_of_cache_key: object) -> MetadataStore:
-    store = configured_store()
-    if dsn is None:
-        store.migrate()
-    return store.require_current()
+def shared_store(place: str | Path, schema: str, zone: ZoneInfo) -> MetadataStore:
+    """The process's one store, and so its one pool, for a PostgreSQL DSN or for the path of an embedded database."""
+    return embedded_store(place, zone) if isinstance(place, Path) else postgres_store(place, schema, zone)

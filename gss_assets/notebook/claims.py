@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from gss_assets.engines.waiting import has_stopped
 from gss_assets.errors import LockHeld, LockLost
+from gss_assets.lifecycle.lock_waiting import has_stopped
 from gss_assets.metadata import additions, ledger, locks
 from gss_assets.metadata.rows import find_row, find_rows, update_rows
 from gss_assets.metadata.tables import run, task_run
@@ -17,7 +17,7 @@ from gss_assets.model.history import Holder, HolderKind
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Action, Status
 from gss_assets.model.request import NO_ADVANCE, WINDOWED, LoadRequest, Window
-from gss_assets.planning.holders import describe_holder, release_advice
+from gss_assets.planning.lock_liveness import describe_holder, release_advice
 
 # gss-bi-udfs records a skip through a context that starts a task. These are the nodes for which this process
 # was last told to skip, so that such a context can be told from one that means to load.

@@ -7,7 +7,6 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from gss_assets.engines.remote.copy_data import CopyResult, Output, copy_parameters, read_copy, read_upper_bound
 from gss_assets.errors import InputError, LoadError, LockHeld, LockLost
 from gss_assets.metadata import ledger, watermarks
 from gss_assets.metadata.history import read_history
@@ -29,6 +28,7 @@ from gss_assets.notebook.snapshots import current_snapshot
 from gss_assets.notebook.stores import create_metadata_store
 from gss_assets.planning.freshness import decide_freshness
 from gss_assets.redaction import redact
+from gss_assets.remote.copy_data import CopyResult, Output, copy_parameters, read_copy, read_upper_bound
 
 _IDS = ("pipeline_name", "dataset", "run_id", "task_run_id")
 _ABSENT = (None, "", "null")

@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from upath import UPath
 
-from gss_assets import settings
+from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError, TransientError
 from gss_assets.model.columns import quote_name
 from gss_assets.model.files import ReadOptions
@@ -14,7 +15,7 @@ from gss_assets.model.names import folder_parts
 from gss_assets.notebook.session import get_spark
 from gss_assets.sources.files.errors import ConversionError, UnreadableFile
 from gss_assets.sources.files.formats import family_of
-from gss_assets.sources.files.versions import list_versions, versions_folder
+from gss_assets.sources.files.versions import list_versions
 from gss_assets.storage import locate
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ def load_latest_file(
         "sheet": sheet_name,
     }
     names = [extensions] if isinstance(extensions, str) else extensions or ()
-    folder = versions_folder(source_file.strip("/"), env)
+    folder = _environment(env).files_folder(source_file.strip("/"))
     return _load(spark, folder, given | options, schema, [name.lower().lstrip(".") for name in names])
 
 
@@ -129,8 +130,14 @@ def load_latest_parquet(
     """The latest Parquet file in DATA_BASE_SCHEMA/env/table, beside the files root, or None when there is none."""
     if not (data_base and schema and table):
         raise InputError("load_latest_parquet needs data_base, schema and table.")
-    steps = folder_parts(f"{data_base}_{schema}/{env or settings.environment()}/{table}")
-    return _load(spark, locate(settings.files_root()).parent.joinpath(*steps), {"format": "parquet"}, None, [])
+    environment = _environment(env)
+    steps = folder_parts(f"{data_base}_{schema}/{environment.stage}/{table}")
+    return _load(spark, locate(environment.files_root).parent.joinpath(*steps), {"format": "parquet"}, None, [])
+
+
+def _environment(stage: str | None) -> Environment:
+    environment = Environment.from_settings()
+    return replace(environment, stage=stage or environment.stage)
 
 
 def _load(

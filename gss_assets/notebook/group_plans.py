@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from gss_assets.engines.remote.launches import layered_parameters
 from gss_assets.errors import InputError
 from gss_assets.metadata import tables
 from gss_assets.metadata.rows import Row, node_columns
@@ -25,6 +24,7 @@ from gss_assets.planning import medallion
 from gss_assets.planning.dependencies import DEFAULT_RULES, Rules
 from gss_assets.planning.freshness import decide
 from gss_assets.planning.plans import PlanStep, active_targets, group_plan
+from gss_assets.remote.launches import layered_parameters
 
 _FLAGS = ("should_process", "decision", "has_dataset_execution_policy", "dataset_execution_policy_active")
 _REUSE = ("reused_run_id", "reused_task_run_id", "next_eligible_ts", "min_interval_minutes")

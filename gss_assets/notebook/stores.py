@@ -10,12 +10,14 @@ from zoneinfo import ZoneInfo
 from dotenv import find_dotenv, load_dotenv
 
 from gss_assets import settings
+from gss_assets.environment import Environment
 from gss_assets.errors import InputError
 from gss_assets.metadata import migrations
-from gss_assets.metadata.store import MetadataStore, embedded_path, open_store, postgres_store
-from gss_assets.notebook.borrowed import borrowed_engine
+from gss_assets.metadata.store import MetadataStore, postgres_store
+from gss_assets.notebook.caller_connection import borrowed_engine
 from gss_assets.notebook.session import get_spark
 from gss_assets.notebook.spark.metadata_layer import BACKEND_NAMES, unity_store
+from gss_assets.settings import current_settings
 
 _SCOPE, _KEY = "GSS_SPARK_FLOW_POSTGRES_DSN_SECRET_SCOPE", "GSS_SPARK_FLOW_POSTGRES_DSN_SECRET_KEY"
 _POSTGRES = ("postgres", "postgresql")
@@ -74,22 +76,22 @@ def init_metadata_layer_postgres(
 
 
 def _schema_name(schema: str | None) -> str:
-    return schema if schema and schema is not DEFAULT_SCHEMA else settings.metadata_schema()
+    return schema if schema and schema is not DEFAULT_SCHEMA else current_settings().metadata_schema
 
 
 def _find_store(connection: Any, dsn: str | None, schema: str | None, spark: Any) -> MetadataStore:
     if connection is None and not dsn:
         load_dotenv(find_dotenv(usecwd=True))
-        dsn = _secret_dsn(spark) or settings.metadata_dsn()
+        dsn = _secret_dsn(spark) or current_settings().metadata_dsn
     name = _schema_name(schema)
     if isinstance(connection, str):
         raise InputError("The metadata connection is text. Pass it as the DSN (metadata_dsn) instead.")
     if connection is not None:
-        return _shared_store(connection, name, settings.metadata_zone(), os.getpid())
+        return _shared_store(connection, name, current_settings().metadata_timezone, os.getpid())
     if dsn:
-        return _shared_store(dsn, name, settings.metadata_zone(), os.getpid())
-    if embedded_path().exists():
-        return open_store()
+        return _shared_store(dsn, name, current_settings().metadata_timezone, os.getpid())
+    if current_settings().embedded_metadata.exists():
+        return Environment.from_settings().store
     raise InputError(
         "No metadata database is configured. Pass metadata_connection or metadata_dsn, "
         f"name a Databricks secret with {_SCOPE} and {_KEY}, or set GSS_SPARK_FLOW_POSTGRES_DSN. "
@@ -101,12 +103,12 @@ def _find_store(connection: Any, dsn: str | None, schema: str | None, spark: Any
 def _shared_store(source: Any, schema: str, zone: ZoneInfo, _process: int) -> MetadataStore:
     """Contexts share one pool, or take turns on one connection. A forked child must open its own."""
     if isinstance(source, str):
-        return postgres_store(source, schema)
+        return postgres_store(source, schema, zone)
     return MetadataStore(borrowed_engine(source), schema, f"PostgreSQL schema {schema!r}", zone=zone, serial=True)
 
 
 def _secret_dsn(spark: Any) -> str | None:
-    scope, key = settings.text(_SCOPE), settings.text(_KEY)
+    scope, key = settings.variable(_SCOPE), settings.variable(_KEY)
     if not (scope or key):
         return None
     if not (scope and key):

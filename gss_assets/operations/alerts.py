@@ -3,14 +3,14 @@
 import logging
 from typing import Any
 
-from gss_assets import settings
 from gss_assets.metadata import additions, executions
 from gss_assets.metadata.rows import delete_rows, insert_if_absent, node_columns
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
 from gss_assets.model.outcome import GOOD_STATUSES, Status
 from gss_assets.operations.holds import zombie_holds
-from gss_assets.planning.holders import describe_holder, release_advice
+from gss_assets.planning.lock_liveness import describe_holder, release_advice
+from gss_assets.settings import current_settings
 
 _TIMEOUT_SECONDS = 10
 _LISTED_FAILURES = 10
@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 
 def alert_failed_run(store: MetadataStore, execution_id: str, job_name: str) -> None:
-    if not settings.text("GSS_WEBHOOK_URL"):
+    if not current_settings().webhook_url:
         return
     with store.read() as db:
         steps = executions.steps(db, execution_id)
@@ -51,7 +51,7 @@ def alert_zombies(store: MetadataStore) -> int:
 def _send_once(store: MetadataStore, alert_id: str, payload: dict[str, Any]) -> None:
     import requests
 
-    if not (url := settings.text("GSS_WEBHOOK_URL")):
+    if not (url := current_settings().webhook_url):
         return
     with store.write() as db:
         if not insert_if_absent(db, additions.alert, {"alert_id": alert_id, "sent_ts": now()}):

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from gss_assets import settings
 from gss_assets.contracts.changes import Change
 from gss_assets.contracts.folder import read_contracts
 from gss_assets.contracts.meaning import same
 from gss_assets.contracts.ownership import Deployed, deployed_in
 from gss_assets.contracts.proposal import propose
 from gss_assets.contracts.wording import details, edits_of
-from gss_assets.lake.store import Lake
+from gss_assets.environment import Environment
+from gss_assets.lake.tables import Lake
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now, spell_duration
 from gss_assets.model.estate import Estate, Node, Policy
@@ -23,7 +23,7 @@ from gss_assets.operations.cadence import halved_nodes
 from gss_assets.operations.holds import zombie_holds
 from gss_assets.planning.commands import command
 from gss_assets.planning.freshness import decide_freshness
-from gss_assets.planning.holders import describe_holder, release_advice
+from gss_assets.planning.lock_liveness import describe_holder, release_advice
 from gss_assets.redaction import redact
 from gss_assets.sources.dataflow import list_entities
 
@@ -39,15 +39,16 @@ class Finding:
     runbook: str = _CONFIGURATION
 
 
-def audit(store: MetadataStore, contracts_dir: Path | None, *, days: int = 7) -> list[Finding]:
+def audit(environment: Environment, contracts_dir: Path | None, *, days: int = 7) -> list[Finding]:
     """Every finding. Without `contracts_dir`, all but the contracts that differ from what is deployed."""
+    store = environment.store
     deployed, moment = deployed_in(store), now()
     estate = deployed.estate
     history = store.history(estate)
     return [
         *(_undeployed(deployed, contracts_dir) if contracts_dir else ()),
         *_edited_by_hand(deployed),
-        *_not_loading(estate, history, moment, days),
+        *_not_loading(environment.lake, estate, history, moment, days),
         *_zombies(store, estate, moment),
         *_harmful_policies(estate, history, moment),
     ]
@@ -94,8 +95,7 @@ def _edited_by_hand(deployed: Deployed) -> Iterator[Finding]:
         yield Finding("edited_by_hand", subject.pipeline, subject.dataset, redact(message))
 
 
-def _not_loading(estate: Estate, history: History, moment: datetime, days: int) -> Iterator[Finding]:
-    lake = Lake(settings.lake_root())
+def _not_loading(lake: Lake, estate: Estate, history: History, moment: datetime, days: int) -> Iterator[Finding]:
     for key, node in estate.nodes.items():
         if not node.active:
             continue

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from gss_assets.engines.waiting import has_stopped, patience
 from gss_assets.errors import InputError, LockLost, did_you_mean
+from gss_assets.lifecycle.lock_waiting import has_stopped, patience
 from gss_assets.metadata import executions, ledger, locks
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
 from gss_assets.model.estate import Estate
 from gss_assets.model.history import Holder, HolderKind, StepRecord
 from gss_assets.model.outcome import Status
-from gss_assets.planning.holders import is_zombie
+from gss_assets.planning.lock_liveness import is_zombie
 from gss_assets.redaction import redact
 
 
@@ -55,7 +55,7 @@ def _evidence(holder: Holder) -> dict[str, Any]:
 def _remote_status(store: MetadataStore, estate: Estate, holder: Holder) -> str | None:
     if holder.kind == HolderKind.STEP:
         return None
-    from gss_assets.engines.remote import remote_status
+    from gss_assets.remote import remote_status
 
     return remote_status(store, estate, holder.node)
 

@@ -12,7 +12,7 @@ from gss_assets.errors import LoadError
 from gss_assets.lake.commit import KEEP_LOG, WRITER
 from gss_assets.lake.failures import storage_errors
 from gss_assets.lake.spool import SPILL_PREFIX, staging_folder
-from gss_assets.lake.store import Lake, Table
+from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.model.clock import now
 from gss_assets.storage import deletes_in_batches, locate
 
@@ -55,7 +55,7 @@ def remove_old_spills(retention: timedelta = DEFAULT_RETENTION) -> None:
                 shutil.rmtree(folder)
 
 
-def _compact(table: Table) -> str | None:
+def _compact(table: LakeTable) -> str | None:
     try:
         table.delta.optimize.compact(writer_properties=WRITER, post_commithook_properties=KEEP_LOG)
     except CommitFailedError:
@@ -63,7 +63,7 @@ def _compact(table: Table) -> str | None:
     return None
 
 
-def _vacuum(table: Table, retention: timedelta, dry_run: bool) -> list[str]:
+def _vacuum(table: LakeTable, retention: timedelta, dry_run: bool) -> list[str]:
     one_by_one = not dry_run and not deletes_in_batches(table.location)
     # `full` also takes what a killed load left, which no commit mentions.
     removed = table.delta.vacuum(
@@ -79,7 +79,7 @@ def _vacuum(table: Table, retention: timedelta, dry_run: bool) -> list[str]:
     return removed
 
 
-def _trim_log(table: Table) -> None:
+def _trim_log(table: LakeTable) -> None:
     """An idle table keeps its log, since recovery may still need the stamp of its last load."""
     newest = next(table.commits(), None)
     default_retention = "delta.logRetentionDuration" not in table.delta.metadata().configuration

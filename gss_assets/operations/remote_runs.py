@@ -5,8 +5,6 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from gss_assets.engines.remote.fabric import RUN_ID
-from gss_assets.engines.remote.status import describe_run
 from gss_assets.errors import InputError
 from gss_assets.metadata import locks, remote_runs
 from gss_assets.metadata.remote_runs import RemoteRun
@@ -14,6 +12,8 @@ from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.estate import Estate
 from gss_assets.model.history import HolderKind
 from gss_assets.planning.commands import release_command
+from gss_assets.remote.fabric import RUN_ID
+from gss_assets.remote.status import describe_run
 
 
 def list_unsettled(store: MetadataStore) -> list[dict[str, Any]]:

@@ -30,7 +30,7 @@ class RunChoices:
 
 
 @dataclass(frozen=True)
-class Selection:
+class RunSelection:
     request: LoadRequest
     nodes: list[NodeKey]
     notes: tuple[str, ...] = ()
@@ -38,7 +38,7 @@ class Selection:
 
 def select_run(
     store: MetadataStore, estate: Estate, planned: Sequence[NodeKey], choices: RunChoices, today: date
-) -> Selection:
+) -> RunSelection:
     for name, value in choices.parameters.items():
         if redact(value) != value:
             raise InputError(
@@ -47,7 +47,7 @@ def select_run(
             )
     day = parse_date(choices.snapshot_date, "The snapshot date") if choices.snapshot_date else today
     window = Window.of(choices.date_from, choices.date_to, choices.scope)
-    selection = Selection(LoadRequest(day, window, dict(choices.parameters), choices.force), list(planned))
+    selection = RunSelection(LoadRequest(day, window, dict(choices.parameters), choices.force), list(planned))
     if choices.failed:
         selection = _failed(store, estate, selection, choices)
     chosen = {_named(estate, planned, name, choices.pipeline) for name in choices.only} or set(planned)
@@ -58,7 +58,7 @@ def select_run(
     notes = selection.notes
     if window and window.assumes_complete_sources:
         notes += (f"Scope {window.scope} assumes that the layer it starts from already holds the whole window.",)
-    return Selection(selection.request, nodes, notes)
+    return RunSelection(selection.request, nodes, notes)
 
 
 def _named(estate: Estate, planned: Sequence[NodeKey], name: str, pipeline: str | None) -> NodeKey:
@@ -76,7 +76,7 @@ def _named(estate: Estate, planned: Sequence[NodeKey], name: str, pipeline: str 
     return key
 
 
-def _failed(store: MetadataStore, estate: Estate, asked: Selection, choices: RunChoices) -> Selection:
+def _failed(store: MetadataStore, estate: Estate, asked: RunSelection, choices: RunChoices) -> RunSelection:
     """The newest failure's request, with every node that failed under it, and their descendants."""
     failures = _failures(store, estate, asked.nodes, asked.request)
     if not failures:
@@ -93,7 +93,7 @@ def _failed(store: MetadataStore, estate: Estate, asked: Selection, choices: Run
         {**request.parameters, **asked.request.parameters},
         request.force or choices.force,
     )
-    return Selection(request, [key for key in asked.nodes if key in wanted], tuple(notes))
+    return RunSelection(request, [key for key in asked.nodes if key in wanted], tuple(notes))
 
 
 def _failures(

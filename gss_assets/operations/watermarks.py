@@ -13,7 +13,7 @@ from gss_assets.model.estate import Estate, Node
 from gss_assets.model.history import HolderKind
 from gss_assets.model.names import NodeKey
 from gss_assets.model.watermark import Watermark, WatermarkSpec
-from gss_assets.planning.holders import describe_holder, release_advice
+from gss_assets.planning.lock_liveness import describe_holder, release_advice
 from gss_assets.redaction import redact
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from gss_assets import settings
 from gss_assets.errors import InputError
 from gss_assets.metadata import ledger
 from gss_assets.metadata.store import MetadataStore
@@ -14,8 +13,9 @@ from gss_assets.model.history import History
 from gss_assets.model.names import NodeKey
 from gss_assets.planning.dependencies import diagnose
 from gss_assets.planning.freshness import Decision, decide_freshness
-from gss_assets.planning.holders import describe_holder, release_advice
+from gss_assets.planning.lock_liveness import describe_holder, release_advice
 from gss_assets.planning.plans import job_nodes
+from gss_assets.settings import current_settings
 
 _REASONS = {
     "policy_not_configured": "it has no freshness policy, so it loads on every run",
@@ -94,5 +94,5 @@ def _next_runs(estate: Estate, key: NodeKey, moment: datetime) -> Iterator[str]:
 
 def _when(instant: datetime, moment: datetime) -> str:
     span = spell_duration(instant - moment)
-    local = instant.astimezone(settings.business_zone())
+    local = instant.astimezone(current_settings().timezone)
     return f"{local:%Y-%m-%d %H:%M %Z} ({f'in {span}' if instant > moment else f'{span} ago'})"

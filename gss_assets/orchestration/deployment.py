@@ -9,17 +9,19 @@ from functools import cached_property
 
 import dagster as dg
 
-from gss_assets import settings
+from gss_assets.environment import Environment
 from gss_assets.metadata.asset_keys import assign_asset_keys
 from gss_assets.metadata.configuration import Configuration
 from gss_assets.metadata.estate import build_estate
 from gss_assets.metadata.executions import Execution
-from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.estate import Estate
 from gss_assets.model.names import NodeKey, slug
 from gss_assets.model.request import LoadRequest
 from gss_assets.planning.plans import job_nodes
+from gss_assets.settings import current_settings
 
+ENVIRONMENT = "gss_environment"
+"""The key of the resource that holds the Environment."""
 _RESERVED = {"context", "conf", "config", "meta", "arg_dict", "dict", "input_arg_dict", "output_arg_dict"}
 _RESERVED |= {"int", "str", "float", "bool", "input", "output", "type", *keyword.kwlist}
 _RESERVED |= {"gss_audit", "gss_audit_daily", "gss_release_lock", "gss_watchdog"}
@@ -28,27 +30,29 @@ _RESERVED |= {"gss_metadata_changes", "gss_external_loads", "gss_new_files"}
 
 @dataclass(frozen=True)
 class Deployment:
+    environment: Environment
     configuration: Configuration
     estate: Estate
     asset_keys: Mapping[NodeKey, dg.AssetKey]
 
     @classmethod
-    def read(cls, store: MetadataStore) -> "Deployment":
+    def read(cls, environment: Environment) -> "Deployment":
+        store = environment.store
         configuration = store.configuration()
         estate = build_estate(configuration)
         names = assign_asset_keys(store, estate)
-        return cls(configuration, estate, {key: dg.AssetKey(path) for key, path in names.items()})
+        return cls(environment, configuration, estate, {key: dg.AssetKey(path) for key, path in names.items()})
 
     def to_json(self) -> str:
         keys = [[*key, *asset_key.path] for key, asset_key in self.asset_keys.items()]
         return json.dumps({"configuration": self.configuration.to_json(), "asset_keys": keys})
 
     @classmethod
-    def from_json(cls, text: str) -> "Deployment":
+    def from_json(cls, environment: Environment, text: str) -> "Deployment":
         plain = json.loads(text)
         configuration = Configuration.from_json(plain["configuration"])
         keys = {NodeKey(pipeline, dataset): dg.AssetKey(path) for pipeline, dataset, *path in plain["asset_keys"]}
-        return cls(configuration, build_estate(configuration), keys)
+        return cls(environment, configuration, build_estate(configuration), keys)
 
     def step_key(self, key: NodeKey) -> str:
         return "__".join(self.asset_keys[key].path)
@@ -79,7 +83,7 @@ class Deployment:
 
     def starts_by_itself(self, *, owned: bool) -> bool:
         """Opening an adopted estate must start nothing, until its team says so."""
-        return owned or settings.flag("GSS_START_ADOPTED_SCHEDULES")
+        return owned or current_settings().start_adopted_schedules
 
 
 def dagster_names(names: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str]:

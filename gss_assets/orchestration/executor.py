@@ -11,13 +11,13 @@ from typing import Any
 
 import dagster as dg
 
-from gss_assets import settings
-from gss_assets.errors import InputError
+from gss_assets.environment import Environment
 from gss_assets.operations.process import prepare_process
 from gss_assets.orchestration import internals, tags
-from gss_assets.orchestration.aftermath import close_execution
 from gss_assets.orchestration.cancellation import StepControl, current_step
 from gss_assets.orchestration.internals import OrchestrationContext, Plan, Progress, RunContext, Step, StepContext
+from gss_assets.orchestration.run_cleanup import close_execution
+from gss_assets.settings import current_settings
 
 _TICK_SECONDS = 0.2
 # A step that asks for more time after a cancel, to finish a commit or to stop a remote job, gets this many graces.
@@ -61,7 +61,7 @@ class ThreadExecutor(dg.Executor):
                 # Dagster reads an interrupt that nobody announced as a crash.
                 context.instance.report_run_canceling(context.dagster_run)
             if any(internals.JUDGES_PARENTS_TAG in (step.tags or {}) for step in plan.steps):
-                close_execution(context.run_id, cancelled=steps.cancelled)
+                close_execution(Environment.from_settings().store, context.run_id, cancelled=steps.cancelled)
             if steps.cancelled:
                 raise dg.DagsterExecutionInterruptedError
 
@@ -126,7 +126,7 @@ class _Steps:
         self.cancelled = True
         self._progress.mark_interrupted()
         self.stop.set()
-        grace, started = settings.number("GSS_CANCEL_SECONDS", 10), time.monotonic()
+        grace, started = current_settings().cancel_seconds, time.monotonic()
         while self._running:
             yield from self._collect()
             waited = time.monotonic() - started
@@ -154,14 +154,11 @@ def thread_executor(context: dg.InitExecutorContext) -> dg.Executor:
     """Runs each step on a thread of the run's process."""
     config: Mapping[str, Any] = context.executor_config
     return ThreadExecutor(
-        config.get("max_concurrent", int(settings.number("GSS_MAX_STEPS", 64))),
-        config.get("max_local", int(settings.number("GSS_MAX_LOCAL_STEPS", 4))),
+        config.get("max_concurrent", current_settings().max_steps),
+        config.get("max_local", current_settings().max_local_steps),
     )
 
 
 def configured_executor() -> dg.ExecutorDefinition:
     known = {"threads": thread_executor, "multiprocess": dg.multiprocess_executor, "in_process": dg.in_process_executor}
-    name = settings.text("GSS_EXECUTOR") or "threads"
-    if name not in known:
-        raise InputError(f"GSS_EXECUTOR is {name!r}. Use one of: {', '.join(known)}.")
-    return known[name]
+    return known[current_settings().executor]

@@ -8,9 +8,9 @@ import dagster as dg
 import yaml
 from filelock import FileLock
 
-from gss_assets import settings
 from gss_assets.errors import InputError
 from gss_assets.redaction import remember_secret
+from gss_assets.settings import current_settings
 
 _POSTGRES_URL = "GSS_DAGSTER_POSTGRES_URL"
 
@@ -23,20 +23,20 @@ def instance_home() -> Path:
     """The instance's folder: DAGSTER_HOME if that is set, else one under GSS_HOME with its configuration written."""
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
     config = yaml.safe_load(instance_template())
-    if url := settings.text(_POSTGRES_URL):
+    if url := current_settings().dagster_postgres_url:
         scheme, is_url, rest = remember_secret(url).partition("://")
         if not is_url or not scheme.startswith("postgres"):
             raise InputError(f"{_POSTGRES_URL} is not a PostgreSQL URL. Write it as postgresql://USER@HOST/DATABASE.")
         # dagster-postgres works with psycopg2 only. The file names the variable, so it holds no password.
         os.environ[_POSTGRES_URL] = f"postgresql+psycopg2://{rest}"
         config["storage"] = {"postgres": {"postgres_url": {"env": _POSTGRES_URL}}}
-        home = settings.home() / "dagster-postgres"
-    elif chosen := settings.text("DAGSTER_HOME"):
-        home = Path(chosen).expanduser().absolute()
+        home = current_settings().home / "dagster-postgres"
+    elif chosen := current_settings().dagster_home:
+        home = chosen.absolute()
         if (home / "dagster.yaml").exists():
             return home
     else:
-        home = settings.home() / "dagster"
+        home = current_settings().home / "dagster"
     if not (home / "dagster.yaml").exists():
         home.mkdir(parents=True, exist_ok=True)
         draft = home / f"dagster.yaml.{os.getpid()}"

@@ -1,19 +1,18 @@
 """A job for each group, and the jobs that operators launch."""
 
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
 from pydantic import Field
 
-from gss_assets import settings
+from gss_assets.environment import Environment
 from gss_assets.errors import GssError
-from gss_assets.metadata.store import open_store
 from gss_assets.operations.holds import release_by_hand
 from gss_assets.orchestration import tags
-from gss_assets.orchestration.aftermath import end_dead_run
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.results import as_failure
+from gss_assets.orchestration.run_cleanup import end_dead_run
+from gss_assets.settings import current_settings
 
 
 def build_group_jobs(deployment: Deployment) -> dict[str, Any]:
@@ -37,10 +36,14 @@ class Release(dg.Config):
 
 
 @dg.op
-def release_lock(context: dg.OpExecutionContext, config: Release) -> None:
+def release_lock(
+    context: dg.OpExecutionContext, config: Release, gss_environment: dg.ResourceParam[Environment]
+) -> None:
     person = f"Dagster run {context.run_id}"
     try:
-        released = release_by_hand(open_store(), config.dataset, config.pipeline, config.run_id, config.reason, person)
+        released = release_by_hand(
+            gss_environment.store, config.dataset, config.pipeline, config.run_id, config.reason, person
+        )
     except GssError as error:
         raise as_failure(error) from None
     end_dead_run(context.instance, released)
@@ -54,11 +57,10 @@ def gss_release_lock() -> None:
 
 
 @dg.op
-def audit_estate(context: dg.OpExecutionContext) -> None:
+def audit_estate(context: dg.OpExecutionContext, gss_environment: dg.ResourceParam[Environment]) -> None:
     from gss_assets.operations.audit import audit
 
-    folder = settings.text("GSS_CONTRACTS_DIR")
-    findings = audit(open_store(), Path(folder) if folder else None)
+    findings = audit(gss_environment, current_settings().contracts_dir)
     for finding in findings:
         context.log.warning(finding.message)
     if findings:

@@ -6,17 +6,17 @@ from typing import Any
 
 import dagster as dg
 
-from gss_assets.engines.base import Order
 from gss_assets.errors import InputError
+from gss_assets.lifecycle.work import WorkOrder
 from gss_assets.model.names import NodeKey
 from gss_assets.model.request import LoadRequest
-from gss_assets.operations.selection import Selection
+from gss_assets.operations.selection import RunSelection
 from gss_assets.orchestration import internals, tags
-from gss_assets.orchestration.aftermath import follow_up
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.executor import configured_executor
 from gss_assets.orchestration.instance import open_instance
 from gss_assets.orchestration.location import default_resources, definitions_of
+from gss_assets.orchestration.run_cleanup import close_ledger_and_alert
 from gss_assets.orchestration.run_options import run_config
 from gss_assets.orchestration.step import engine_from
 
@@ -25,7 +25,7 @@ Listener = Callable[[NodeKey | None, str, str], None]
 _STAGES = {"STEP_START": "started", "STEP_RESTARTED": "started", "STEP_SUCCESS": "done"}
 
 
-def run_group(deployment: Deployment, group: str, selection: Selection, listener: Listener) -> dg.DagsterRun:
+def run_group(deployment: Deployment, group: str, selection: RunSelection, listener: Listener) -> dg.DagsterRun:
     name, request = deployment.job_names[group], selection.request
     if configured_executor() is dg.multiprocess_executor:
         job: Any = internals.importable_job(name)
@@ -56,7 +56,7 @@ def run_group(deployment: Deployment, group: str, selection: Selection, listener
             _tell(listener, deployment.nodes_by_step.get(event.step_key or ""), event)
         run = instance.get_run_by_id(run_id)
     assert run is not None
-    follow_up(run)
+    close_ledger_and_alert(deployment.environment.store, run)
     return run
 
 
@@ -84,4 +84,5 @@ def describe_step(deployment: Deployment, group: str, key: NodeKey, request: Loa
     if node.problem:
         raise InputError(node.problem)
     engine = engine_from(SimpleNamespace(**default_resources(deployment)), node.engine)
-    return engine.describe(Order(deployment.estate, node, request, group, deployment.plans[group].index(key) + 1))
+    order = WorkOrder(deployment.estate, node, request, group, deployment.plans[group].index(key) + 1)
+    return engine.describe(order, deployment.environment.store)

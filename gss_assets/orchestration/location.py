@@ -5,10 +5,10 @@ from typing import Any
 import dagster as dg
 
 from gss_assets import settings
-from gss_assets.metadata.store import open_store
+from gss_assets.environment import Environment
 from gss_assets.orchestration import internals
 from gss_assets.orchestration.assets import build_assets
-from gss_assets.orchestration.deployment import Deployment
+from gss_assets.orchestration.deployment import ENVIRONMENT, Deployment
 from gss_assets.orchestration.executor import configured_executor
 from gss_assets.orchestration.io_managers import default_io_managers
 from gss_assets.orchestration.jobs import build_group_jobs, gss_audit, gss_release_lock
@@ -27,8 +27,9 @@ def build_definitions(**resources: Any) -> dg.Definitions:
         defs = dagster.Definitions.merge(build_definitions(), dagster.Definitions(assets=[my_asset]))
     """
     settings.load_defaults()
-    state = internals.pinned("gss_assets", lambda: Deployment.read(open_store()).to_json())
-    return definitions_of(Deployment.from_json(state), resources)
+    environment = resources.get(ENVIRONMENT) or Environment.from_settings()
+    state = internals.pinned("gss_assets", lambda: Deployment.read(environment).to_json())
+    return definitions_of(Deployment.from_json(environment, state), resources)
 
 
 def definitions_of(deployment: Deployment, resources: dict[str, Any] | None = None) -> dg.Definitions:
@@ -50,4 +51,4 @@ def default_resources(deployment: Deployment) -> dict[str, Any]:
         from gss_assets.orchestration.spark_resource import spark_resource
 
         resources["pyspark"] = spark_resource()
-    return resources | default_io_managers()
+    return resources | {ENVIRONMENT: deployment.environment} | default_io_managers()

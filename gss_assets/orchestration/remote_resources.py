@@ -8,14 +8,14 @@ import dagster as dg
 from pydantic import Field
 
 from gss_assets import settings
-from gss_assets.engines.remote import DatabricksEngine, FabricEngine, limits
-from gss_assets.engines.remote.databricks_payloads import run_request
-from gss_assets.engines.remote.launches import Launch, databricks_launch, fabric_launch
-from gss_assets.engines.remote.services import connect, start_unrecorded
-from gss_assets.engines.remote.watching import Watch
 from gss_assets.errors import InputError
 from gss_assets.model.clock import now
 from gss_assets.orchestration.cancellation import stop_event
+from gss_assets.remote import DatabricksEngine, FabricEngine
+from gss_assets.remote.databricks_payloads import run_request
+from gss_assets.remote.launches import Launch, databricks_launch, fabric_launch
+from gss_assets.remote.services import connect, start_unrecorded
+from gss_assets.remote.watching import Watch, time_limit
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class _RemoteResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     def _token(self) -> str | None:
         if self.token_variable is None:
             return None
-        if (token := settings.text(self.token_variable)) is None:
+        if (token := settings.variable(self.token_variable)) is None:
             # The name is not shown, in case it is the token itself.
             raise InputError(f"The variable that {type(self).__name__}.token_variable names is not set. Set it.")
         return token
@@ -54,7 +54,7 @@ class _RemoteResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         launched, started = now(), start_unrecorded(service, launch)
         log(f"Started {service.client.name} run {started.remote_id}. {started.link or ''}".rstrip())
         watch = Watch(service, started.remote_id, log=log, advice="Check that it has ended before running it again.")
-        state = watch.until_end(launched, limits.duration(timeout_minutes), first_pause=started.retry_after)
+        state = watch.until_end(launched, time_limit(timeout_minutes), first_pause=started.retry_after)
         if not state.succeeded:
             raise watch.failure(state)
         return FinishedRun(started.remote_id, watch.link)

@@ -10,17 +10,17 @@ import dagster as dg
 from pydantic import Field, PrivateAttr
 
 from gss_assets import settings
-from gss_assets.engines.attempt import skip_if_fresh
-from gss_assets.engines.base import Order
+from gss_assets.lifecycle.attempt import skip_if_fresh
+from gss_assets.lifecycle.work import WorkOrder
 from gss_assets.metadata import executions, locks
 from gss_assets.metadata.executions import Execution
-from gss_assets.metadata.store import open_store
 from gss_assets.model.names import NodeKey
 from gss_assets.model.request import parse_date
 from gss_assets.operations.selection import RunChoices, select_run
 from gss_assets.orchestration import internals, tags
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.results import observation
+from gss_assets.settings import current_settings
 
 RUN_OPTIONS = "run"
 
@@ -31,9 +31,9 @@ class OpenRun:
     nodes: frozenset[NodeKey]
     step_numbers: Mapping[NodeKey, int]
 
-    def order(self, deployment: Deployment, key: NodeKey) -> Order:
+    def order(self, deployment: Deployment, key: NodeKey) -> WorkOrder:
         estate, execution = deployment.estate, self.execution
-        return Order(estate, estate.nodes[key], execution.request, execution.group, self.step_numbers.get(key))
+        return WorkOrder(estate, estate.nodes[key], execution.request, execution.group, self.step_numbers.get(key))
 
 
 class RunOptions(dg.ConfigurableResource):  # type: ignore[type-arg]
@@ -61,7 +61,7 @@ class RunOptions(dg.ConfigurableResource):  # type: ignore[type-arg]
             return self._opened
 
     def _open(self, context: dg.AssetExecutionContext, deployment: Deployment) -> OpenRun:
-        store, run = open_store(), context.run
+        store, run = deployment.environment.store, context.run
         named = context.job_def.metadata.get(tags.GROUP)
         group = str(named.value) if named else None
         plan = deployment.plans.get(group or "", [])
@@ -99,7 +99,7 @@ def run_date(instance: dg.DagsterInstance, run: dg.DagsterRun) -> date:
     if config:
         return parse_date(config, "snapshot_date")
     first = instance.get_run_record_by_id(run.root_run_id or run.run_id)
-    return first.create_timestamp.astimezone(settings.business_zone()).date() if first else settings.today()
+    return first.create_timestamp.astimezone(current_settings().timezone).date() if first else settings.today()
 
 
 def _trigger(run: dg.DagsterRun) -> tuple[str, str]:

@@ -6,12 +6,10 @@ from typing import Any
 
 import dagster as dg
 
-from gss_assets import settings
-from gss_assets.engines.attempt import skip_if_fresh
-from gss_assets.engines.base import Order
 from gss_assets.errors import InputError
+from gss_assets.lifecycle.attempt import skip_if_fresh
+from gss_assets.lifecycle.work import WorkOrder
 from gss_assets.metadata import executions, ledger
-from gss_assets.metadata.store import open_store
 from gss_assets.model.clock import now, zone_named
 from gss_assets.model.cron import parse_cron
 from gss_assets.model.estate import Schedule
@@ -21,6 +19,7 @@ from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.jobs import gss_audit
 from gss_assets.orchestration.run_options import run_config
 from gss_assets.planning.admission import spared_as_fresh
+from gss_assets.settings import current_settings
 
 Trigger = dg.ScheduleDefinition | dg.SensorDefinition
 
@@ -35,7 +34,7 @@ def audit_schedule(deployment: Deployment) -> dg.ScheduleDefinition:
         name="gss_audit_daily",
         job=gss_audit,
         cron_schedule="0 9 * * *",
-        execution_timezone=settings.business_zone().key,
+        execution_timezone=current_settings().timezone.key,
         default_status=dg.DefaultScheduleStatus.RUNNING if running else dg.DefaultScheduleStatus.STOPPED,
     )
 
@@ -105,14 +104,14 @@ def _launch(
     # A run that the daemon created and died before submitting is one that it picks up again.
     if any(run.status != dg.DagsterRunStatus.NOT_STARTED for run in launched):
         return dg.SkipReason(f"Tick {tick_id} has already run.")
-    estate, store, nodes = deployment.estate, open_store(), deployment.plans[row.group]
+    estate, store, nodes = deployment.estate, deployment.environment.store, deployment.plans[row.group]
     request = LoadRequest(tick.astimezone(zone_named(row.timezone)).date())
     spared = spared_as_fresh(estate, store.history(estate, nodes), nodes, request, now())
     if len(spared) == len(nodes):
         execution = deployment.execution(ledger.new_id(), request, row.group, "schedule", row.name)
         with store.write() as db:
             executions.begin(db, execution, [])
-            skip_if_fresh(db, execution, [Order(estate, estate.nodes[key], request) for key in nodes])
+            skip_if_fresh(db, execution, [WorkOrder(estate, estate.nodes[key], request) for key in nodes])
         return dg.SkipReason("Every dataset is fresh.")
     due = [deployment.asset_keys[key] for key in nodes if key not in spared]
     return dg.RunRequest(

@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 import dagster as dg
 
-from gss_assets import settings
+from gss_assets.environment import Environment
 from gss_assets.errors import GssError
 from gss_assets.metadata.rows import find_rows
-from gss_assets.metadata.store import open_store
+from gss_assets.metadata.store import MetadataStore
 from gss_assets.metadata.tables import lineage
 from gss_assets.model.clock import now
 from gss_assets.model.files import FileSource
@@ -19,11 +19,12 @@ from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Outcome
 from gss_assets.operations.alerts import alert_zombies
 from gss_assets.orchestration import internals
-from gss_assets.orchestration.aftermath import ENDED_BADLY, follow_up
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.results import outcome_metadata
+from gss_assets.orchestration.run_cleanup import ENDED_BADLY, close_ledger_and_alert
 from gss_assets.orchestration.run_options import run_config
 from gss_assets.planning.graph import reachable
+from gss_assets.settings import current_settings
 
 _RUNNING = dg.DefaultSensorStatus.RUNNING
 
@@ -35,14 +36,14 @@ def build_sensors(deployment: Deployment) -> list[dg.SensorDefinition]:
         if node.active and not node.problem and node.load and isinstance(node.load.source, FileSource)
     }
     watchers = [_new_files(deployment, sources)] if sources else []
-    return [_metadata_changes(deployment), _external_loads(deployment), gss_watchdog, *watchers]
+    return [_metadata_changes(deployment), _external_loads(deployment), _watchdog(deployment.environment), *watchers]
 
 
 def _metadata_changes(deployment: Deployment) -> dg.SensorDefinition:
     @dg.sensor(minimum_interval_seconds=10, default_status=_RUNNING)
     def gss_metadata_changes(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         """Reloads this code location when the metadata changes."""
-        if open_store().configuration().version == deployment.configuration.version:
+        if deployment.environment.store.configuration().version == deployment.configuration.version:
             return dg.SkipReason("The metadata is unchanged.")
         origin = context.code_location_origin
         _reload(origin.location_name if origin else internals.LOCATION)
@@ -54,7 +55,7 @@ def _metadata_changes(deployment: Deployment) -> dg.SensorDefinition:
 def _reload(location: str) -> None:
     from dagster_graphql import DagsterGraphQLClient, DagsterGraphQLClientError, ReloadRepositoryLocationStatus
 
-    url = settings.text("GSS_WEBSERVER_URL") or "http://127.0.0.1:3000"
+    url = current_settings().webserver_url
     parts = urlsplit(url)
     try:
         client = DagsterGraphQLClient(parts.netloc + parts.path.rstrip("/"), use_https=parts.scheme == "https")
@@ -72,7 +73,7 @@ def _external_loads(deployment: Deployment) -> dg.SensorDefinition:
     @dg.sensor(minimum_interval_seconds=30, default_status=_RUNNING)
     def gss_external_loads(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         """Shows loads made outside Dagster as materializations, dated when they happened."""
-        history = open_store().history(deployment.estate)
+        history = deployment.environment.store.history(deployment.estate)
         # A job that one of our steps launched is that step's to report.
         launched = {key for key, holder in history.holders.items() if holder.kind == HolderKind.DELEGATED}
         loads = {
@@ -84,7 +85,7 @@ def _external_loads(deployment: Deployment) -> dg.SensorDefinition:
         news = {
             asset_key: task
             for asset_key, task in loads.items()
-            if _is_news(task, shown.get(asset_key)) and not context.instance.has_run(task.execution_id or "")
+            if _is_unreported(task, shown.get(asset_key)) and not context.instance.has_run(task.execution_id or "")
         }
         for asset_key, task in news.items():
             assert task.moment
@@ -99,7 +100,7 @@ def _external_loads(deployment: Deployment) -> dg.SensorDefinition:
     return gss_external_loads
 
 
-def _is_news(task: Task, shown: dg.EventLogEntry | None) -> bool:
+def _is_unreported(task: Task, shown: dg.EventLogEntry | None) -> bool:
     if task.moment is None or shown is None or shown.asset_materialization is None:
         return task.moment is not None
     shown_task = shown.asset_materialization.metadata.get("task_run_id")
@@ -123,16 +124,16 @@ def _new_files(deployment: Deployment, sources: dict[NodeKey, FileSource]) -> dg
         from gss_assets.sources.files import latest_version
 
         seen: dict[str, str] = json.loads(context.cursor or "{}")
-        history = open_store().history(estate, sources)
+        history = deployment.environment.store.history(estate, sources)
         landed = []
         for key, source in sources.items():
             name, loaded = deployment.step_key(key), history.last_load.get(key)
             try:
-                version = latest_version(source)
+                version = latest_version(deployment.environment, source)
                 if version is None or seen.get(name) == version.signature:
                     continue
                 # Someone may have loaded it by hand already.
-                if loaded is None or version.content_hash() not in _inputs(loaded):
+                if loaded is None or version.content_hash() not in _inputs(deployment.environment.store, loaded):
                     landed.append(key)
                 seen[name] = version.signature
             except (GssError, OSError) as error:
@@ -146,16 +147,19 @@ def _new_files(deployment: Deployment, sources: dict[NodeKey, FileSource]) -> dg
     return gss_new_files
 
 
-def _inputs(task: Task) -> str:
-    with open_store().read() as db:
+def _inputs(store: MetadataStore, task: Task) -> str:
+    with store.read() as db:
         rows = find_rows(db, lineage, run_id=task.run_id, task_name=task.node.dataset)
     return " ".join(row["input_table"] or "" for row in rows)
 
 
-@dg.sensor(minimum_interval_seconds=60, default_status=_RUNNING)
-def gss_watchdog(context: dg.SensorEvaluationContext) -> dg.SkipReason:
-    """Closes the ledger rows of runs that died, and calls GSS_WEBHOOK_URL about failed runs and zombie locks."""
-    recent = dg.RunsFilter(statuses=list(ENDED_BADLY), updated_after=now() - timedelta(hours=1))
-    for run in context.instance.get_runs(recent):
-        follow_up(run)
-    return dg.SkipReason(f"{alert_zombies(open_store())} zombie lock(s).")
+def _watchdog(environment: Environment) -> dg.SensorDefinition:
+    @dg.sensor(minimum_interval_seconds=60, default_status=_RUNNING)
+    def gss_watchdog(context: dg.SensorEvaluationContext) -> dg.SkipReason:
+        """Closes the ledger rows of runs that died, and calls GSS_WEBHOOK_URL about failed runs and zombie locks."""
+        recent = dg.RunsFilter(statuses=list(ENDED_BADLY), updated_after=now() - timedelta(hours=1))
+        for run in context.instance.get_runs(recent):
+            close_ledger_and_alert(environment.store, run)
+        return dg.SkipReason(f"{alert_zombies(environment.store)} zombie lock(s).")
+
+    return gss_watchdog

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import dagster as dg
 from pydantic import Field
 
-from gss_assets.engines.base import Engine
-from gss_assets.engines.spark.session import active_session, require_spark
+from gss_assets.lifecycle.work import Engine
+from gss_assets.loading.backends.spark.session import active_session, require_spark
 
 if TYPE_CHECKING:
     from dagster_pyspark import LazyPySparkResource as _Lazy
@@ -39,7 +39,7 @@ class SparkResource(_Lazy):
 
     def engine(self) -> Engine:
         require_spark()
-        from gss_assets.engines.spark.engine import SparkEngine
+        from gss_assets.loading.backends.spark.engine import SparkEngine
 
         return SparkEngine(lambda: self.spark_session)
 

@@ -1,16 +1,15 @@
 """The body of every generated asset."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import dagster as dg
 
-from gss_assets.engines.attempt import Attempt
-from gss_assets.engines.base import Engine, PendingWrite, Work
 from gss_assets.errors import Cancelled, LoadError, MetadataUnavailable, TransientError
-from gss_assets.metadata.store import open_store
+from gss_assets.lifecycle.attempt import Attempt
+from gss_assets.lifecycle.work import Engine, PendingWrite, Work
 from gss_assets.model.checks import ChecksFailed
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Outcome
@@ -34,17 +33,17 @@ class Delivery:
 
     write: PendingWrite
     work: Work
-    asset_keys: Mapping[NodeKey, dg.AssetKey]
+    deployment: Deployment
     conclude: Callable[[Callable[[], Outcome]], Outcome]
     """Runs the commit, then confirms the load or records why not: the asset would see only GeneratorExit."""
-    is_news: Callable[[Outcome], bool]
+    counts_as_materialization: Callable[[Outcome], bool]
 
 
 def engine_from(resources: Any, name: str | None) -> Engine:
     if name in ENGINE_RESOURCES:
         engine: Engine = getattr(resources, ENGINE_RESOURCES[name]).engine()
         return engine
-    from gss_assets.engines.local import LocalEngine
+    from gss_assets.loading.local import LocalEngine
 
     return LocalEngine()
 
@@ -78,18 +77,18 @@ class NodeStep:
                 yield dg.Output(result, metadata={"engine": self._node.engine})
             finally:
                 self._record(LoadError("The step ended before its IO manager stored the load."))
-        elif self._is_news(result):
+        elif self._counts_as_materialization(result):
             yield dg.Output(None, metadata=outcome_metadata(result))
         else:
             yield _nothing_new()
         outcome = result if isinstance(result, Outcome) else self._outcome
         if outcome is None:
             raise dg.Failure("The IO manager did not commit the load. Use DeltaIOManager or a subclass of it.")
-        if not self._is_news(outcome):
+        if not self._counts_as_materialization(outcome):
             yield observation(self._asset_key, outcome)
         yield from check_results(self._asset_key, outcome.checks)
 
-    def _is_news(self, outcome: Outcome) -> bool:
+    def _counts_as_materialization(self, outcome: Outcome) -> bool:
         """Whether to show it as a materialization, which makes the asset's freshness policy pass."""
         is_backfill = self._work is not None and self._work.request.window is not None
         return not outcome.skipped and not (is_backfill and self._node.key.dataset in self._deployment.estate.policies)
@@ -97,14 +96,14 @@ class NodeStep:
     def _start(self, run: OpenRun) -> Outcome | Delivery:
         log = self._context.log
         attempt = self._attempt = Attempt(
-            open_store(),
+            self._deployment.environment.store,
             run.execution,
             run.order(self._deployment, self._node.key),
             delegated=self._node.engine in REMOTE_ENGINES,
             stop=self._control.stop,
             log=lambda message: log.info(redact(message)),
         )
-        self._control.let_go = self._let_go
+        self._control.let_go = self._release_on_cancel
         work = attempt.begin()
         for warning in attempt.warnings:
             log.warning(f"Soft dependency: {warning}")
@@ -114,7 +113,7 @@ class NodeStep:
         result = engine_from(self._context.resources, self._node.engine).run(work)
         if isinstance(result, Outcome):
             return self._confirm(result)
-        return Delivery(result, work, self._deployment.asset_keys, self._conclude, self._is_news)
+        return Delivery(result, work, self._deployment, self._conclude, self._counts_as_materialization)
 
     def _conclude(self, commit: Callable[[], Outcome]) -> Outcome:
         return self._guarded(lambda: self._confirm(commit()))
@@ -131,7 +130,7 @@ class NodeStep:
 
     def _describe(self, run: OpenRun) -> None:
         engine = engine_from(self._context.resources, self._node.engine)
-        described = engine.describe(run.order(self._deployment, self._node.key))
+        described = engine.describe(run.order(self._deployment, self._node.key), self._deployment.environment.store)
         self._context.log.info(redact(f"Dry run: {json.dumps(described, ensure_ascii=False, default=str)}"))
 
     def _guarded(self, action: Callable[[], T]) -> T:
@@ -165,7 +164,7 @@ class NodeStep:
         pipeline = self._deployment.estate.pipelines.get(self._node.key.pipeline)
         return pipeline.options.retry if pipeline else RetryPolicy()
 
-    def _let_go(self) -> bool:
+    def _release_on_cancel(self) -> bool:
         """Give up the lock of a load that has not heard the cancel. Without it, that load can publish nothing."""
         if self._node.engine in REMOTE_ENGINES or (self._work and self._work.trace.committing):
             return False

@@ -13,7 +13,7 @@ from gss_assets.model.outcome import GOOD_STATUSES, Action, Outcome, Status
 from gss_assets.model.request import LoadRequest
 from gss_assets.planning.dependencies import Rules, diagnose
 from gss_assets.planning.freshness import Decision, decide_freshness
-from gss_assets.planning.holders import serves
+from gss_assets.planning.lock_liveness import serves
 from gss_assets.planning.queries import window_problem
 
 

@@ -11,7 +11,7 @@ from gss_assets.model.outcome import Action, Status
 from gss_assets.planning.admission import explain_fresh
 from gss_assets.planning.dependencies import diagnose
 from gss_assets.planning.freshness import decide_freshness
-from gss_assets.planning.holders import describe_holder
+from gss_assets.planning.lock_liveness import describe_holder
 from gss_assets.planning.plans import inherited_orders, job_nodes
 
 _WHY_LOAD = {

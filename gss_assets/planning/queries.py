@@ -10,9 +10,9 @@ from gss_assets.model.names import NodeKey
 from gss_assets.model.pipeline import Ingestion
 from gss_assets.model.request import WINDOWED, Window
 from gss_assets.model.watermark import Watermark, WatermarkSpec
-from gss_assets.planning import tsql
+from gss_assets.sql import tsql
+from gss_assets.sql.placeholders import apply_window, takes_window
 
-_WINDOW_PLACEHOLDER = re.compile(r"'\{(date_from|date_to)\}'|\{(date_from|date_to)\}")
 _ANY_PLACEHOLDER = re.compile(r"\{[A-Za-z_]\w*\}")
 _BOUND_PLACEHOLDER = re.compile(r"\{(lower|upper)_watermark\}")
 LOAD_MODES = ("full", "incremental", WINDOWED)
@@ -33,28 +33,6 @@ class CopyQuery:
     text: str
     """For CDC, a template that `fill_bounds` completes."""
     cdc: CdcQueries | None = None
-
-
-def takes_window(query: str) -> bool:
-    return "{date_from}" in query and "{date_to}" in query
-
-
-def apply_window(query: str, window: Window | None, owner: object) -> str:
-    """`query` with its date placeholders filled. Refuses to leave any in."""
-    if window is None:
-        if _WINDOW_PLACEHOLDER.search(query):
-            raise InputError(
-                f"The query of {owner} has date placeholders, so it needs a window. "
-                "Give date_from (--from) and date_to (--to)."
-            )
-        return query
-
-    def literal(match: re.Match[str]) -> str:
-        day = getattr(window, match[1] or match[2]).isoformat()
-        inside_text = not match[1] and query.count("'", 0, match.start()) % 2
-        return str(day) if inside_text else f"'{day}'"
-
-    return _WINDOW_PLACEHOLDER.sub(literal, query)
 
 
 def window_problem(estate: Estate, node: Node, window: Window | None) -> str | None:

@@ -36,7 +36,7 @@ class AzureContainer:
         return self.credential.origin
 
     def delta_options(self) -> dict[str, str]:
-        stray = next(filter(settings.text, _KEYS_THAT_DELTA_READS), None)
+        stray = next(filter(settings.variable, _KEYS_THAT_DELTA_READS), None)
         if stray and not isinstance(self.credential, AccountKey | BearerToken):
             raise InputError(
                 f"deltalake would use {stray} for {self.dfs_host} in place of {self.origin}. "

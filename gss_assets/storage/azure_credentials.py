@@ -9,6 +9,7 @@ from urllib.parse import quote
 from gss_assets import settings
 from gss_assets.errors import InputError
 from gss_assets.redaction import remember_secret
+from gss_assets.settings import current_settings
 from gss_assets.storage import variables
 from gss_assets.storage.address import Address
 
@@ -134,10 +135,10 @@ def _candidates(address: Address) -> Iterator[Credential]:
     if found := variables.secret("AZURE_STORAGE_TOKEN"):
         yield BearerToken(f"the token in {found[0]}", found[1])
     for prefix in ("AZURE_STORAGE", "AZURE"):
-        if secret := settings.text(f"{prefix}_CLIENT_SECRET"):
+        if secret := settings.variable(f"{prefix}_CLIENT_SECRET"):
             yield _principal(prefix, remember_secret(secret))
-    if settings.flag(variables.MANAGED_IDENTITY):
-        tenant, client_id = settings.text("AZURE_TENANT_ID"), settings.text("AZURE_CLIENT_ID")
+    if current_settings().storage_managed_identity:
+        tenant, client_id = settings.variable("AZURE_TENANT_ID"), settings.variable("AZURE_CLIENT_ID")
         yield ManagedIdentity("this machine's managed identity", tenant=tenant, client_id=client_id)
 
 
@@ -156,9 +157,9 @@ def _signature(variable: str, signature: str) -> Credential:
 
 
 def _principal(prefix: str, secret: str) -> Credential:
-    tenant, client_id = settings.text(f"{prefix}_TENANT_ID"), settings.text(f"{prefix}_CLIENT_ID")
+    tenant, client_id = settings.variable(f"{prefix}_TENANT_ID"), settings.variable(f"{prefix}_CLIENT_ID")
     if not tenant or not client_id:
         raise InputError(f"{prefix}_CLIENT_SECRET is set, so set {prefix}_TENANT_ID and {prefix}_CLIENT_ID too.")
-    authority = settings.text("AZURE_AUTHORITY_HOST") or "login.microsoftonline.com"
+    authority = settings.variable("AZURE_AUTHORITY_HOST") or "login.microsoftonline.com"
     authority = f"https://{authority.removeprefix('https://').rstrip('/')}"
     return Principal(f"service principal {client_id}", secret, tenant=tenant, client_id=client_id, authority=authority)

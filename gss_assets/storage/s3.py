@@ -5,6 +5,7 @@ from typing import Any
 
 from gss_assets import settings
 from gss_assets.errors import InputError
+from gss_assets.settings import current_settings
 from gss_assets.storage import variables
 from gss_assets.storage.address import Address
 
@@ -88,12 +89,12 @@ def s3_bucket(address: Address) -> S3Bucket:
     key_id, secret, session_token = (found[1] if (found := variables.secret(name)) else None for name in names)
     if bool(key_id) != bool(secret):
         raise InputError(f"{address.url} needs both {names[0]} and {names[1]}, and only one is set. Set the other.")
-    if not key_id and not settings.flag(variables.MANAGED_IDENTITY):
+    if not key_id and not current_settings().storage_managed_identity:
         raise InputError(
             f"There are no credentials for {address.url}. Set {names[0]} and {names[1]}. "
             f"To use this machine's role or an AWS profile, set {variables.MANAGED_IDENTITY}=true."
         )
-    region = settings.text("AWS_REGION", "AWS_DEFAULT_REGION") or "us-east-1"
+    region = settings.variable("AWS_REGION", "AWS_DEFAULT_REGION") or "us-east-1"
     endpoint = variables.endpoint("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
     return S3Bucket(address.container, region, endpoint, key_id, secret, session_token)
 

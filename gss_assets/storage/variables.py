@@ -14,7 +14,7 @@ _PUBLIC_CLOUD = "core.windows.net"
 def secret(*names: str) -> tuple[str, str] | None:
     """The name and value of the first of these variables that is set."""
     for name in names:
-        if value := settings.text(name):
+        if value := settings.variable(name):
             if not re.fullmatch(r"[!-~]+", remember_secret(value)):
                 raise InputError(f"There is a space, line break or non-ASCII character in {name}. Copy it again.")
             return name, value
@@ -23,7 +23,7 @@ def secret(*names: str) -> tuple[str, str] | None:
 
 def endpoint(*names: str) -> str | None:
     for name in names:
-        if value := settings.text(name):
+        if value := settings.variable(name):
             return checked_endpoint(value, name)
     return None
 
@@ -35,12 +35,12 @@ def checked_endpoint(value: str, origin: str) -> str:
 
 
 def account_name() -> str | None:
-    return settings.text("AZURE_STORAGE_ACCOUNT_NAME", "AZURE_STORAGE_ACCOUNT")
+    return settings.variable("AZURE_STORAGE_ACCOUNT_NAME", "AZURE_STORAGE_ACCOUNT")
 
 
 def connection_fields() -> dict[str, str]:
     """The connection string's fields by lower-case name, always with `accountname`. Empty when there is none."""
-    text = settings.text(CONNECTION_STRING)
+    text = settings.variable(CONNECTION_STRING)
     if text is None:
         return {}
     pairs = (field.partition("=") for field in remember_secret(text).split(";"))

@@ -8,7 +8,7 @@ import sys
 import pytest
 import yaml
 
-from gss_assets.engines import attempt
+from gss_assets.lifecycle import attempt
 from gss_assets.metadata import tables
 from gss_assets_tests.support.commands import gss, start_gss
 from gss_assets_tests.support.estates import apply_yaml

@@ -6,32 +6,32 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from gss_assets.engines.attempt import Attempt
-from gss_assets.engines.base import Order, Work
+from gss_assets.environment import Environment
 from gss_assets.errors import LockHeld
+from gss_assets.lifecycle.attempt import Attempt
+from gss_assets.lifecycle.work import Work, WorkOrder
 from gss_assets.metadata import additions, ledger, tables
 from gss_assets.metadata.executions import Execution
-from gss_assets.metadata.store import open_store
 from gss_assets.model.outcome import Outcome
 from gss_assets.model.request import LoadRequest
 from gss_assets.orchestration.instance import open_instance
-from gss_assets.orchestration.jobs import gss_release_lock
+from gss_assets.orchestration.location import build_definitions
 from gss_assets_tests.support.commands import gss, start_gss
 from gss_assets_tests.support.manual import commands
 from gss_assets_tests.support.toy import apply_toy, calls, held, query, rows, statuses, steer, wait_for
 
 
 def attempt(day=date(2026, 3, 1), **options):
-    store, request = open_store(), LoadRequest(day)
+    store, request = Environment.from_settings().store, LoadRequest(day)
     estate = store.estate()
     return Attempt(
-        store, Execution(ledger.new_id(), request), Order(estate, estate.nodes["p", "a"], request), **options
+        store, Execution(ledger.new_id(), request), WorkOrder(estate, estate.nodes["p", "a"], request), **options
     )
 
 
 def old_librarys_task(hours_ago):
     started = datetime.now(UTC) - timedelta(hours=hours_ago)
-    with open_store().write() as db:
+    with Environment.from_settings().store.write() as db:
         ledger.open_run(db, "old-run", "p", start_ts=started)
         task = {"task_run_id": "old-task", "run_id": "old-run", "task_name": "a", "dataset": "a"}
         db.execute(tables.task_run.insert(), task | {"status": "RUNNING", "start_ts": started})
@@ -138,7 +138,7 @@ def test_the_old_librarys_running_task_is_a_zombie_that_the_ui_job_releases():
     assert "ZOMBIE" in gss("locks", "list").output
     assert "zombie threshold" in gss("run", "all", status=1).output
     config = {"ops": {"release_lock": {"config": {"dataset": "a", "run_id": "old-run", "reason": "cluster is gone"}}}}
-    assert gss_release_lock.execute_in_process(config).success
+    assert build_definitions().resolve_job_def("gss_release_lock").execute_in_process(config).success
     assert rows(tables.run, run_id="old-run")[0]["status"] == "FAILED"
     gss("run", "all")
 

@@ -4,8 +4,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from gss_assets import settings
-from gss_assets.lake.store import Lake
+from gss_assets.environment import Environment
 from gss_assets.lake.writer import write_table
 from gss_assets.model.load import WriteSpec
 from gss_assets_tests.support.commands import gss
@@ -13,7 +12,7 @@ from gss_assets_tests.support.commands import gss
 
 @pytest.fixture(autouse=True)
 def tables():
-    lake = Lake(settings.lake_root())
+    lake = Environment.from_settings().lake
     rows = pa.table({"name": ["", None, 'a,"b"'], "amount": [Decimal("1.50")] * 3})
     for day in (1, 2):
         write_table(lake, rows, "bronze.t", WriteSpec(mode="snapshot"), date(2026, 3, day))

@@ -5,8 +5,8 @@ import dagster as dg
 import pytest
 import time_machine
 
+from gss_assets.environment import Environment
 from gss_assets.metadata import tables
-from gss_assets.metadata.store import open_store
 from gss_assets.orchestration.instance import open_instance
 from gss_assets_tests.support.commands import gss, start_gss
 from gss_assets_tests.support.toy import apply_toy, calls, held, query, rows, statuses, steer
@@ -136,7 +136,7 @@ def test_execution_order_is_the_priority_within_each_group():
 
 def test_a_broken_row_fails_its_own_node_and_the_rest_run():
     apply_toy({"a": {"pipeline": "q"}, "b": {}})
-    with open_store().write() as db:
+    with Environment.from_settings().store.write() as db:
         config = tables.pipeline_execution_config
         db.execute(config.update().where(config.c.pipeline_name == "q").values(parameters_json="{oops"))
     assert "parameters_json is not JSON" in gss("run", "all", status=1).output

@@ -3,9 +3,9 @@ import subprocess
 import pytest
 from sqlalchemy import event
 
+from gss_assets.environment import Environment
 from gss_assets.metadata import additions, tables
 from gss_assets.metadata.rows import find_rows
-from gss_assets.metadata.store import open_store
 from gss_assets.model.names import NodeKey
 from gss_assets_tests.support.commands import gss, start_gss
 from gss_assets_tests.support.estates import all_rows, apply_yaml, by_hand, problems_of, write_yaml
@@ -95,14 +95,14 @@ def test_removing_a_setting_leaves_its_dataset_enabled(tmp_path):
     apply_yaml(tmp_path, CLOUD)
     start, end = CLOUD.index("    source_table"), CLOUD.index("  - pipeline: clean")
     apply_yaml(tmp_path, varied(CLOUD[:start] + CLOUD[end:], "managed: true, ", ""))
-    estate = open_store().estate()
+    estate = Environment.from_settings().store.estate()
     assert estate.nodes[CLAIMS_KEY].active and estate.nodes[CLAIMS_KEY].watermark is None
     assert not estate.ingestions and not estate.pipelines["copy"].options.managed
 
 
 def test_disabling_a_remote_dataset_stops_its_copy_data_too(tmp_path):
     apply_yaml(tmp_path, varied(CLOUD, "    source_table", "    enabled: false\n    source_table"))
-    assert not open_store().estate().ingestions["erp.dbo.claims"].is_active
+    assert not Environment.from_settings().store.estate().ingestions["erp.dbo.claims"].is_active
 
 
 def test_rows_written_another_way_are_left_alone_and_may_be_parents(store, tmp_path):
@@ -129,7 +129,7 @@ def test_changing_a_row_that_contracts_do_not_own_takes_adopt(store, tmp_path):
 
 
 def test_an_apply_may_not_break_a_dataset_that_it_does_not_own(tmp_path):
-    store = open_store()
+    store = Environment.from_settings().store
     apply_yaml(tmp_path, varied(SHOP, "connections:", "connections:\n  crm: {type: sqlite, url_env: CRM}"))
     node = {"pipeline_name": "load", "dataset": "leads"}
     by_hand(store, tables.dataset_config.insert().values(**node, source_table="leads", target_table="bronze.leads"))
@@ -152,7 +152,7 @@ def test_a_wrong_folder_does_not_deactivate_everything(tmp_path, other):
     apply_yaml(tmp_path, SHOP)
     assert "--replace-all" in apply_yaml(tmp_path, other, status=2).stderr
     gss("apply", tmp_path, "--replace-all")
-    estate = open_store().estate()
+    estate = Environment.from_settings().store.estate()
     assert not estate.nodes[REGIONS_KEY].active and not estate.schedules[0].active and "daily" not in estate.groups
 
 

@@ -5,7 +5,7 @@ import pytest
 from gss_assets.contracts.folder import read_contracts
 from gss_assets.contracts.problems import InvalidContracts
 from gss_assets.contracts.proposal import propose
-from gss_assets.metadata.store import open_store
+from gss_assets.environment import Environment
 from gss_assets.model.names import NodeKey
 from gss_assets_tests.support.estates import apply_yaml, problems_of, write_yaml
 from gss_assets_tests.support.sample_contracts import varied
@@ -79,7 +79,7 @@ def test_apply_follows_the_entities_of_the_newest_model(tmp_path):
         model = {"modifiedTime": f"2026-04-0{day}T00:00:00Z", "entities": entities}
         (models / f"{day}.json").write_text(json.dumps(model))
         apply_yaml(tmp_path / "contracts", VENTAS)
-    active = {key.dataset: node.active for key, node in open_store().estate().nodes.items()}
+    active = {key.dataset: node.active for key, node in Environment.from_settings().store.estate().nodes.items()}
     assert active == {"Ventas.Clientes": True, "Ventas.Nueva": True, "Ventas.Órdenes de Compra": False}
 
 

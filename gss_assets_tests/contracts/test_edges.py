@@ -1,7 +1,7 @@
 import pytest
 
 from gss_assets import PipelineContext, PipelineOrchestrator
-from gss_assets.metadata.store import open_store
+from gss_assets.environment import Environment
 from gss_assets.model.names import NodeKey
 from gss_assets_tests.support.estates import apply_yaml, problems_of
 from gss_assets_tests.support.sample_contracts import SHOP, varied, with_dataset
@@ -14,7 +14,7 @@ def contract(keys):
 
 
 def edges():
-    found = open_store().estate().edges_into(NodeKey("model", "child"))
+    found = Environment.from_settings().store.estate().edges_into(NodeKey("model", "child"))
     return {edge.parent.dataset: (edge.mode, edge.freshness_hours) for edge in found}
 
 

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gss_assets.contracts.export import as_yaml
+from gss_assets.environment import Environment
 from gss_assets.metadata import tables
-from gss_assets.metadata.store import open_store
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.estates import all_rows, apply_yaml, by_hand, write_yaml
 from gss_assets_tests.support.postgres import sql
@@ -38,13 +38,13 @@ def test_an_export_changes_nothing_here_and_rebuilds_the_estate_elsewhere(store,
     monkeypatch.delenv("GSS_SPARK_FLOW_POSTGRES_DSN", raising=False)
     monkeypatch.setenv("GSS_HOME", str(tmp_path / "elsewhere"))
     gss("apply", tmp_path / "exported")
-    assert open_store().configuration().content_hash == store.configuration().content_hash
+    assert Environment.from_settings().store.configuration().content_hash == store.configuration().content_hash
 
 
 def test_what_was_dropped_is_not_exported(tmp_path):
     apply_yaml(tmp_path / "written", SHOP)
     apply_yaml(tmp_path / "written", varied(SHOP, REGIONS, "").partition("groups:")[0])
-    assert_round_trip(open_store(), tmp_path / "exported")
+    assert_round_trip(Environment.from_settings().store, tmp_path / "exported")
     assert not any(
         "regions" in path.read_text() or "at_six" in path.read_text() for path in tmp_path.glob("exported/*")
     )
@@ -60,7 +60,7 @@ def adopted(request, insurer_url):
         f"INSERT INTO {table} (workspace_key, execution_engine, {request.param}) VALUES ('w', 'Fabric', 'w-1')",
     )
     gss("init")
-    return open_store()
+    return Environment.from_settings().store
 
 
 def test_a_gss_bi_udfs_database_exports_whole_and_applies_without_a_change(adopted, tmp_path, monkeypatch):
@@ -68,7 +68,7 @@ def test_a_gss_bi_udfs_database_exports_whole_and_applies_without_a_change(adopt
     assert_round_trip(adopted, folder)
     monkeypatch.delenv("GSS_SPARK_FLOW_POSTGRES_DSN")
     gss("apply", folder)
-    theirs, ours = adopted.estate(), open_store().estate()
+    theirs, ours = adopted.estate(), Environment.from_settings().store.estate()
     assert set(ours.edges) == set(theirs.edges)
     for part in ("nodes", "pipelines", "policies", "ingestions", "workspaces", "fabric_connections"):
         assert getattr(ours, part) == getattr(theirs, part)
@@ -100,7 +100,7 @@ def test_export_replaces_only_its_own_files_and_only_when_told(tmp_path):
 
 
 def test_secrets_and_broken_rows_are_named_rather_than_passed_on(tmp_path):
-    store, folder = open_store(), tmp_path / "exported"
+    store, folder = Environment.from_settings().store, tmp_path / "exported"
     pipeline = {"pipeline_name": "old", "execution_engine": "databricks"}
     parameters = json.dumps({"db_password": "hunter22", "job_id": 7})
     by_hand(store, tables.pipeline_execution_config.insert().values(**pipeline, parameters_json=parameters))

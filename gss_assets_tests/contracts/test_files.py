@@ -1,6 +1,6 @@
 import pytest
 
-from gss_assets.metadata.store import open_store
+from gss_assets.environment import Environment
 from gss_assets.model.names import NodeKey
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.estates import apply_yaml, problems_of, write_yaml
@@ -62,7 +62,7 @@ def test_anchors_merge_keys_and_several_documents(tmp_path):
           - {write: {mode: append}, <<: [*defaults], dataset: b, target: s.b}
     """
     apply_yaml(tmp_path, text)
-    modes = {key: node.load.write.mode for key, node in open_store().estate().nodes.items()}
+    modes = {key: node.load.write.mode for key, node in Environment.from_settings().store.estate().nodes.items()}
     assert modes == {NodeKey("on", "a"): "snapshot", NodeKey("on", "b"): "append"}
 
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from gss_assets.errors import Cancelled, LoadError, TransientError
-from gss_assets.lake.duck import DuckSession
+from gss_assets.lake.duckdb_session import DuckSession
 from gss_assets.lake.query import run_query
 
 

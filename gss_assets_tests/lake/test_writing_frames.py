@@ -9,10 +9,10 @@ import pytest
 from deltalake import write_deltalake
 
 from gss_assets.errors import InputError, LoadError
-from gss_assets.lake.store import Lake
+from gss_assets.lake.tables import Lake
+from gss_assets.lake.values import in_zone
 from gss_assets.lake.writer import write_table
 from gss_assets.model.load import WriteSpec
-from gss_assets.sources.sql.values import in_zone
 from gss_assets_tests.support.commands import gss
 
 DAY = date(2026, 3, 1)

@@ -1,6 +1,6 @@
 import pytest
 
-from gss_assets.metadata.store import open_store
+from gss_assets.environment import Environment
 from gss_assets_tests.support.unity import unity_schema, unity_store  # noqa: F401
 
 
@@ -9,4 +9,6 @@ def any_store(request):
     """An empty store on each backend that must honour the store's contract."""
     if request.param == "spark":
         return request.getfixturevalue("unity_store")
-    return open_store() if request.param == "sqlite" else request.getfixturevalue("postgres_metadata")
+    return (
+        Environment.from_settings().store if request.param == "sqlite" else request.getfixturevalue("postgres_metadata")
+    )

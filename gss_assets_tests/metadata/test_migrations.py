@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 import pytest
 import sqlalchemy as sa
 
+from gss_assets.environment import Environment
 from gss_assets.errors import InputError
 from gss_assets.metadata import ledger, tables
-from gss_assets.metadata.store import configured_store, open_store, postgres_store
+from gss_assets.metadata.store import postgres_store
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.postgres import PASSWORD, free_port, sql
 
@@ -43,7 +44,7 @@ def test_init_only_adds_to_either_layout(insurer_url, id_column):
     assert "26 nodes" in gss("init").output
     assert "Applied" not in gss("init").output
     assert everything_in(insurer_url) == before
-    assert open_store().estate().workspaces["w"].workspace_id == "abc"
+    assert Environment.from_settings().store.estate().workspaces["w"].workspace_id == "abc"
 
 
 def test_migrations_are_recorded_by_number(store):
@@ -90,7 +91,7 @@ def test_timestamps_are_in_the_metadata_zone_whatever_the_connections(database_u
     os.environ |= {"GSS_SPARK_FLOW_POSTGRES_DSN": database_url, "GSS_METADATA_TIMEZONE": "America/Argentina/Cordoba"}
     assert "The server's time zone is Asia/Tokyo" in gss("init").output
     noon = datetime(2026, 4, 15, 12, tzinfo=UTC)
-    with configured_store().write() as db:
+    with Environment.from_settings().connect().write() as db:
         ledger.open_run(db, "r", "p", start_ts=noon)
         assert db.scalar(sa.select(tables.run.c.start_ts)) == noon
     assert sql(database_url, "SELECT start_ts::text FROM metadata.run") == [("2026-04-15 09:00:00",)]

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pytest
 from deltalake import write_deltalake
 
+from gss_assets.environment import Environment
 from gss_assets.metadata import ledger, tables
-from gss_assets.metadata.store import open_store
 from gss_assets.model.clock import now
 from gss_assets.model.names import NodeKey
 from gss_assets.operations.audit import audit
@@ -42,7 +42,7 @@ def folder(store, home, tmp_path):
 
 
 def found(folder=None, **options):
-    return [(finding.kind, finding.dataset) for finding in audit(open_store(), folder, **options)]
+    return [(finding.kind, finding.dataset) for finding in audit(Environment.from_settings().store, folder, **options)]
 
 
 def test_a_clean_estate_has_no_finding(folder):
@@ -89,7 +89,7 @@ def test_a_dataset_that_never_loaded_is_not_also_missing_its_table(store, folder
 
 
 def test_an_old_success_is_a_finding_unless_no_load_was_needed(home, tmp_path):
-    store, monthly = open_store(), varied(SHOP, "minutes: 60", "minutes: 43200")
+    store, monthly = Environment.from_settings().store, varied(SHOP, "minutes: 60", "minutes: 43200")
     folder = loaded(store, home, tmp_path / "contracts", monthly, ago=timedelta(days=10))
     record(store, NodeKey("model", "sales"), "SKIPPED", decision="SKIP_UNCHANGED")
     assert found(folder) == [("no_recent_success", "orders")]
@@ -112,7 +112,9 @@ def test_only_a_lock_past_the_threshold_is_a_zombie(store, folder):
 @pytest.mark.parametrize(("text", "dataset"), [(SHOP, "orders"), (CLOUD, "erp.dbo.claims")], ids=["lake", "cloud"])
 def test_a_policy_on_a_cdc_dataset_is_one_finding(home, tmp_path, text, dataset):
     text = varied(text, "    watermark:", "    policy: {min_interval_minutes: 1440}\n    watermark:")
-    assert found(loaded(open_store(), home, tmp_path / "contracts", text)) == [("policy_on_cdc", dataset)]
+    assert found(loaded(Environment.from_settings().store, home, tmp_path / "contracts", text)) == [
+        ("policy_on_cdc", dataset)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -136,7 +138,7 @@ def test_an_interval_that_skips_every_other_tick_is_found(home, tmp_path, crons,
     text = varied(text, "FROM bronze.orders", "FROM bronze.regions")
     text += "".join(f"      s{number}: {{cron: '{cron}'}}\n" for number, cron in enumerate(crons))
     how = {"ago": timedelta(hours=1), "took": timedelta(minutes=minutes_taken)}
-    folder = loaded(open_store(), home, tmp_path / "contracts", text, **how)
+    folder = loaded(Environment.from_settings().store, home, tmp_path / "contracts", text, **how)
     assert found(folder) == [("every_other_tick", "regions")] * halved
 
 

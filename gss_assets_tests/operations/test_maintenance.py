@@ -8,8 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from gss_assets import settings
-from gss_assets.lake.store import Lake
+from gss_assets.environment import Environment
 from gss_assets.lake.writer import write_table
 from gss_assets.model.load import WriteSpec
 from gss_assets.operations.maintenance import maintain_table
@@ -20,7 +19,7 @@ ROW = pa.table({"id": [1]})
 
 @pytest.fixture
 def lake():
-    lake = Lake(settings.lake_root())
+    lake = Environment.from_settings().lake
     for _ in range(3):
         write_table(lake, ROW, "bronze.log", WriteSpec(mode="append"), date(2026, 3, 1))
     return lake

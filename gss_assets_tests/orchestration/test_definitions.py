@@ -6,8 +6,8 @@ from datetime import timedelta
 import dagster as dg
 import pytest
 
+from gss_assets.environment import Environment
 from gss_assets.metadata import tables
-from gss_assets.metadata.store import open_store
 from gss_assets.model.estate import Policy
 from gss_assets.orchestration.freshness import freshness_policy
 from gss_assets.orchestration.instance import instance_template
@@ -26,7 +26,7 @@ def specs():
 
 
 def insert(table, *new_rows):
-    with open_store().write() as db:
+    with Environment.from_settings().store.write() as db:
         for row in new_rows:
             db.execute(table.insert(), row)
 
@@ -79,7 +79,7 @@ def test_colliding_names_get_keys_that_stay_put():
     )
     before = {key: spec.metadata for key, spec in specs().items()}
     assert (len(before), before["unassigned/ano_x"]["dataset"]) == (3, "año.x")
-    with open_store().write() as db:
+    with Environment.from_settings().store.write() as db:
         db.execute(tables.dataset_config.delete().where(tables.dataset_config.c.pipeline_name == "p"))
     del before["unassigned/ano_x"]
     assert {key: spec.metadata for key, spec in specs().items()} == before
@@ -104,7 +104,10 @@ def test_bad_rows_disable_their_own_nodes_and_not_the_location():
 
 def test_a_run_keeps_the_version_of_the_metadata_that_it_was_loaded_with(instance):
     apply_toy({"a": {}})
-    job, version = build_definitions().resolve_job_def("all"), open_store().configuration().content_hash
+    job, version = (
+        build_definitions().resolve_job_def("all"),
+        Environment.from_settings().store.configuration().content_hash,
+    )
     apply_toy({"a": {"target": "bronze.moved"}})
     launch(instance, job)
     assert [run["plan_hash"] for run in rows(tables.run)] == [version]

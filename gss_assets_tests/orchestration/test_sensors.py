@@ -10,9 +10,8 @@ import pytest
 from dagster._core.definitions.freshness_evaluator import TimeWindowFreshnessPolicyEvaluator
 from dagster._core.loader import LoadingContextForTest
 
+from gss_assets.environment import Environment
 from gss_assets.metadata import ledger, tables
-from gss_assets.metadata.store import open_store
-from gss_assets.orchestration.jobs import gss_audit
 from gss_assets.orchestration.location import build_definitions
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.dagster_runs import evaluate_sensor, launch_request
@@ -25,7 +24,7 @@ A = dg.AssetKey(["bronze", "a"])
 
 def outside_task(name, ago, status="SUCCESS", **columns):
     moment = datetime.now(UTC) - ago
-    with open_store().write() as db:
+    with Environment.from_settings().store.write() as db:
         ledger.open_run(db, name, "p")
         task = {"task_run_id": name, "run_id": name, "dataset": "a", "status": status, "start_ts": moment}
         db.execute(tables.task_run.insert(), task | {"end_ts": moment if status == "SUCCESS" else None} | columns)
@@ -136,6 +135,6 @@ def test_the_webhook_hears_once_of_each_failed_run_and_zombie(instance, webhook,
 def test_the_daily_audit_fails_on_drift_and_passes_on_a_clean_estate():
     apply_toy({"a": {}})
     assert build_definitions().resolve_schedule_def("gss_audit_daily").default_status.value == "RUNNING"
-    assert not gss_audit.execute_in_process(raise_on_error=False).success
+    assert not build_definitions().resolve_job_def("gss_audit").execute_in_process(raise_on_error=False).success
     gss("run", "all")
-    assert gss_audit.execute_in_process().success
+    assert build_definitions().resolve_job_def("gss_audit").execute_in_process().success

@@ -10,8 +10,9 @@ import pytest
 from deltalake import CommitProperties, DeltaTable, write_deltalake
 from deltalake.exceptions import CommitFailedError
 
+from gss_assets.environment import Environment
 from gss_assets.errors import LoadError, TransientError
-from gss_assets.lake.store import Lake
+from gss_assets.lake.tables import Lake
 from gss_assets.lake.writer import write_table
 from gss_assets.model.load import WriteSpec
 from gss_assets.operations.maintenance import maintain_table
@@ -84,7 +85,9 @@ def test_of_two_commits_to_one_version_only_the_first_lands(container):
 def test_exports_made_at_once_replace_none_of_each_other(container):
     os.environ["GSS_FILES_ROOT"] = container.url
     with ThreadPoolExecutor(4) as pool:
-        written = pool.map(lambda number: write_version(pa.table({"n": [number]}), "out"), range(4))
+        written = pool.map(
+            lambda number: write_version(Environment.from_settings(), pa.table({"n": [number]}), "out"), range(4)
+        )
     assert sorted(path.name for path in written) == [f"out_v{number}.xlsx" for number in (1, 2, 3, 4)]
 
 

@@ -9,9 +9,9 @@ import sys
 import threading
 
 from gss_assets.cli import main
-from gss_assets.engines.attempt import Attempt
 from gss_assets.lake.commit import Commit
 from gss_assets.lake.writer import StagedWrite
+from gss_assets.lifecycle.attempt import Attempt
 from gss_assets.metadata import locks
 
 

@@ -3,16 +3,15 @@
 import sqlite3
 import uuid
 from contextlib import closing
+from dataclasses import replace
 from datetime import date
 
-from gss_assets import settings
-from gss_assets.engines.attempt import Attempt
-from gss_assets.engines.base import Order
-from gss_assets.engines.local import LocalEngine
+from gss_assets.environment import Environment
 from gss_assets.errors import LockLost
-from gss_assets.lake.store import Lake
+from gss_assets.lifecycle.attempt import Attempt
+from gss_assets.lifecycle.work import WorkOrder
+from gss_assets.loading.local import LocalEngine
 from gss_assets.metadata import executions, watermarks
-from gss_assets.metadata.store import open_store
 from gss_assets.model.estate import Estate, Node
 from gss_assets.model.load import Connection, LoadSpec
 from gss_assets.model.names import NodeKey
@@ -26,7 +25,7 @@ DAY = date(2026, 3, 1)
 
 
 def _spark_engine():
-    from gss_assets.engines.spark.engine import SparkEngine
+    from gss_assets.loading.backends.spark.engine import SparkEngine
 
     return SparkEngine()
 
@@ -56,7 +55,7 @@ class Source:
 class Loader:
     def __init__(self, engine_name, source, monkeypatch):
         self.engine_name, self.source = engine_name, source
-        self.lake, self.store = Lake(settings.lake_root()), open_store()
+        self.lake, self.store = Environment.from_settings().lake, Environment.from_settings().store
         monkeypatch.setenv("SOURCE_URL", source.url)
 
     def dataset(self, target="bronze.t", table="t", **contract):
@@ -76,13 +75,17 @@ class Loader:
         execution = executions.Execution(str(uuid.uuid4()), request)
         with self.store.write() as db:
             executions.begin(db, execution, [node.key])
-        attempt = Attempt(self.store, execution, Order(estate, node, request))
+        attempt = Attempt(self.store, execution, WorkOrder(estate, node, request))
         work = attempt.begin()
         try:
             if before:
                 before(work)
             result = write(work) if write else ENGINES[self.engine_name]().run(work)
-            outcome = result if isinstance(result, Outcome) else result.commit(self.lake)
+            outcome = (
+                result
+                if isinstance(result, Outcome)
+                else result.commit(replace(Environment.from_settings(), lake_root=self.lake.root))
+            )
         except Exception as error:
             attempt.fail(error)
             raise

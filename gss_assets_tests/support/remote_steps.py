@@ -7,9 +7,8 @@ from datetime import timedelta
 
 import pytest
 
-from gss_assets.engines.attempt import Attempt
-from gss_assets.engines.base import Order
-from gss_assets.engines.remote import DatabricksEngine, FabricEngine
+from gss_assets.lifecycle.attempt import Attempt
+from gss_assets.lifecycle.work import WorkOrder
 from gss_assets.metadata import additions, executions, ledger, remote_runs, tables
 from gss_assets.metadata.rows import find_rows, node_columns, upsert
 from gss_assets.model.clock import now
@@ -19,6 +18,7 @@ from gss_assets.model.outcome import Outcome
 from gss_assets.model.pipeline import FabricConnection, Ingestion, Pipeline, PipelineOptions
 from gss_assets.model.request import LoadRequest, Window
 from gss_assets.model.watermark import WatermarkSpec
+from gss_assets.remote import DatabricksEngine, FabricEngine
 from gss_assets_tests.support.loading import DAY, Crash
 
 ITEM = "item-1"
@@ -58,7 +58,7 @@ class Steps:
         self.estate = replace(self.estate, **{name: getattr(self.estate, name) | rows for name, rows in more.items()})
 
     def order(self, node, day=DAY, *, window=None, **parameters):
-        return Order(self.estate, node, LoadRequest(day, window and Window.of(*window), parameters))
+        return WorkOrder(self.estate, node, LoadRequest(day, window and Window.of(*window), parameters))
 
     def run(self, node, day=DAY, *, stop=None, on_log=None, engine=None, **request):
         """One attempt. `on_log` hears each message, in the step's own thread."""

@@ -8,7 +8,7 @@ from unittest import mock
 
 import pytest
 
-from gss_assets.engines.spark.session import active_session, has_java
+from gss_assets.loading.backends.spark.session import active_session, has_java
 from gss_assets_tests.support.needs import missing
 from gss_assets_tests.support.spark_cases import is_left_out
 from gss_assets_tests.support.spark_servers import connect_server, standalone_cluster

@@ -1,4 +1,4 @@
-"""Which cases of the shared suite, engines/loads, run on Spark. SPARK_TESTS=all runs every one, which is slow."""
+"""Which cases of the shared suite, loading/loads, run on Spark. SPARK_TESTS=all runs every one, which is slow."""
 
 import os
 

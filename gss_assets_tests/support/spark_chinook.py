@@ -3,8 +3,7 @@
 import os
 import shutil
 
-from gss_assets import settings
-from gss_assets.lake.store import Lake
+from gss_assets.environment import Environment
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.needs import reference
 
@@ -25,4 +24,4 @@ def assert_gold_is_exact_and_written_by_spark():
         printed = gss("query", f"SELECT * FROM gold.{table} ORDER BY {order}", "--csv").stdout
         assert printed.splitlines() == reference("chinook", f"{table}.csv").read_text().splitlines()
     for table in ("silver.sales", "gold.sales_by_country", "gold.sales_by_genre"):
-        assert next(Lake(settings.lake_root()).open(table).commits())["engineInfo"].startswith("Apache-Spark")
+        assert next(Environment.from_settings().lake.open(table).commits())["engineInfo"].startswith("Apache-Spark")

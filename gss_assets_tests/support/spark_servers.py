@@ -5,7 +5,7 @@ import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from gss_assets.engines.spark.session import session_settings
+from gss_assets.loading.backends.spark.session import session_settings
 from gss_assets_tests.support.postgres import free_port
 from gss_assets_tests.support.servers import listening
 

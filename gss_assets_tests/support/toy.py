@@ -7,17 +7,17 @@ from pathlib import Path
 import pyarrow as pa
 import yaml
 
-from gss_assets import settings
+from gss_assets.environment import Environment
 from gss_assets.errors import TransientError
 from gss_assets.metadata.rows import find_rows
-from gss_assets.metadata.store import open_store
+from gss_assets.settings import current_settings
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.estates import apply_yaml
 
 
 def _file(name) -> Path:
-    settings.home().mkdir(exist_ok=True)
-    return settings.home() / f"toy-{name}"
+    current_settings().home.mkdir(exist_ok=True)
+    return current_settings().home / f"toy-{name}"
 
 
 def load(context):
@@ -77,7 +77,7 @@ def apply_toy(datasets, groups=None, pipelines=None):
         "datasets": entries,
         "groups": blocks,
     }
-    apply_yaml(settings.home().parent / "contracts", yaml.safe_dump(contract))
+    apply_yaml(current_settings().home.parent / "contracts", yaml.safe_dump(contract))
 
 
 def statuses(field="status"):
@@ -89,7 +89,7 @@ def held():
 
 
 def rows(table, **equal):
-    with open_store().read() as db:
+    with Environment.from_settings().store.read() as db:
         return find_rows(db, table, **equal)
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from sqlalchemy import Table, select
 
-from gss_assets import settings
 from gss_assets.errors import InputError, did_you_mean
 from gss_assets.metadata.configuration import as_deployed
 from gss_assets.metadata.rows import Row, delete_rows, matching, upsert
@@ -15,6 +14,7 @@ from gss_assets.notebook import arguments
 from gss_assets.notebook.results import local_row
 from gss_assets.notebook.snapshots import Snapshot, current_snapshot
 from gss_assets.notebook.stores import create_metadata_store
+from gss_assets.settings import current_settings
 
 
 class OrchestratorBase:
@@ -27,7 +27,7 @@ class OrchestratorBase:
         metadata_connection: Any = None,
         metadata_dsn: str | None = None,
     ) -> None:
-        catalog = catalog or settings.text("GSS_SPARK_FLOW_CATALOG")
+        catalog = catalog or current_settings().metadata_catalog
         self.metadata_store = metadata_store or create_metadata_store(
             None, metadata_backend, catalog, schema, metadata_connection, metadata_dsn
         )

@@ -5,12 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from gss_assets import settings
-from gss_assets.engines.attempt import Attempt
-from gss_assets.engines.base import Order, Work
-from gss_assets.engines.remote import DatabricksEngine, FabricEngine, trigger
-from gss_assets.engines.remote.engine import RemoteEngine
-from gss_assets.engines.remote.launches import build_launch
 from gss_assets.errors import InputError
+from gss_assets.lifecycle.attempt import Attempt
+from gss_assets.lifecycle.work import Work, WorkOrder
 from gss_assets.metadata import executions, ledger
 from gss_assets.metadata.rows import Row, node_columns
 from gss_assets.model.estate import Estate, Node
@@ -18,6 +15,9 @@ from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.model.request import WINDOWED, LoadRequest, Window
 from gss_assets.notebook import arguments
 from gss_assets.notebook.orchestrator.base import OrchestratorBase
+from gss_assets.remote import DatabricksEngine, FabricEngine, trigger
+from gss_assets.remote.engine import RemoteEngine
+from gss_assets.remote.launches import build_launch
 
 _ADDRESS = {
     "fabric": ("fabric_group_id", "fabric_pipeline_id"),
@@ -57,7 +57,7 @@ class ExecutionMethods(OrchestratorBase):
         is_fabric = launch.engine == "fabric"
         engine = FabricEngine(fabric_token, timeout) if is_fabric else DatabricksEngine(databricks_token, timeout)
         if dry_run:
-            return {**(engine.describe(order) if wait else launch.describe()), "dry_run": True}
+            return {**(engine.describe(order, self.metadata_store) if wait else launch.describe()), "dry_run": True}
         pipeline = estate.pipelines[key.pipeline]
         result = {"execution_engine": launch.engine, **node_columns(key)}
         result |= {name: getattr(pipeline, name) for name in _ADDRESS[launch.engine]}
@@ -70,7 +70,7 @@ class ExecutionMethods(OrchestratorBase):
         response = {"status_code": started.status_code, "headers": headers, "body": started.response}
         return result | {"response": response, "remote_run_id": started.remote_id, "remote_run_url": started.link}
 
-    def _run_to_the_end(self, engine: RemoteEngine, order: Order) -> Row:
+    def _run_to_the_end(self, engine: RemoteEngine, order: WorkOrder) -> Row:
         store, key = self.metadata_store, order.node.key
         # No group: one node's run must not pass for the group's newest.
         execution = executions.Execution(ledger.new_id(), order.request)
@@ -93,7 +93,7 @@ class ExecutionMethods(OrchestratorBase):
 
 def _order(
     estate: Estate, step: Row, pipeline_name: str | None, dataset: str | None, runtime: Mapping[str, Any] | None
-) -> Order:
+) -> WorkOrder:
     key = NodeKey(
         arguments.required(pipeline_name or step.get("pipeline_name"), "pipeline_name"),
         arguments.optional(dataset or step.get("dataset")) or WHOLE_PIPELINE,
@@ -107,7 +107,7 @@ def _order(
     pipeline = estate.pipelines.get(key.pipeline)
     node = estate.nodes.get(key) or (Node(key, pipeline.layer, pipeline.engine) if pipeline else Node(key))
     request = LoadRequest(settings.today(), window, parameters, force=True)
-    return Order(estate, node, request, step.get("group_name"), step.get("step"))
+    return WorkOrder(estate, node, request, step.get("group_name"), step.get("step"))
 
 
 def _window(values: Mapping[str, Any]) -> Window | None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from gss_assets import settings
 from gss_assets.errors import InputError
 from gss_assets.metadata.unity.syntax import literal, quoted
 from gss_assets.notebook import arguments
 from gss_assets.notebook.session import get_spark
 from gss_assets.notebook.spark.delta_table import Table
 from gss_assets.notebook.spark.frames import checked, find_column, frozen, name_parts
+from gss_assets.settings import current_settings
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -68,7 +68,7 @@ def in_environment(spark: SparkSession | None, full_name: str) -> Table:
     parts = name_parts(full_name)
     if len(parts) != 3:
         raise InputError(f"{full_name!r} is not a full table name. Write catalog.schema.table.")
-    environment = settings.environment()
+    environment = current_settings().stage
     table = Table(get_spark(spark), [parts[0] if environment == "pro" else f"{parts[0]}_{environment}", *parts[1:]])
     _describe_schema(table)  # a wrong ENV shows here, before the rows are computed
     return table
@@ -95,7 +95,7 @@ def _describe_schema(table: Table) -> dict[str, str]:
     except AnalysisException as error:
         raise InputError(
             f"{table} cannot be written: {str(error).splitlines()[0]} Check that the schema exists, and ENV "
-            f"(now {settings.environment()!r}), which is added to the catalog's name unless it is 'pro'."
+            f"(now {current_settings().stage!r}), which is added to the catalog's name unless it is 'pro'."
         ) from error
     return {fact[0]: fact[1] for fact in facts}
 

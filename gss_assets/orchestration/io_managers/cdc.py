@@ -5,12 +5,12 @@ from typing import Any
 
 import dagster as dg
 
-from gss_assets.engines.attempt import Attempt
-from gss_assets.engines.base import Order, Work
+from gss_assets.environment import Environment
 from gss_assets.errors import InputError
+from gss_assets.lifecycle.attempt import Attempt
+from gss_assets.lifecycle.work import Work, WorkOrder
 from gss_assets.metadata import watermarks
 from gss_assets.metadata.executions import Execution
-from gss_assets.metadata.store import open_store
 from gss_assets.model.estate import Estate, Node
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Outcome
@@ -38,26 +38,30 @@ class CdcWatermarkIOManager(DeltaIOManager):
         """The asset's confirmed watermark, less its lookback. None before the first load."""
         node = _node(context.asset_key, context.assets_def.get_asset_spec(context.asset_key).metadata)
         assert node.watermark
-        with open_store().read() as db:
+        with Environment.from_settings().store.read() as db:
             stored = watermarks.current(db, node.key, node.watermark)
         return stored.minus(node.watermark.lookback_minutes).text if stored else None
 
-    def _store(self, context: dg.OutputContext, data: Any) -> Outcome:
+    def store_output(self, context: dg.OutputContext, data: Any) -> Outcome:
         node, request = _node(context.asset_key, context.definition_metadata), LoadRequest(declared.day_of(context))
         assert node.watermark and node.target_table
         write = declared.write_of(context, default_mode="append")
         if declared.library_of(type(data)) == "pyspark":
-            from gss_assets.engines.spark.frames import write_frame_increment as write_increment
+            from gss_assets.loading.backends.spark.frames import write_frame_increment as write_increment
         else:
-            from gss_assets.engines.local.in_memory import write_increment  # type: ignore[assignment]
-        order = Order(Estate({node.key: node}), node, request)
+            from gss_assets.loading.local.in_memory import write_increment  # type: ignore[assignment]
+        order = WorkOrder(Estate({node.key: node}), node, request)
         attempt = Attempt(
-            open_store(), Execution(context.run_id, request), order, stop=stop_event(), log=context.log.info
+            self._environment().store,
+            Execution(context.run_id, request),
+            order,
+            stop=stop_event(),
+            log=context.log.info,
         )
         try:
             work = attempt.begin(reuse=False)
             assert isinstance(work, Work)
-            outcome = write_increment(work, self._lake(), data, node.target_table, write, node.watermark)
+            outcome = write_increment(work, self._environment().lake, data, node.target_table, write, node.watermark)
             attempt.confirm(outcome)
         except BaseException as error:
             attempt.fail(error)

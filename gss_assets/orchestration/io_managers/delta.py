@@ -1,22 +1,23 @@
 """`DeltaIOManager`."""
 
+from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 from pydantic import Field
 
-from gss_assets import settings
+from gss_assets.environment import Environment
 from gss_assets.errors import InputError
 from gss_assets.model.outcome import Outcome
 from gss_assets.orchestration import internals
 from gss_assets.orchestration.io_managers import declared
 from gss_assets.orchestration.results import outcome_metadata
 from gss_assets.orchestration.step import Delivery
-from gss_assets.planning.lineage import column_lineage
+from gss_assets.sql.lineage import column_lineage
 
 if TYPE_CHECKING:
-    from gss_assets.lake.store import Lake
+    from gss_assets.lake.tables import Lake
 
 
 class DeltaIOManager(dg.ConfigurableIOManager):
@@ -34,40 +35,40 @@ class DeltaIOManager(dg.ConfigurableIOManager):
 
     def handle_output(self, context: dg.OutputContext, obj: Any) -> None:
         if isinstance(obj, Delivery):
-            outcome = obj.conclude(lambda: self._commit(obj))
-            if obj.is_news(outcome):
+            outcome = obj.conclude(lambda: self.commit_delivery(obj))
+            if obj.counts_as_materialization(outcome):
                 context.add_output_metadata(self._described(obj, outcome))
             else:
                 internals.withhold_materialization(context)
         elif obj is not None:
-            context.add_output_metadata(outcome_metadata(self._store(context, obj)))
+            context.add_output_metadata(outcome_metadata(self.store_output(context, obj)))
 
     def load_input(self, context: dg.InputContext) -> Any:
         import pyarrow as pa
 
         upstream = declared.upstream(context)
-        table, lake = declared.table_of(context.asset_key, upstream), self._lake()
+        table, lake = declared.table_of(context.asset_key, upstream), self._environment().lake
         days = self._days_to_read(context, lake, table)
         if declared.library_of(context.dagster_type.typing_type) != "pyspark":
             return declared.as_annotated(pa.concat_tables(lake.read(table, day) for day in days), context)
-        from gss_assets.engines.spark.frames import read_frame
-        from gss_assets.engines.spark.session import active_session
+        from gss_assets.loading.backends.spark.frames import read_frame
+        from gss_assets.loading.backends.spark.session import active_session
 
         first, *rest = (read_frame(active_session(), lake, table, day) for day in days)
         for frame in rest:
             first = first.unionByName(frame)
         return first
 
-    def _lake(self) -> "Lake":
-        from gss_assets.lake.store import Lake
+    def _environment(self, delivery: Delivery | None = None) -> Environment:
+        """That of a generated asset's deployment, or else of the settings, with this manager's `root` for its lake."""
+        environment = delivery.deployment.environment if delivery else Environment.from_settings()
+        return replace(environment, lake_root=self.root or environment.lake_root)
 
-        return Lake(self.root or settings.lake_root())
-
-    def _commit(self, delivery: Delivery) -> Outcome:
+    def commit_delivery(self, delivery: Delivery) -> Outcome:
         """Commit a generated asset's load."""
-        return delivery.write.commit(self._lake())
+        return delivery.write.commit(self._environment(delivery))
 
-    def _store(self, context: dg.OutputContext, data: Any) -> Outcome:
+    def store_output(self, context: dg.OutputContext, data: Any) -> Outcome:
         """Commit what a hand-written asset returned."""
         target = declared.table_of(context.asset_key, declared.plain(context.definition_metadata))
         write, day = declared.write_of(context), declared.day_of(context)
@@ -76,12 +77,12 @@ class DeltaIOManager(dg.ConfigurableIOManager):
             if more:
                 raise InputError(f"A snapshot of {target} holds one date. Run its partitions one at a time.")
         if declared.library_of(type(data)) == "pyspark":
-            from gss_assets.engines.spark.frames import write_frame
+            from gss_assets.loading.backends.spark.frames import write_frame
 
-            return write_frame(self._lake(), data, target, write, day)
+            return write_frame(self._environment().lake, data, target, write, day)
         from gss_assets.lake.writer import write_table
 
-        return write_table(self._lake(), data, target, write, day)
+        return write_table(self._environment().lake, data, target, write, day)
 
     def _days_to_read(self, context: dg.InputContext, lake: "Lake", table: str) -> list[date]:
         opened = lake.open(table)
@@ -99,8 +100,8 @@ class DeltaIOManager(dg.ConfigurableIOManager):
         if load is None or load.sql is None:
             return outcome_metadata(outcome)
         parents = [estate.nodes[key] for key in estate.parents[delivery.work.node.key]]
-        assets = {(node.target_table or "").casefold(): delivery.asset_keys[node.key] for node in parents}
-        schemas = {table: self._lake().open(table).schema.names for table in outcome.inputs}
+        assets = {(node.target_table or "").casefold(): delivery.deployment.asset_keys[node.key] for node in parents}
+        schemas = {table: self._environment(delivery).lake.open(table).schema.names for table in outcome.inputs}
         notes, deps = {}, {}
         for column, origins in column_lineage(load.sql, load.dialect, schemas).items():
             if origins:

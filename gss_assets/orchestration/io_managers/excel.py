@@ -28,26 +28,33 @@ class ExcelIOManager(DeltaIOManager):
         if tags.TABLE in upstream and "source" not in upstream:
             return super().load_input(context)
         block = {"file": _folder(context.asset_key, upstream)} | upstream.get("source", {})
-        data = read_source(declared.declared(FileSource, {"source": block}, "source", context.asset_key))
+        data = read_source(
+            self._environment(), declared.declared(FileSource, {"source": block}, "source", context.asset_key)
+        )
         for warning in data.warnings:
             context.log.warning(warning)
         return declared.as_annotated(data.table, context)
 
-    def _commit(self, delivery: Delivery) -> Outcome:
-        outcome, load = super()._commit(delivery), delivery.work.node.load
+    def commit_delivery(self, delivery: Delivery) -> Outcome:
+        outcome, load = super().commit_delivery(delivery), delivery.work.node.load
         if load is None or load.export is None or outcome.skipped:
             return outcome
         from gss_assets.sources.files import write_version
 
-        path = write_version(self._lake().read(load.target, delivery.work.request.snapshot_date), load.export.excel)
+        environment = self._environment(delivery)
+        path = write_version(
+            environment, environment.lake.read(load.target, delivery.work.request.snapshot_date), load.export.excel
+        )
         return replace(outcome, details={**outcome.details, "workbook": str(path)})
 
-    def _store(self, context: dg.OutputContext, data: Any) -> Outcome:
+    def store_output(self, context: dg.OutputContext, data: Any) -> Outcome:
         from gss_assets.lake.frames import as_stream
         from gss_assets.sources.files import write_version
 
         rows = data.toArrow() if declared.library_of(type(data)) == "pyspark" else as_stream(data).read_all()
-        path = write_version(rows, _folder(context.asset_key, declared.plain(context.definition_metadata)))
+        path = write_version(
+            self._environment(), rows, _folder(context.asset_key, declared.plain(context.definition_metadata))
+        )
         return Outcome(counts=Counts(rows_out=rows.num_rows), details={"workbook": str(path)})
 
 

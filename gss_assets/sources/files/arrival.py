@@ -9,7 +9,7 @@ from pathlib import Path
 
 from upath import UPath
 
-from gss_assets import settings
+from gss_assets.settings import current_settings
 from gss_assets.sources.files.formats import ZIP, family_of_content
 
 # A file that has stayed incomplete for this long is damaged: reading it says so.
@@ -25,7 +25,7 @@ def is_local(path: UPath) -> bool:
 def is_arriving(path: UPath, modified: float, has_changed: Callable[[], bool]) -> bool:
     """A workbook or Parquet file shows by its end that it is whole. Text must stay unchanged for a moment."""
     age = time.time() - modified
-    settle = settings.number("GSS_FILE_SETTLE_SECONDS", 1)
+    settle = current_settings().file_settle_seconds
     if path.is_dir():
         if (path / "_temporary").exists() or (path / "_SUCCESS").exists():
             return (path / "_temporary").exists()

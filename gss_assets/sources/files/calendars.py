@@ -8,11 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gss_assets.lake.values import FIRST_GREGORIAN_DAY, FIRST_SAFE_TIMESTAMP_DAY
 from gss_assets.model.clock import zone_named
-
-FIRST_GREGORIAN_DAY = date(1582, 10, 15)
-# Before this, the two calendars' libraries also disagree on time zones.
-FIRST_SAFE_TIMESTAMP_DAY = date(1900, 1, 1)
 
 _EPOCH = date(1970, 1, 1)
 _DAY_MICROS = 86_400_000_000

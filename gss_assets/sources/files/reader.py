@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 from upath import UPath
 
+from gss_assets.environment import Environment
 from gss_assets.errors import TransientError
 from gss_assets.model.files import FileSource, ReadOptions
 from gss_assets.sources.files.delimited import read_delimited
@@ -22,7 +23,6 @@ from gss_assets.sources.files.versions import (
     data_files,
     list_versions,
     sha256_of,
-    versions_folder,
 )
 from gss_assets.sources.files.xls import XlsWorkbook
 from gss_assets.sources.files.xlsx import XlsxWorkbook
@@ -39,8 +39,8 @@ class FileData:
     warnings: tuple[str, ...] = ()
 
 
-def read_source(source: FileSource) -> FileData:
-    folder = versions_folder(source.file)
+def read_source(environment: Environment, source: FileSource) -> FileData:
+    folder = environment.files_folder(source.file)
     data = read_latest(list_versions(folder, family_of(source.format)), source)
     if data is None:
         raise UnreadableFile(

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 from upath import UPath
 
-from gss_assets import settings
+from gss_assets.environment import Environment
 from gss_assets.model.columns import name_key
 from gss_assets.model.files import FileSource
-from gss_assets.model.names import folder_parts
 from gss_assets.sources.files.arrival import is_arriving
 from gss_assets.sources.files.errors import UnreadableFile
 from gss_assets.sources.files.formats import (
@@ -21,7 +20,6 @@ from gss_assets.sources.files.formats import (
     is_hidden,
     parquet_parts,
 )
-from gss_assets.storage import locate
 
 _SPARK_PART = re.compile(r"part-\d+.*\.parquet")
 # What copying tools and editors leave: p.xlsx._COPYING_, p.xlsx.part1, p.xlsx~.
@@ -75,14 +73,9 @@ def data_files(path: UPath) -> list[UPath]:
     return parquet_parts(path) if path.is_dir() else [path]
 
 
-def versions_folder(folder: str, environment: str | None = None) -> UPath:
-    steps = (*folder_parts(environment or settings.environment()), *folder_parts(folder))
-    return locate(settings.files_root()).joinpath(*steps)
-
-
-def latest_version(source: FileSource) -> FileVersion | None:
+def latest_version(environment: Environment, source: FileSource) -> FileVersion | None:
     """The last complete file in natural order, or None. The file's table is not read."""
-    return list_versions(versions_folder(source.file), family_of(source.format)).latest
+    return list_versions(environment.files_folder(source.file), family_of(source.format)).latest
 
 
 def list_versions(folder: UPath, family: Family | None, extensions: Collection[str] = ()) -> Listing:

@@ -16,12 +16,12 @@ from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from upath import UPath
 
-from gss_assets import settings
+from gss_assets.environment import Environment
 from gss_assets.errors import LoadError
+from gss_assets.settings import current_settings
 from gss_assets.sources.files.arrival import is_local
 from gss_assets.sources.files.grid import cell_name
 from gss_assets.sources.files.numbers import EXCEL_DIGITS
-from gss_assets.sources.files.versions import versions_folder
 
 MAX_ROWS = 1_048_576
 MAX_COLUMNS = 16_384
@@ -32,14 +32,14 @@ _FIRST_DAY = date(1900, 3, 1)
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
-def write_version(table: pa.Table, folder: str) -> UPath:
+def write_version(environment: Environment, table: pa.Table, folder: str) -> UPath:
     """Writes FOLDER/NAME_vN.xlsx, which appears whole or not at all and replaces nothing."""
     if table.num_rows >= MAX_ROWS or table.num_columns > MAX_COLUMNS:
         raise LoadError(
             f"The table for {folder} has {table.num_rows:,} rows and {table.num_columns:,} columns, and a sheet holds "
             f"{MAX_ROWS - 1:,} and {MAX_COLUMNS:,}. Export a dataset that filters or sums it."
         )
-    target = versions_folder(folder)
+    target = environment.files_folder(folder)
     content = _workbook(table, folder)
     try:
         target.mkdir(parents=True, exist_ok=True)
@@ -75,7 +75,7 @@ def _workbook(table: pa.Table, folder: str) -> bytes:
 def _values(column: pa.ChunkedArray) -> list[Any]:
     """A column as Excel can hold it. If one value would lose something, the whole column is text."""
     if pa.types.is_timestamp(column.type):
-        zone = settings.business_zone() if column.type.tz else None
+        zone = current_settings().timezone if column.type.tz else None
         moments = column.cast(pa.timestamp("us", column.type.tz), safe=False).to_pylist()
         values = [each.astimezone(zone).replace(tzinfo=None) if each and zone else each for each in moments]
     else:

@@ -3,10 +3,10 @@ from datetime import date
 import pytest
 
 from gss_assets import PipelineContext
+from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError, LockLost
 from gss_assets.metadata import tables
 from gss_assets.metadata.rows import find_row, find_rows
-from gss_assets.metadata.store import open_store
 from gss_assets.operations.holds import release_by_hand
 from gss_assets_tests.support.manual import blocks
 
@@ -18,7 +18,9 @@ def task(spark, table):
     """Starts a task of a dataset that is merged by `id` and has the watermark `w`."""
 
     def start(**options):
-        context = PipelineContext(spark, "p", "t", dataset="d", metadata_store=open_store(), **options)
+        context = PipelineContext(
+            spark, "p", "t", dataset="d", metadata_store=Environment.from_settings().store, **options
+        )
         context.set_dataset_config("origin", table, ["id"], "w", "long")
         return context
 
@@ -26,7 +28,7 @@ def task(spark, table):
 
 
 def recorded(context, *columns):
-    with open_store().read() as db:
+    with Environment.from_settings().store.read() as db:
         row = find_row(db, tables.task_run, task_run_id=context.task_run_id)
     return [row[name] for name in columns]
 
@@ -40,7 +42,7 @@ def test_appending_records_counts_and_lineage_and_no_batch_takes_the_watermark_b
     assert context.get_watermark() == 100
     counts = recorded(context, "rows_out", "rows_inserted", "target_rows_total", "watermark_in", "watermark_out")
     assert counts == [3, 3, 3, None, "100"]
-    with open_store().read() as db:
+    with Environment.from_settings().store.read() as db:
         assert {(row["input_table"], row["output_table"]) for row in find_rows(db, tables.lineage)} == {
             ("origin", table)
         }
@@ -109,7 +111,7 @@ def test_a_backfill_replaces_its_window_alone_and_leaves_the_watermark(task, fra
 
 
 def test_the_manual_s_example_runs(spark, frame, rows_of):
-    open_store()
+    Environment.from_settings().connect().ready()
     frame("id, Name, version", "1, ' a ', 3").createOrReplaceTempView("bronze_sales")
     names = {"spark": spark}
     exec(blocks("docs/spark-notebooks.md", "python")[0], names)
@@ -118,7 +120,7 @@ def test_the_manual_s_example_runs(spark, frame, rows_of):
 
 def test_a_task_whose_lock_was_released_writes_nothing(spark, task, frame, table):
     context = task()
-    release_by_hand(open_store(), "d", None, context.run_id, "looked dead", "operator")
+    release_by_hand(Environment.from_settings().store, "d", None, context.run_id, "looked dead", "operator")
     for write in (context.write_output, context.write_overwrite, context.write_merge):
         with pytest.raises(LockLost, match="looked dead"):
             write(frame("id, w", "1, 1"))

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError
 from gss_assets.model.files import FileSource
 from gss_assets.sources.files import latest_version, read_source, write_version
@@ -31,8 +32,8 @@ def test_the_latest_is_by_natural_order_and_never_a_lock_or_hidden_file(folder):
     for name in ("p_v9.xlsx", "P v10.XLSX", "p.xlsx", "~$p_v11.xlsx", ".p_v12.xlsx", "p_v13.xlsx.part", "readme.txt"):
         workbook(folder / name, [["name"], [name]])
     digest = hashlib.sha256((folder / "P v10.XLSX").read_bytes()).hexdigest()
-    assert latest_version(SOURCE).content_hash() == digest
-    assert read_source(SOURCE).lineage == f"P v10.XLSX sha256:{digest}"
+    assert latest_version(Environment.from_settings(), SOURCE).content_hash() == digest
+    assert read_source(Environment.from_settings(), SOURCE).lineage == f"P v10.XLSX sha256:{digest}"
 
 
 def test_a_workbook_with_macros_is_a_version_like_any_other(folder):
@@ -43,13 +44,15 @@ def test_a_workbook_with_macros_is_a_version_like_any_other(folder):
     book.vba_archive.close()
     with zipfile.ZipFile(folder / "v2.XLSM") as archive:
         assert b"macroEnabled" in archive.read("[Content_Types].xml")
-    assert read_source(FileSource(file="caja", format="excel")).table.to_pydict() == {"code": ["008"]}
+    assert read_source(Environment.from_settings(), FileSource(file="caja", format="excel")).table.to_pydict() == {
+        "code": ["008"]
+    }
 
 
 @pytest.mark.parametrize("name", ["p_v2.xlsx._COPYING_", "p_v2.xlsx.part1", "p_v2.XLSX~"])
 def test_what_a_copying_tool_leaves_is_no_version(folder, name):
     (folder / name).write_bytes(workbook(folder / "p_v1.xlsx", [["a"], [1]]).read_bytes())
-    assert latest_version(SOURCE).name == "p_v1.xlsx"
+    assert latest_version(Environment.from_settings(), SOURCE).name == "p_v1.xlsx"
 
 
 @pytest.mark.parametrize(
@@ -58,23 +61,25 @@ def test_what_a_copying_tool_leaves_is_no_version(folder, name):
 def test_a_later_version_in_another_format_gives_a_warning(folder, name, warnings):
     workbook(folder / "p_v2.xlsx", [["a"], [1]])
     (folder / name).write_text("a\n2\n")
-    data = read_source(FileSource(file="caja", format="excel"))
+    data = read_source(Environment.from_settings(), FileSource(file="caja", format="excel"))
     assert data.table.to_pydict() == {"a": [1]}
     assert [name in warning for warning in data.warnings] == [True] * warnings
 
 
 def test_a_missing_file_names_the_folder(folder):
-    assert latest_version(SOURCE) is None
+    assert latest_version(Environment.from_settings(), SOURCE) is None
     with pytest.raises(InputError, match=r"no data file in .*caja"):
-        read_source(SOURCE)
+        read_source(Environment.from_settings(), SOURCE)
 
 
 def test_a_half_copied_workbook_is_passed_over_and_later_reported(folder):
     (folder / "v2.xlsx").write_bytes(workbook(folder / "v1.xlsx", [["a"], [1]]).read_bytes()[:900])
-    assert read_source(SOURCE).warnings == ("v2.xlsx is still being written, so v1.xlsx was read.",)
+    assert read_source(Environment.from_settings(), SOURCE).warnings == (
+        "v2.xlsx is still being written, so v1.xlsx was read.",
+    )
     aged(folder / "v2.xlsx")
     with pytest.raises(InputError, match=r"v2\.xlsx is corrupt"):
-        read_source(SOURCE)
+        read_source(Environment.from_settings(), SOURCE)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows a paused writer")
@@ -82,14 +87,14 @@ def test_a_text_file_is_picked_as_soon_as_its_writer_closes_it(folder):
     (folder / "v1.csv").write_text("a\n1\n")
     with (folder / "v2.csv").open("w") as file:
         print("a\n2", file=file, flush=True)
-        assert latest_version(SOURCE).name == "v1.csv"
-    assert latest_version(SOURCE).name == "v2.csv"
+        assert latest_version(Environment.from_settings(), SOURCE).name == "v1.csv"
+    assert latest_version(Environment.from_settings(), SOURCE).name == "v2.csv"
 
 
 def test_part_files_are_one_table(folder):
     for part in (0, 1):
         pq.write_table(pa.table({"a": [part]}), folder / f"part-0000{part}.snappy.parquet")
-    assert read_source(SOURCE).table["a"].to_pylist() == [0, 1]
+    assert read_source(Environment.from_settings(), SOURCE).table["a"].to_pylist() == [0, 1]
 
 
 def test_finding_the_latest_loads_no_reader():
@@ -108,19 +113,23 @@ def test_a_written_workbook_reads_back_with_every_value(folder):
         "at": [datetime(2026, 4, 3, 1, 2, 3), datetime(2026, 4, 3, 1, 2, 3, 123000), None],
     }
     schema = "text string, long long, exact decimal(18,2), money decimal(9,2), ratio double, day date, at timestamp"
-    assert read(write_version(pa.table(columns), "caja"), schema=schema) == columns
+    assert read(write_version(Environment.from_settings(), pa.table(columns), "caja"), schema=schema) == columns
 
 
 def test_writers_at_once_each_get_a_version(folder):
     workbook(folder / "caja_v9.xlsx", [["a"], [0]])
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda number: write_version(pa.table({"a": [number]}), "caja"), (1, 2, 3)))
+        list(
+            pool.map(
+                lambda number: write_version(Environment.from_settings(), pa.table({"a": [number]}), "caja"), (1, 2, 3)
+            )
+        )
     assert sorted(read(path)["a"][0] for path in folder.iterdir()) == [0, 1, 2, 3]
-    assert latest_version(SOURCE).name == "caja_v12.xlsx"
+    assert latest_version(Environment.from_settings(), SOURCE).name == "caja_v12.xlsx"
 
 
 @pytest.mark.parametrize(("values", "message"), [(pa.nulls(1_048_576), "a sheet holds"), (["x" * 40_000], "Cell A2")])
 def test_what_excel_cannot_hold_is_refused_and_nothing_is_written(folder, values, message):
     with pytest.raises(LoadError, match=message):
-        write_version(pa.table({"a": values}), "caja")
+        write_version(Environment.from_settings(), pa.table({"a": values}), "caja")
     assert not list(folder.iterdir())

@@ -1,1 +1,0 @@
-"""Run one node: in process, on Spark, on Fabric or on Databricks."""

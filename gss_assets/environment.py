@@ -1,0 +1,62 @@
+"""Where an estate lives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from gss_assets.model.names import folder_parts
+from gss_assets.settings import current_settings
+
+if TYPE_CHECKING:
+    from upath import UPath
+
+    from gss_assets.lake.tables import Lake
+    from gss_assets.metadata.store import MetadataStore
+
+
+@dataclass(frozen=True)
+class Environment:
+    """An estate's metadata store, lake and versioned files. An entry point builds one and passes it down.
+
+    Nothing is opened, and no driver imported, until it is used.
+
+    Example:
+        environment = Environment.from_settings()
+        rows = environment.lake.read("gold.sales")
+    """
+
+    connect: Callable[[], "MetadataStore"]
+    """Gives the store, whatever state its tables are in."""
+    lake_root: str
+    files_root: str
+    stage: str
+    """The folder of the files root that holds this estate's files, such as dev or pro."""
+
+    @classmethod
+    def from_settings(cls) -> "Environment":
+        settings = current_settings()
+        place = settings.metadata_dsn or settings.embedded_metadata
+
+        def connect() -> "MetadataStore":
+            from gss_assets.metadata.store import shared_store
+
+            return shared_store(place, settings.metadata_schema, settings.metadata_timezone)
+
+        return cls(connect, settings.lake_root, settings.files_root, settings.stage)
+
+    @property
+    def store(self) -> "MetadataStore":
+        """The metadata, with its tables ready for this version."""
+        return self.connect().ready()
+
+    @property
+    def lake(self) -> "Lake":
+        from gss_assets.lake.tables import Lake
+
+        return Lake(self.lake_root)
+
+    def files_folder(self, folder: str) -> "UPath":
+        """The folder of versions that a contract calls `folder`."""
+        from gss_assets.storage import locate
+
+        return locate(self.files_root).joinpath(*folder_parts(self.stage), *folder_parts(folder))

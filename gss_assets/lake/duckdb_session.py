@@ -1,0 +1,215 @@
+"""DuckDB over the lake and over spooled rows."""
+
+import json
+import re
+import threading
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import date
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from gss_assets.errors import LoadError
+from gss_assets.lake.failures import disk_full, is_disk_full
+from gss_assets.lake.spool import SPILL_PREFIX, staging_folder
+from gss_assets.lake.tables import LakeTable
+from gss_assets.lake.values import BATCH_ROWS
+from gss_assets.model.names import SNAPSHOT_COLUMN
+from gss_assets.redaction import redact
+from gss_assets.settings import current_settings
+from gss_assets.sql.quoting import listed, literal, quote
+from gss_assets.storage import explain
+
+if TYPE_CHECKING:
+    import duckdb
+
+_CANCEL_POLL_SECONDS = 0.2
+
+
+class _Rescannable:
+    """DuckDB asks for a new stream each time that it scans."""
+
+    def __init__(self, read: Callable[[], pa.RecordBatchReader]) -> None:
+        self._read = read
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._read().__arrow_c_stream__()
+
+
+class DuckSession:
+    """A private in-memory database, started on first use: a plain load never pays for it."""
+
+    def __init__(self, check_cancelled: Callable[[], None] = lambda: None) -> None:
+        self._check_cancelled = check_cancelled
+        self._waiting: list[Callable[[], object]] = []
+        self._scanned: dict[str, str] = {}
+        self._closed = threading.Event()
+
+    def register(self, name: str, read: Callable[[], pa.RecordBatchReader]) -> None:
+        self._waiting.append(lambda: self._connection.register(name, _Rescannable(read)))
+
+    def attach(self, name: str, table: LakeTable, snapshot: date | None = None) -> None:
+        self._waiting.append(lambda: self._create_view(quote(name), table, snapshot))
+
+    def attach_as_written(self, parts: tuple[str, ...], table: LakeTable, snapshot: date | None) -> None:
+        """Make a table answer to the dotted name that a user's query has for it."""
+        with self._errors():
+            if len(parts) == 3:
+                self._connection.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {quote(parts[0])}")
+            self._connection.execute(f"CREATE SCHEMA IF NOT EXISTS {'.'.join(map(quote, parts[:-1]))}")
+            self._create_view(".".join(map(quote, parts)), table, snapshot)
+
+    def define(self, name: str, query: str, *, keep: bool = False) -> None:
+        statement = f"CREATE {'TABLE' if keep else 'VIEW'} {quote(name)} AS {query}"
+        self._waiting.append(lambda: self._connection.execute(statement))
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        with self._errors():
+            return self._ready().execute(query).fetchall()
+
+    def stream(self, query: str, parameters: Mapping[str, Any] | None = None) -> pa.RecordBatchReader:
+        """The rows of one query, which may name parameters as $name."""
+        with self._errors():
+            given = {name.casefold(): value for name, value in (parameters or {}).items()}
+            wanted = sorted(self._one_query(query).named_parameters)
+            if missing := [name for name in wanted if name.casefold() not in given]:
+                raise LoadError(f"The query uses ${missing[0]}, which has no value. Pass --param {missing[0]}=VALUE.")
+            result = self._ready().sql(query, params={name: given[name.casefold()] for name in wanted} or None)
+            # DuckDB sums integers as HUGEINT, which would arrive as a decimal.
+            whole = [str(column[1]) == "HUGEINT" for column in result.description]
+            reader = result.to_arrow_reader(BATCH_ROWS)
+        fields = [f.with_type(pa.int64()) if huge else f for f, huge in zip(reader.schema, whole, strict=True)]
+        return pa.RecordBatchReader.from_batches(pa.schema(fields), self._batches(reader, pa.schema(fields)))
+
+    def stream_as_text(self, query: str) -> pa.RecordBatchReader:
+        """Every value as DuckDB prints it, which is exact for any type and any year."""
+        with self._errors():
+            self._one_query(query)
+            relation = self._connection.sql(query)
+            texts = ", ".join(f"CAST(#{number} AS TEXT)" for number in range(1, len(relation.columns) + 1))
+            reader = relation.project(texts).to_arrow_reader(BATCH_ROWS)
+        schema = pa.schema((name, pa.string()) for name in relation.columns)
+        return pa.RecordBatchReader.from_batches(schema, self._batches(reader, schema))
+
+    def tables_named_in(self, query: str) -> list[str]:
+        """The dotted table names in a query."""
+        with self._errors():
+            self._one_query(query)
+            parsed = self._connection.execute(f"SELECT json_serialize_sql({literal(query)})").fetchall()[0][0]
+        names = []
+
+        def note(node: dict[str, Any]) -> dict[str, Any]:
+            if node.get("type") == "BASE_TABLE" and node.get("schema_name") not in (None, "", "information_schema"):
+                names.append(
+                    ".".join(filter(None, (node.get("catalog_name"), node["schema_name"], node["table_name"])))
+                )
+            return node
+
+        json.loads(parsed, object_hook=note)
+        return list(dict.fromkeys(names))
+
+    def close(self) -> None:
+        self._closed.set()
+        if "_connection" in self.__dict__:
+            self._connection.close()
+
+    @cached_property
+    def _connection(self) -> "duckdb.DuckDBPyConnection":
+        import duckdb
+
+        config: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "memory_limit": f"{current_settings().sql_memory_mb:.0f}MB",
+            "temp_directory": f"{staging_folder()}/{SPILL_PREFIX}{uuid.uuid4().hex}",
+        }
+        connection = duckdb.connect(config=config)
+        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        threading.Thread(target=self._interrupt_on_cancel, args=(connection,), daemon=True).start()
+        return connection
+
+    def _interrupt_on_cancel(self, connection: "duckdb.DuckDBPyConnection") -> None:
+        import duckdb
+
+        while not self._closed.wait(_CANCEL_POLL_SECONDS):
+            try:
+                self._check_cancelled()
+            except LoadError:
+                try:
+                    connection.interrupt()
+                except duckdb.ConnectionException:
+                    return
+
+    def _one_query(self, query: str) -> "duckdb.Statement":
+        statements = self._connection.extract_statements(query)
+        if len(statements) != 1 or statements[0].type.name != "SELECT":
+            hint = " A PIVOT must list its values, as in ON year IN (2025, 2026)." if "pivot" in query.lower() else ""
+            raise LoadError(f"The SQL must be exactly one query, such as SELECT or WITH ... SELECT.{hint}")
+        return statements[0]
+
+    def _ready(self) -> "duckdb.DuckDBPyConnection":
+        while self._waiting:
+            self._waiting.pop(0)()
+        return self._connection
+
+    def _batches(self, reader: pa.RecordBatchReader, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        with self._errors():
+            for batch in reader:
+                yield batch if batch.schema == schema else batch.rename_columns(schema.names).cast(schema)
+
+    def _create_view(self, name: str, table: LakeTable, snapshot: date | None) -> None:
+        paths = _plain_files(table, snapshot)
+        if paths is None:
+            self._connection.register(source := f"gss_{uuid.uuid4().hex}", _Rescannable(lambda: table.scan(snapshot)))
+            self._scanned[source] = table.location
+            query = f"SELECT * FROM {source}"
+        else:
+            # The empty query supplies the columns that older files lack.
+            empty = self._connection.from_arrow(
+                _Rescannable(lambda: pa.RecordBatchReader.from_batches(table.schema, []))
+            )
+            nulls = (
+                f"NULL::{kind} AS {quote(column)}" for column, kind in zip(empty.columns, empty.types, strict=True)
+            )
+            query = f"SELECT {', '.join(nulls)} WHERE FALSE"
+            if paths:
+                options = f"union_by_name = true, hive_partitioning = {table.is_snapshot}"
+                query += f" UNION ALL BY NAME FROM read_parquet([{', '.join(map(literal, paths))}], {options})"
+        self._connection.execute(f"CREATE OR REPLACE VIEW {name} AS SELECT {listed(table.schema.names)} FROM ({query})")
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        import duckdb
+
+        try:
+            yield
+        except (duckdb.Error, OSError, pa.ArrowInvalid) as error:
+            self._check_cancelled()
+            if is_disk_full(error):
+                raise disk_full(staging_folder()) from error
+            for source, location in self._scanned.items():
+                if source in str(error) and (explained := explain(location, error)):
+                    raise explained from None
+            if "Out of Memory" in str(error):
+                raise LoadError(
+                    "The SQL ran out of memory. Raise GSS_SQL_MEMORY_MB, or move the pipeline to the spark engine."
+                ) from error
+            raise LoadError(redact(f"The SQL failed: {error}")) from error
+
+
+def _plain_files(table: LakeTable, snapshot: date | None) -> list[str] | None:
+    """The table's files, when DuckDB can read them directly, which lets it skip columns and row groups."""
+    if "://" in table.location or table.delta.protocol().min_reader_version > 1:
+        return None
+    if table.partition_columns not in ([], [SNAPSHOT_COLUMN]) or re.search(r"[*?=]", table.location):
+        return None
+    files = [file for file in table.files if snapshot in (None, file.snapshot)]
+    folders = ((file.path.rpartition("/")[0], file.snapshot) for file in files)
+    if any(folder != (f"{SNAPSHOT_COLUMN}={day}" if day else "") for folder, day in folders):
+        return None
+    return [f"{table.location}/{unquote(file.path)}" for file in files]

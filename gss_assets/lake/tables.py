@@ -1,0 +1,172 @@
+"""The lake's Delta tables, for reading."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+from deltalake import DeltaTable
+from upath import UPath
+
+from gss_assets.errors import InputError, LoadError, did_you_mean
+from gss_assets.lake.failures import storage_errors
+from gss_assets.lake.stamp import Stamp
+from gss_assets.model.names import SNAPSHOT_COLUMN, table_parts
+from gss_assets.storage import delta_options, locate
+
+_MISREAD_IN_PATHS = re.compile(r"[\[\]|]|%[0-9A-Fa-f]{2}")
+_UPKEEP = ("OPTIMIZE", "VACUUM START", "VACUUM END")
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: str
+    rows: int | None
+    snapshot: date | None
+
+
+class LakeTable:
+    """One version of a Delta table."""
+
+    def __init__(self, name: str, location: str, delta: DeltaTable) -> None:
+        self.name = name
+        self.location = location
+        self.delta = delta
+        self.version = delta.version()
+        self.schema = pa.schema(delta.schema().to_arrow())
+        self.partition_columns = delta.metadata().partition_columns
+        self.is_snapshot = SNAPSHOT_COLUMN in self.partition_columns
+
+    @cached_property
+    def files(self) -> list[DataFile]:
+        actions = pa.RecordBatchReader.from_stream(self.delta.get_add_actions(flatten=True)).read_all()
+        paths, rows = actions["path"].to_pylist(), actions["num_records"].to_pylist()
+        days = [None] * len(paths)
+        if self.is_snapshot and paths:
+            days = actions[f"partition.{SNAPSHOT_COLUMN}"].cast(pa.date32()).to_pylist()
+        return [DataFile(*file) for file in zip(paths, rows, days, strict=True)]
+
+    def snapshot_dates(self) -> list[date]:
+        """Every date loaded, in order. An empty snapshot is a partition with one file of no rows."""
+        return sorted({file.snapshot for file in self.files if file.snapshot})
+
+    def snapshot_as_of(self, day: date) -> date | None:
+        return max((loaded for loaded in self.snapshot_dates() if loaded <= day), default=None)
+
+    def visible_snapshot(self, as_of: date | None) -> date | None:
+        """The one snapshot that a reader on that date sees. None means the whole table."""
+        if as_of is None or not self.is_snapshot:
+            return None
+        if (found := self.snapshot_as_of(as_of)) is None:
+            first = f"; its first is {dates[0]}" if (dates := self.snapshot_dates()) else ""
+            raise LoadError(
+                f"{self.name} has no snapshot on or before {as_of}{first}. "
+                "Load it for that date, or run with a later --snapshot-date."
+            )
+        return found
+
+    def count(self, snapshot: date | None = None) -> int:
+        counts = [file.rows for file in self.files if snapshot in (None, file.snapshot)]
+        if None in counts:
+            return sum(batch.num_rows for batch in self.scan(snapshot))
+        return sum(filter(None, counts))
+
+    @cached_property
+    def valueless_columns(self) -> set[str]:
+        """Those that the log shows to hold only nulls."""
+        actions = pa.RecordBatchReader.from_stream(self.delta.get_add_actions(flatten=True)).read_all()
+        rows = actions["num_records"].to_pylist()
+
+        def nulls(name: str) -> list[int | None]:
+            return actions[name].to_pylist() if name in actions.column_names else []
+
+        return {name for name in self.schema.names if None not in rows and nulls(f"null_count.{name}") == rows}
+
+    def scan(self, snapshot: date | None = None) -> pa.RecordBatchReader:
+        predicate = f"\"{SNAPSHOT_COLUMN}\" = '{snapshot}'" if snapshot else None
+        return pa.RecordBatchReader.from_stream(self.delta.scan(predicate=predicate)).cast(self.schema)
+
+    def read(self, as_of: date | None = None) -> pa.Table:
+        with storage_errors(self.location):
+            return self.scan(self.visible_snapshot(as_of)).read_all()
+
+    def commits(self) -> Iterator[dict[str, Any]]:
+        """The commits that may have changed data, newest first, as far back as the log goes."""
+        with storage_errors(self.location):
+            yield from (commit for commit in self.delta.history() if commit.get("operation") not in _UPKEEP)
+
+    def stamps(self, node: str) -> Iterator[Stamp]:
+        """The stamps of the node's loads, newest first, without its backfills."""
+        stamps = (Stamp.from_text(commit.get("userMetadata")) for commit in self.commits())
+        return (stamp for stamp in stamps if stamp and stamp.node == node and not stamp.windowed)
+
+    def data_version(self) -> str:
+        """Changes with the table's rows, also when it is dropped and made again, but not with compaction."""
+        return f"{self.delta.metadata().id}@{next(self.commits(), {}).get('version', self.version)}"
+
+
+@dataclass(frozen=True)
+class Lake:
+    root: str
+
+    def location(self, table: str) -> str:
+        location = str(locate(self.root).joinpath(*table_parts(table)))
+        if "://" not in location and (found := _MISREAD_IN_PATHS.search(location)):
+            raise InputError(f"deltalake misreads {found[0]!r} in the path {location}. Set GSS_LAKE to another folder.")
+        return location
+
+    def exists(self, table: str) -> bool:
+        location = self.location(table)
+        if "://" not in location and not locate(location).is_dir():
+            return False
+        with storage_errors(location):
+            return DeltaTable.is_deltatable(location, delta_options(location))
+
+    def tables(self) -> list[str]:
+        with storage_errors(self.root):
+            return sorted(
+                name for name in _tables_under(locate(self.root), ()) if _is_table_name(name) and self.exists(name)
+            )
+
+    def find(self, table: str) -> LakeTable | None:
+        """The table's newest version, or None when it has never been written."""
+        if not self.exists(table):
+            return None
+        location = self.location(table)
+        with storage_errors(location):
+            return LakeTable(table, location, DeltaTable(location, storage_options=delta_options(location)))
+
+    def open(self, table: str) -> LakeTable:
+        """Like `find`, but the table must exist. As in SQL, the name's case does not matter."""
+        found = self.find(table)
+        if found is None:
+            known = self.tables()
+            found = next((self.find(name) for name in known if name.casefold() == table.casefold()), None)
+            if found is None:
+                hint = did_you_mean(table, known) or " Run the dataset that loads it first."
+                raise LoadError(f"The lake has no table {table}.{hint}")
+        return found
+
+    def read(self, table: str, as_of: date | None = None) -> pa.Table:
+        """The table's rows. With `as_of`, a snapshot table gives its newest snapshot on or before that date."""
+        return self.open(table).read(as_of)
+
+
+def _tables_under(folder: UPath, parts: tuple[str, ...]) -> Iterator[str]:
+    if len(parts) >= 2 and (folder / "_delta_log").is_dir():
+        yield ".".join(parts)
+    elif len(parts) < 3 and folder.is_dir():
+        for child in folder.iterdir():
+            if "." not in child.name:
+                yield from _tables_under(child, (*parts, child.name))
+
+
+def _is_table_name(name: str) -> bool:
+    try:
+        table_parts(name)
+    except InputError:
+        return False
+    return True

@@ -1,0 +1,95 @@
+"""Source values into Arrow, exactly or not at all."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+
+from gss_assets.errors import LoadError
+
+BATCH_ROWS = 32_768
+TIMESTAMP = pa.timestamp("us", "UTC")
+WALL_TIME = pa.timestamp("us")
+UNCONSTRAINED_DECIMAL = pa.decimal128(38, 18)
+FIRST_GREGORIAN_DAY = date(1582, 10, 15)
+# Before this, Spark's old and new calendars also disagree on time zones.
+FIRST_SAFE_TIMESTAMP_DAY = date(1900, 1, 1)
+_FIRST_DAY, _END_DAY = (date.min - date(1970, 1, 1)).days, (date.max - date(1970, 1, 1)).days + 1
+
+Convert = Callable[[Any], Any]
+"""Gives what Arrow needs for one value that is not null, or raises ValueError."""
+
+
+def misfit(column: str, value: object, kind: object) -> LoadError:
+    example = f", as in CAST({column} AS DECIMAL(18,6))" if str(kind) == str(UNCONSTRAINED_DECIMAL) else ""
+    return LoadError(
+        f"Column {column} holds {repr(value)[:80]}, which does not fit {kind}. "
+        f"Correct the value, or cast the column in a `query`{example}."
+    )
+
+
+def refuse_distant_dates(values: pa.Array, column: str, margin_days: int = 0) -> None:
+    is_date = values.type == pa.date32()
+    if (is_date or values.type in (TIMESTAMP, WALL_TIME)) and values.null_count < len(values):
+        import pyarrow.compute as compute
+
+        per_day, ends = 1 if is_date else 86_400_000_000, compute.min_max(values)
+        first, end = _FIRST_DAY - margin_days, _END_DAY + margin_days
+        if ends["min"].value < first * per_day or ends["max"].value >= end * per_day:
+            raise misfit(column, "infinity, or a distant date", "the years 1 to 9999")
+
+
+def decimal_type(precision: int, scale: int) -> pa.DataType:
+    """Text, for declared numbers that no Delta decimal can hold."""
+    digits = max(precision, scale) if scale >= 0 else precision - scale
+    return pa.decimal128(digits, max(scale, 0)) if 0 < digits <= 38 else pa.string()
+
+
+def exact_decimal(value: str | int | Decimal, kind: pa.DataType) -> Decimal:
+    """The number at the type's scale. Works on its digits, since Decimal arithmetic would round at 28."""
+    sign, digits, exponent = Decimal(value).as_tuple()
+    if not isinstance(exponent, int) or (any(digits) and abs(exponent) > 1000):
+        raise ValueError(value)
+    shift, number = exponent + kind.scale, int("".join(map(str, digits)))
+    unscaled, lost = divmod(number * 10 ** max(shift, 0), 10 ** max(-shift, 0)) if number else (0, 0)
+    if lost or unscaled >= 10**kind.precision:
+        raise ValueError(value)
+    return Decimal(f"{'-' * sign}{unscaled}E-{kind.scale}")
+
+
+def to_array(values: Sequence[Any], field: pa.Field, convert: Convert | None) -> pa.Array:
+    converted = values
+    if convert is not None:
+        converted = []
+        for value in values:
+            try:
+                converted.append(None if value is None else convert(value))
+            except (ValueError, ArithmeticError):
+                raise misfit(field.name, value, field.type) from None
+    return pa.array(converted, field.type)
+
+
+def row_batches(cursor: Any, schema: pa.Schema, converters: Sequence[Convert | None]) -> Iterator[pa.RecordBatch]:
+    """The rest of a DB-API cursor's rows."""
+    while rows := cursor.fetchmany(BATCH_ROWS):
+        columns = zip(zip(*rows, strict=True), schema, converters, strict=True)
+        yield pa.RecordBatch.from_arrays([to_array(*column) for column in columns], schema=schema)
+
+
+def in_zone(wall_times: pa.Array, zone: str) -> pa.Array:
+    """The instants that zone-less timestamps mean. Like Java and Python, it uses the offset before a clock change."""
+    if zone == "UTC":
+        return wall_times.cast(TIMESTAMP)
+    import pyarrow.compute as compute
+
+    instants = compute.assume_timezone(wall_times, zone, ambiguous="earliest", nonexistent="latest")
+    skipped = compute.not_equal(compute.local_timestamp(instants), wall_times)
+    if compute.any(skipped).as_py():
+        day = pa.scalar(86_400_000_000, pa.duration("us"))
+        before = compute.assume_timezone(
+            compute.subtract(wall_times, day), zone, ambiguous="earliest", nonexistent="latest"
+        )
+        instants = compute.if_else(skipped, compute.add(before, day), instants)
+    return instants.cast(TIMESTAMP)

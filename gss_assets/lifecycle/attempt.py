@@ -1,0 +1,182 @@
+"""One node's life: take its lock, decide, hand the work to an engine, record the end, release the lock."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from sqlalchemy import Connection
+
+from gss_assets.errors import Cancelled, LockLost, MetadataUnavailable
+from gss_assets.lifecycle.lock_waiting import refuse_to_wait, start_heartbeat
+from gss_assets.lifecycle.recording import Recorder
+from gss_assets.lifecycle.work import Trace, Work, WorkOrder
+from gss_assets.metadata import executions, ledger, locks
+from gss_assets.metadata.executions import Execution
+from gss_assets.metadata.history import read_history
+from gss_assets.metadata.store import MetadataStore
+from gss_assets.model.clock import now
+from gss_assets.model.history import Holder, HolderKind
+from gss_assets.model.names import NodeKey
+from gss_assets.model.outcome import Outcome
+from gss_assets.planning.admission import Admission, admit, fresh_skip
+from gss_assets.planning.lock_liveness import describe_holder
+from gss_assets.settings import current_settings
+
+_LONGEST_POLL_SECONDS = 5.0
+_RECORDING_PAUSES = (0.5, 2.0, 5.0)
+
+
+class Attempt:
+    """Call `begin`; if that returns work, end with `confirm`. Report any error, from either, to `fail`."""
+
+    def __init__(
+        self,
+        store: MetadataStore,
+        execution: Execution,
+        order: WorkOrder,
+        *,
+        delegated: bool = False,
+        stop: threading.Event | None = None,
+        log: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self._store, self._execution, self._order = store, execution, order
+        self._kind = HolderKind.DELEGATED if delegated else HolderKind.STEP
+        self._stop, self._log = stop or threading.Event(), log
+        self._recorder = Recorder(execution, order, ledger.new_id())
+        self._work: Work | None = None
+        self._heartbeat = threading.Event()
+        self.warnings: tuple[str, ...] = ()
+        self.ended = False
+
+    def begin(self, *, reuse: bool = True) -> Work | Outcome:
+        """The work to do, with the lock held; or the skip, already recorded. Waits while another holds the node.
+
+        With `reuse`, that holder's load serves this attempt too when it is the same load.
+        """
+        started, pause = time.monotonic(), 0.05
+        awaited: Holder | None = None
+        while True:
+            with self._store.write() as db:
+                result = self._try_to_begin(db, awaited if reuse else None)
+            if isinstance(result, Work):
+                self._work = result
+                self._heartbeat = start_heartbeat(self._store, result.lock)
+                return result
+            if isinstance(result, Outcome):
+                self.ended = True
+                return result
+            refuse_to_wait(result, timedelta(seconds=time.monotonic() - started))
+            if awaited is None or awaited.run_id != result.run_id:
+                self._log(f"Waiting: {describe_holder(result, now())}")
+            awaited, pause = result, min(pause * 1.5, _LONGEST_POLL_SECONDS)
+            if self._stop.wait(pause):
+                raise Cancelled(f"The run was cancelled while waiting for the lock on {self._order.node.key}.")
+
+    def confirm(self, outcome: Outcome) -> None:
+        """Store the watermark, close the task and release the lock, in one transaction."""
+        work = self._work
+        assert work is not None
+
+        def record(db: Connection) -> None:
+            if self._recorder.is_recorded(db):
+                return  # an earlier try committed, and only its answer was lost
+            locks.ensure_held(db, work.lock)
+            self._recorder.succeeded(db, work, outcome)
+            locks.release(db, work.lock, "the load ended")
+
+        self._record(record)
+
+    def fail(self, error: BaseException, *, will_retry: bool = False) -> None:
+        """Record the failure and release the lock. Does nothing once the attempt has ended."""
+        if self.ended:
+            return
+        work = self._work
+
+        def record(db: Connection) -> None:
+            trace = work.trace if work else Trace()
+            if work is not None:
+                try:
+                    locks.ensure_held(db, work.lock)
+                except LockLost:
+                    self._recorder.failed_after_release(db, error)
+                    return
+            self._recorder.failed(db, error, trace, will_retry=will_retry)
+            if work is not None:
+                locks.release(db, work.lock, "the load failed")
+
+        try:
+            self._record(record)
+        finally:
+            # If even this could not be recorded, the lock stays; a stopped heartbeat is then the truth.
+            self._heartbeat.set()
+            self.ended = True
+
+    def _try_to_begin(self, db: Connection, awaited: Holder | None) -> Work | Outcome | Holder:
+        order, recorder = self._order, self._recorder
+        own_task = None if self._kind == HolderKind.DELEGATED else recorder.task_run_id
+        mine = locks.new_holder(
+            order.node.key, self._kind, recorder.run_id, own_task, self._execution.id, order.request.to_json()
+        )
+        if (holder := locks.acquire(db, order.estate, mine)) is not None:
+            return holder
+        admission = self._admit(db, awaited)
+        self.warnings = admission.warnings
+        if admission.skip is not None:
+            recorder.skipped(db, admission.skip, admission.reused)
+            locks.release(db, mine, "nothing to load")
+            return admission.skip
+        # gss-bi-udfs skips on any RUNNING task, so a delegated load must not have one of ours.
+        recorder.started(db, with_task=own_task is not None)
+        return Work(
+            order.estate,
+            order.node,
+            order.request,
+            order.group,
+            order.step_number,
+            store=self._store,
+            lock=mine,
+            task_run_id=recorder.task_run_id,
+            last_load=admission.reused,
+            stop=self._stop,
+            log=self._log,
+        )
+
+    def _admit(self, db: Connection, awaited: Holder | None) -> Admission:
+        estate, key = self._order.estate, self._order.node.key
+        parents = estate.parents.get(key, ())
+        steps = executions.steps(db, self._execution.id, parents) if parents else {}
+        history = read_history(db, estate, [key])
+        history = replace(history, holders={node: held for node, held in history.holders.items() if node != key})
+        zone = current_settings().timezone
+        return admit(estate, history, self._order.node, self._order.request, now(), zone, steps, awaited)
+
+    def _record(self, record: Callable[[Connection], None]) -> None:
+        """The data may be committed already, so a dropped connection is worth a few more tries."""
+        for pause in (*_RECORDING_PAUSES, None):
+            try:
+                with self._store.write() as db:
+                    record(db)
+                break
+            except MetadataUnavailable:
+                if pause is None:
+                    raise
+                time.sleep(pause)
+        self._heartbeat.set()
+        self.ended = True
+
+
+def skip_if_fresh(db: Connection, execution: Execution, orders: Sequence[WorkOrder]) -> dict[NodeKey, Outcome]:
+    """Record the skips of nodes that a schedule left out of its run. That needs no lock."""
+    if not orders:
+        return {}
+    estate = orders[0].estate
+    history = read_history(db, estate, [order.node.key for order in orders])
+    skips = {}
+    for order in orders:
+        key = order.node.key
+        if skip := fresh_skip(estate, history, key, execution.request, now()):
+            Recorder(execution, order, ledger.new_id()).skipped(db, skip, history.last_load[key])
+            skips[key] = skip
+    return skips

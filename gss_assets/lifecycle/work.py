@@ -1,0 +1,116 @@
+"""The shape that every engine has, and what it is handed."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from sqlalchemy import Connection
+
+from gss_assets.environment import Environment
+from gss_assets.errors import Cancelled
+from gss_assets.metadata import additions, locks, watermarks
+from gss_assets.metadata.rows import find_row, update_rows
+from gss_assets.metadata.store import MetadataStore
+from gss_assets.metadata.tasks import find_task
+from gss_assets.model.estate import Estate, Node
+from gss_assets.model.history import Holder, Task
+from gss_assets.model.outcome import Counts, Outcome, Status
+from gss_assets.model.request import LoadRequest
+from gss_assets.model.watermark import Watermark
+
+
+@dataclass(frozen=True)
+class WorkOrder:
+    """One node to load, for one request."""
+
+    estate: Estate
+    node: Node
+    request: LoadRequest
+    group: str | None = None
+    step_number: int | None = None
+
+
+@dataclass
+class Trace:
+    """What an engine learns on the way. It is recorded whether the load succeeds or fails."""
+
+    remote_id: str | None = None
+    remote_url: str | None = None
+    counts: Counts = field(default_factory=Counts)
+    reported_task_id: str | None = None
+    """The launched job's own `task_run` row, when it tells how the load ended. We then write none."""
+    recovered_task_id: str | None = None
+    """An unconfirmed task whose commit this load stands on. Marked as recovered together with this success."""
+    committing: bool = False
+    """The last check has passed, so data may be published at any moment."""
+    on_close: Callable[[Connection], None] | None = None
+    """Further writes for the transaction that closes the task. Skipped when the lock was lost."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Work(WorkOrder):
+    """An order whose lock is held."""
+
+    store: MetadataStore
+    lock: Holder
+    task_run_id: str
+    last_load: Task | None = None
+    stop: threading.Event = field(default_factory=threading.Event)
+    log: Callable[[str], None] = lambda _: None
+    trace: Trace = field(default_factory=Trace)
+
+    @property
+    def run_id(self) -> str:
+        return self.lock.run_id
+
+    def raise_if_cancelled(self) -> None:
+        if self.stop.is_set():
+            raise Cancelled(f"The run was cancelled while {self.node.key} was loading. Nothing was published.")
+
+    def ensure_may_commit(self) -> None:
+        """Call as late as possible before data is published."""
+        self.raise_if_cancelled()
+        with self.store.write() as db:
+            locks.ensure_held(db, self.lock)
+        self.trace.committing = True
+
+    def stored_watermark(self) -> Watermark | None:
+        if self.node.watermark is None:
+            return None
+        with self.store.read() as db:
+            return watermarks.current(db, self.node.key, self.node.watermark)
+
+    def is_unconfirmed(self, task_run_id: str) -> bool:
+        """Whether that task's commit is still unaccounted for: never confirmed, recovered, or overruled by hand."""
+        with self.store.read() as db:
+            task = find_task(db, self.estate, task_run_id)
+            if task is None or task.status == Status.SUCCESS or task.started is None:
+                return False
+            recovered = (find_row(db, additions.task, task_run_id=task_run_id) or {}).get("recovered_by")
+            return not recovered and not watermarks.set_by_hand_since(db, self.node.key, task.started)
+
+    def recover_watermark(self, task_run_id: str, upper: Watermark) -> None:
+        """Confirm the bound that an unconfirmed task's commit carries."""
+        assert self.node.watermark is not None
+        with self.store.write() as db:
+            locks.ensure_held(db, self.lock)
+            watermarks.advance(db, self.node.key, self.node.watermark, upper, self.run_id)
+            self.mark_recovered(db, task_run_id)
+
+    def mark_recovered(self, db: Connection, task_run_id: str) -> None:
+        update_rows(db, additions.task, {"task_run_id": task_run_id}, {"recovered_by": self.task_run_id})
+
+
+class PendingWrite(Protocol):
+    """A load that is ready to stream into the lake. It holds nothing open until `commit` is called."""
+
+    def commit(self, environment: Environment) -> Outcome: ...
+
+
+class Engine(Protocol):
+    def describe(self, order: WorkOrder, store: MetadataStore) -> Mapping[str, Any]:
+        """What a run would send or read, as JSON values, without doing it."""
+
+    def run(self, work: Work) -> Outcome | PendingWrite:
+        """Do the load, or return the write for an IO manager to commit. Failures are raised."""

@@ -1,0 +1,129 @@
+"""Makes one Delta commit with delta-spark."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+import pyarrow as pa
+from deltalake.exceptions import CommitFailedError
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sf
+
+from gss_assets.errors import LoadError
+from gss_assets.lake.changes import schema_after
+from gss_assets.lake.columns import describe, spell_type
+from gss_assets.lake.commit import Commit
+from gss_assets.lake.plan import DELETE_FLAG
+from gss_assets.lake.stamp import Stamp
+from gss_assets.loading.backends.spark.failures import WriteConflict
+from gss_assets.loading.backends.spark.workspace import SparkWorkspace
+from gss_assets.model.names import SNAPSHOT_COLUMN
+from gss_assets.sql.spark_dialect import to_spark
+
+_DELTA = "spark.databricks.delta."
+
+
+@dataclass(kw_only=True)
+class SparkCommit(Commit):
+    """Retries and gives up as `Commit` does, but the executors write the change's relation and `read` is not used."""
+
+    spark: SparkWorkspace
+
+    def _attempt(self) -> None:
+        if self.snapshot and not self.change.counts.rows_inserted:
+            # Spark writes no file for an empty partition, and the date must be recorded.
+            super()._attempt()
+            return
+        with self.spark.errors():
+            rows, path = self._rows(), self.spark.reach(self.lake.location(self.target))
+            self.spark.configure(self._settings())
+        self.guard()
+        # Spark writes on top of the newest version, whichever the change was worked out against.
+        if any(self._conflicts_with(commit) for commit in self._newer_commits()):
+            raise CommitFailedError
+        try:
+            with self.spark.guarded(self.guard):
+                (self._merge_frame if self.change.operation == "merge" else self._write_frame)(rows, path)
+        except WriteConflict:
+            raise CommitFailedError from None
+        except LoadError:
+            # Spark runs jobs after the commit too, and a cancel may have hit one of those.
+            if not self._has_landed():
+                raise
+        else:
+            # Where the fence finds a rival's commit, Spark skips the write without a word.
+            if self.stamp and not self._has_landed():
+                raise CommitFailedError
+
+    def _rows(self) -> DataFrame:
+        rows = self.spark.frame(f"SELECT * FROM {self.change.relation}")
+        if self.snapshot:
+            rows = rows.withColumn(SNAPSHOT_COLUMN, sf.lit(str(self.snapshot)))
+        typed = [sf.col(_quote(f.name)).cast(_ddl(f.type)).alias(f.name) for f in self.change.schema]
+        return rows.select(*typed, *([DELETE_FLAG] if self.change.merge_on else []))
+
+    def _settings(self) -> dict[str, str | None]:
+        """A merge takes no options, so these go on the load's own session."""
+        stamp, version = self.stamp, self.table.version + 1 if self.table else 0
+        return {
+            _DELTA + "commitInfo.userMetadata": stamp.to_text() if stamp else None,
+            _DELTA + "write.txnAppId": stamp.app_id if stamp else None,
+            _DELTA + "write.txnVersion": str(version) if stamp else None,
+            _DELTA + "schema.autoMerge.enabled": str(self._changes_schema()).lower(),
+        }
+
+    def _changes_schema(self) -> bool:
+        return bool(self.table and describe(schema_after(self.table, self.change)) != describe(self.table.schema))
+
+    def _write_frame(self, rows: DataFrame, path: str) -> None:
+        change, table = self.change, self.table
+        writer = rows.write.format("delta").mode(change.operation if table else "error")
+        if table and change.where:
+            writer = writer.option("replaceWhere", to_spark(change.where))
+        elif change.operation == "overwrite" and self._changes_schema():
+            writer = writer.option("overwriteSchema", "true")
+        partitions = table.partition_columns if table else [SNAPSHOT_COLUMN] if self.snapshot else []
+        (writer.partitionBy(*partitions) if partitions else writer).save(path)
+
+    def _merge_frame(self, rows: DataFrame, path: str) -> None:
+        rows.createOrReplaceTempView("gss_merged")
+        names = [_quote(name) for name in self.change.schema.names]
+        match = " AND ".join(f"s.{key} = t.{key}" for key in map(_quote, self.change.merge_on))
+        within = to_spark(self.change.merge_within)
+        self.spark.session.sql(
+            f"MERGE INTO delta.{_quote(path)} t USING gss_merged s ON {match} AND ({within}) "
+            f"WHEN MATCHED AND s.{DELETE_FLAG} THEN DELETE "
+            f"WHEN MATCHED THEN UPDATE SET {', '.join(f'{name} = s.{name}' for name in names)} "
+            f"WHEN NOT MATCHED THEN INSERT ({', '.join(names)}) VALUES ({', '.join(f's.{name}' for name in names)})"
+        )
+
+    def _newer_commits(self) -> Iterator[dict[str, Any]]:
+        newest, known = self.lake.find(self.target), self.table.version if self.table else -1
+        if newest is None or newest.version == known:
+            return iter(())
+        return takewhile(lambda commit: commit["version"] > known, newest.commits())
+
+    def _conflicts_with(self, commit: dict[str, Any]) -> bool:
+        """Only an append may follow another writer's commit, and never one of its own node."""
+        if self.table is None or self.change.operation != "append":
+            return True
+        other = Stamp.from_text(commit.get("userMetadata"))
+        return bool(other and self.stamp and other.node == self.stamp.node)
+
+    def _has_landed(self) -> bool:
+        stamps = (commit.get("userMetadata") for commit in self._newer_commits())
+        return self.stamp is not None and self.stamp.to_text() in stamps
+
+
+def _quote(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def _ddl(kind: pa.DataType) -> str:
+    """As text, because Spark Connect gives a string type object a collation, which deltalake cannot read."""
+    if pa.types.is_struct(kind):
+        return f"struct<{', '.join(f'{_quote(field.name)}: {_ddl(field.type)}' for field in kind)}>"
+    if pa.types.is_map(kind):
+        return f"map<{_ddl(kind.key_type)}, {_ddl(kind.item_type)}>"
+    return f"array<{_ddl(kind.value_type)}>" if pa.types.is_list(kind) else spell_type(kind)

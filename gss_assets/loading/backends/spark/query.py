@@ -1,0 +1,117 @@
+"""Users' SQL over lake tables, on Spark."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from datetime import date, datetime
+from functools import cached_property, partial
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from sqlglot import exp, parse
+
+from gss_assets.errors import LoadError
+from gss_assets.lake.columns import describe, fit_schema
+from gss_assets.lake.duckdb_session import DuckSession
+from gss_assets.lake.query import run_query
+from gss_assets.lake.tables import DataFile, LakeTable
+from gss_assets.lake.values import WALL_TIME
+from gss_assets.loading.backends.spark.columns import FrameRows, by_position, spark_type
+from gss_assets.loading.backends.spark.workspace import SparkWorkspace
+from gss_assets.model.load import WriteSpec
+from gss_assets.sql.spark_dialect import translate
+
+
+def query_rows(
+    spark: SparkWorkspace, sql: str, dialect: str, tables: list[LakeTable], as_of: date, parameters: Mapping[str, Any]
+) -> FrameRows:
+    """Each snapshot table reads as its newest snapshot on or before `as_of`."""
+    views = {f"gss_input_{number}": table for number, table in enumerate(tables)}
+    snapshots = {view: table.visible_snapshot(as_of) for view, table in views.items()}
+    query = _over_views(sql, dialect, views)
+    _place_values(query, parameters)
+    if dialect == "spark":
+        schema, text = None, query.sql("spark")
+    else:
+        schema = _duckdb_schema(sql, tables, parameters)
+        text = translate(query, {view: dict(describe(table.schema)) for view, table in views.items()})
+        # An overflow is then an error, as in DuckDB, instead of a rounded product.
+        spark.configure({"spark.sql.decimalOperations.allowPrecisionLoss": "false"})
+    for view, table in views.items():
+        spark.attach(view, table, snapshots[view])
+    frame = spark.session.sql(text)
+    if schema is None:
+        return spark.rows_of(frame)
+    return FrameRows(schema, partial(spark.keep, _typed_as(frame, schema)))
+
+
+def _over_views(sql: str, dialect: str, views: Mapping[str, LakeTable]) -> exp.Expr:
+    """The query, reading views in place of the lake's dotted names."""
+    query = next(each for each in parse(sql, dialect=dialect) if each and not isinstance(each, exp.Semicolon))
+    by_name = {table.name.casefold(): view for view, table in views.items()}
+    for table in list(query.find_all(exp.Table)):
+        if view := by_name.get(".".join(part.name for part in table.parts).casefold()):
+            alias = table.args.get("alias") or exp.TableAlias(this=table.this)
+            for part, value in {"this": exp.to_identifier(view), "db": None, "catalog": None, "alias": alias}.items():
+                table.set(part, value)
+    for column in query.find_all(exp.Column):
+        parts = [part.name.casefold() for part in column.parts]
+        if ".".join(parts[:-1]) in by_name:
+            column.set("db", None)
+            column.set("catalog", None)
+    return query
+
+
+def _place_values(query: exp.Expr, parameters: Mapping[str, Any]) -> None:
+    """Each $name becomes a literal that sqlglot escapes, because Delta's SQL parser drops bound values."""
+    given = {name.casefold(): value for name, value in parameters.items()}
+    for marker in list(query.find_all(exp.Placeholder, exp.Parameter)):
+        name = marker.name.casefold()
+        if name not in given:
+            raise LoadError(f"The query uses ${marker.name}, which has no value. Pass --param {marker.name}=VALUE.")
+        marker.replace(_literal(given[name]))
+
+
+def _literal(value: Any) -> exp.Expr:
+    for kind, name in ((datetime, "timestamptz"), (date, "date"), (float, "double")):
+        if isinstance(value, kind):
+            return exp.cast(exp.Literal.string(str(value)), name)
+    literal = exp.convert(value)
+    return exp.paren(literal) if literal.is_number else literal
+
+
+class _Hollow(LakeTable):
+    """A table's columns without its rows."""
+
+    @cached_property
+    def files(self) -> list[DataFile]:
+        return []
+
+    def scan(self, snapshot: date | None = None) -> pa.RecordBatchReader:
+        return pa.RecordBatchReader.from_batches(self.schema, [])
+
+
+def _duckdb_schema(sql: str, tables: list[LakeTable], parameters: Mapping[str, Any]) -> pa.Schema:
+    """The names and types that the local engine gives."""
+    hollow = [_Hollow(table.name, table.location, table.delta) for table in tables]
+    with closing(DuckSession()) as duck:
+        found = run_query(duck, sql, hollow, None, parameters).schema
+    portable = fit_schema(found, None, WriteSpec(), "")
+    return pa.schema(_read_as(field, kind) for field, kind in zip(found, portable.types, strict=True))
+
+
+def _read_as(field: pa.Field, portable: pa.DataType) -> pa.Field:
+    if pa.types.is_timestamp(field.type) and not field.type.tz:
+        return field.with_type(WALL_TIME)
+    return field if pa.types.is_null(field.type) else field.with_type(portable)
+
+
+def _typed_as(frame: DataFrame, schema: pa.Schema) -> DataFrame:
+    frame, columns = by_position(frame)
+    if len(columns) != len(schema):
+        raise LoadError(
+            f"The query gives {len(schema)} columns on the local engine and {len(columns)} on Spark. "
+            "List its columns by name."
+        )
+    kinds = (pa.string() if pa.types.is_null(kind) else kind for kind in schema.types)
+    return frame.select(*(column.cast(spark_type(kind)) for column, kind in zip(columns, kinds, strict=True)))

@@ -1,0 +1,129 @@
+"""The one Spark session of this process, started when it is first asked for."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from gss_assets import settings
+from gss_assets.errors import InputError, LoadError
+from gss_assets.loading.backends.spark.jars import jar_settings
+from gss_assets.redaction import remember_secret
+from gss_assets.settings import current_settings
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_DEFAULTS = {
+    "spark.app.name": "gss-assets",
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.redaction.regex": r"(?i)secret|password|token|access[.]?key|account[.]key",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.log.level": "ERROR",
+}
+_ON_ONE_MACHINE = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.memory": "4g",
+    # Delta's default of 50 suits a cluster.
+    "spark.databricks.delta.snapshotPartitions": "2",
+}
+_LISTS = ("spark.jars", "spark.jars.packages", "spark.jars.excludes", "spark.sql.extensions")
+_starting = threading.Lock()
+
+
+def active_session(overrides: Mapping[str, Any] | None = None) -> "SparkSession":
+    """The session that this process already has, or else a new one with `session_settings(overrides)`."""
+    require_spark()
+    from pyspark.errors import PySparkRuntimeError
+    from pyspark.sql import SparkSession
+
+    with _starting:
+        with suppress(PySparkRuntimeError):
+            # The active one may be a load's private session, so the first one made is preferred.
+            return SparkSession._instantiatedSession or SparkSession.active()
+        return _start(session_settings(overrides))
+
+
+def require_spark() -> None:
+    if find_spec("pyspark") is None:
+        raise LoadError("Spark is not installed. Run `pip install 'gss-assets[spark]'`, or set `engine: local`.")
+
+
+def has_java() -> bool:
+    java_home = os.environ.get("JAVA_HOME")
+    return shutil.which("java", path=os.path.join(java_home, "bin") if java_home else None) is not None
+
+
+def session_settings(overrides: Mapping[str, Any] | None = None) -> dict[str, str]:
+    """Ours, then GSS_SPARK_CONF, then `overrides`. Lists of jars and extensions add up."""
+    given = _flattened(_site_settings()) | _flattened(overrides or {})
+    named = [given.pop(name) for name in ("spark.master", "spark.remote") if name in given]
+    master = named[-1] if named else current_settings().spark_master or settings.variable("SPARK_REMOTE") or "local[*]"
+    if master.startswith("sc://"):
+        for token in re.findall(r";token=([^;]+)", master):
+            remember_secret(token)
+        return {"spark.remote": master} | given
+    ours = _DEFAULTS | jar_settings()
+    ours |= {"spark.master": master, "spark.sql.warehouse.dir": str(current_settings().home / "spark-warehouse")}
+    if master.startswith("local"):
+        ours |= _ON_ONE_MACHINE
+    return ours | given | {name: f"{ours[name]},{given[name]}" for name in _LISTS if name in ours and name in given}
+
+
+def _site_settings() -> dict[str, Any]:
+    try:
+        given = json.loads(current_settings().spark_conf)
+    except json.JSONDecodeError:
+        given = None
+    if not isinstance(given, dict):
+        raise InputError('GSS_SPARK_CONF must be a JSON object, such as {"spark.executor.memory": "8g"}.')
+    return given
+
+
+def _flattened(given: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    """dagster-pyspark also takes settings nested at their dots."""
+    flat: dict[str, str] = {}
+    for name, value in given.items():
+        if isinstance(value, Mapping):
+            flat |= _flattened(value, f"{prefix}{name}.")
+        else:
+            flat[prefix + name] = value if isinstance(value, str) else json.dumps(value)
+    return flat
+
+
+def _start(chosen: dict[str, str]) -> "SparkSession":
+    from pyspark.logger import PySparkLogger
+    from pyspark.sql import SparkSession
+
+    from gss_assets.loading.backends.spark.failures import SPARK_ERRORS, reason_of
+
+    if "spark.remote" not in chosen and not has_java():
+        raise LoadError("Spark needs Java 17 or later. Install it, and put `java` on the PATH or set JAVA_HOME.")
+    if chosen.get("spark.master", "").startswith("local"):
+        # Python workers must have this environment's packages, whichever `python3` is on the PATH.
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        # They print each error a second time, with pages of Java stack.
+        PySparkLogger.getLogger(name).disabled = True
+    try:
+        return SparkSession.builder.config(map=dict(chosen)).getOrCreate()
+    except SPARK_ERRORS as error:
+        if "JAVA_GATEWAY_EXITED" not in str(error):
+            raise LoadError(
+                f"Spark did not start: {reason_of(error)}. Check GSS_SPARK_MASTER and GSS_SPARK_CONF."
+            ) from None
+        raise LoadError(
+            "Spark's JVM ended as it started; its own message is on standard error. It needs Java 17 or later, and "
+            "on first use its jars from Maven Central. Where that cannot be reached, put them in a folder and set "
+            "GSS_SPARK_JARS."
+        ) from None

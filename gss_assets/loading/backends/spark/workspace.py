@@ -1,0 +1,236 @@
+"""One load's own corner of the shared Spark session."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import date
+from functools import cached_property, reduce
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as sf
+
+from gss_assets.errors import LoadError
+from gss_assets.lake.commit import TABLE_PROPERTIES
+from gss_assets.lake.tables import LakeTable
+from gss_assets.loading.backends.spark.columns import FrameRows, arrow_schema, spark_schema
+from gss_assets.loading.backends.spark.failures import SPARK_ERRORS, explain
+from gss_assets.model.names import SNAPSHOT_COLUMN
+from gss_assets.sql.spark_dialect import to_spark
+from gss_assets.storage import hadoop_options, spark_location
+
+# What the results depend on, whatever the shared session says.
+_SETTINGS = {
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.ansi.enabled": "true",
+    "spark.sql.caseSensitive": "false",
+    "spark.sql.variable.substitute": "false",
+    "spark.sql.timestampType": "TIMESTAMP_LTZ",
+    "spark.sql.sources.partitionOverwriteMode": "static",
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+    "spark.databricks.delta.properties.defaults.minReaderVersion": "1",
+    "spark.databricks.delta.properties.defaults.minWriterVersion": "2",
+}
+_SETTINGS |= {
+    f"spark.sql.parquet.{kind}RebaseModeIn{way}": "CORRECTED"
+    for kind in ("datetime", "int96")
+    for way in ("Read", "Write")
+}
+_SETTINGS |= {
+    f"spark.databricks.delta.properties.defaults.{name.removeprefix('delta.')}": value
+    for name, value in TABLE_PROPERTIES.items()
+}
+_CANCEL_POLL_SECONDS = 0.2
+_GUARD_POLL_SECONDS = 2.0
+_UPLOAD_BYTES = 16 * 2**20
+_UPLOADS_PER_PARTITION = 8
+_INLINE_BYTES = 2**18
+
+
+def table_frame(session: SparkSession, table: LakeTable, snapshot: date | None) -> DataFrame:
+    """That version of the table, or one snapshot of it."""
+    reader = session.read.format("delta").options(versionAsOf=table.version, **hadoop_options(table.location))
+    frame = reader.load(spark_location(table.location))
+    return frame.where(sf.col(SNAPSHOT_COLUMN) == sf.lit(str(snapshot)).cast("date")) if snapshot else frame
+
+
+class SparkWorkspace:
+    """A `lake.plan.Session` on Spark. Its views, settings and jobs are its own, and it starts on first use."""
+
+    def __init__(self, shared: Callable[[], SparkSession], check_cancelled: Callable[[], None] = lambda: None) -> None:
+        self._shared, self._check_cancelled = shared, check_cancelled
+        self._uploads: dict[str, Callable[[], pa.RecordBatchReader]] = {}
+        self._kept: list[DataFrame] = []
+        self._guard: Callable[[], None] | None = None
+        self._stopped_by: LoadError | None = None
+        self._closed = threading.Event()
+
+    @cached_property
+    def _parent(self) -> Any:
+        return self._shared()
+
+    @cached_property
+    def session(self) -> SparkSession:
+        session = _private_session(self._parent)
+        for name, value in _SETTINGS.items():
+            session.conf.set(name, value)
+        threading.Thread(target=self._watch, args=(session,), daemon=True).start()
+        return session
+
+    def configure(self, settings: Mapping[str, str | None]) -> None:
+        for name, value in settings.items():
+            if value is None:
+                self.session.conf.unset(name)
+            else:
+                self.session.conf.set(name, value)
+
+    def reach(self, location: str) -> str:
+        """Spark's name for a location, whose credentials the session now has."""
+        self.configure(hadoop_options(location))
+        return spark_location(location)
+
+    def register(self, name: str, read: Callable[[], pa.RecordBatchReader]) -> None:
+        """Name rows that are on the driver. They are sent when a query first runs."""
+        self._uploads[name] = read
+
+    def attach(self, name: str, table: LakeTable, snapshot: date | None = None) -> None:
+        with self.errors():
+            self.read(table, snapshot).createTempView(name)
+
+    def read(self, table: LakeTable, snapshot: date | None) -> DataFrame:
+        self.reach(table.location)
+        return table_frame(self.session, table, snapshot)
+
+    def define(self, name: str, query: str, *, keep: bool = False) -> None:
+        with self.errors():
+            frame = self.frame(query)
+            (self.keep(frame) if keep else frame).createTempView(name)
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        with self.errors():
+            return [tuple(row) for row in self.frame(query).collect()]
+
+    def frame(self, query: str) -> DataFrame:
+        """A query in DuckDB's dialect, over the names given here."""
+        while self._uploads:
+            name, read = self._uploads.popitem()
+            self._upload(read()).createTempView(name)
+        return self.session.sql(to_spark(query))
+
+    def keep(self, frame: DataFrame) -> DataFrame:
+        """Compute it now. Unlike a cache, a lost block then fails the load instead of reading the source again."""
+        self._kept.append(kept := frame.localCheckpoint())
+        if _is_connect(self.session):
+            # pyspark ties the result to the active session, though only this one has it.
+            remote: Any = kept
+            remote._session = remote._plan._spark_session = self.session
+        return kept
+
+    def rows_of(self, frame: DataFrame) -> FrameRows:
+        """Takes a frame of any session on the same cluster."""
+        owner = frame.sparkSession
+        if owner is not self.session:
+            frame.createGlobalTempView(name := f"gss_{uuid.uuid4().hex}")
+            try:
+                return self._kept_now(self.session.table(f"{owner.conf.get('spark.sql.globalTempDatabase')}.{name}"))
+            finally:
+                owner.catalog.dropGlobalTempView(name)
+        return FrameRows(arrow_schema(frame), lambda: self.keep(frame))
+
+    @contextmanager
+    def guarded(self, guard: Callable[[], None]) -> Iterator[None]:
+        """Spark has no hook between its last file and its commit, so `guard` is asked all through the write."""
+        self._guard = guard
+        try:
+            with self.errors():
+                yield
+        finally:
+            self._guard = None
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        self._check_cancelled()
+        try:
+            yield
+        except SPARK_ERRORS as error:
+            # Spark's own error is dropped, since its text is not redacted.
+            raise self._stopped_by or explain(error) from None
+
+    def close(self) -> None:
+        started = "session" in self.__dict__ and not self._closed.is_set()
+        self._closed.set()
+        if not started:
+            return
+        session: Any = self.session
+        with suppress(*SPARK_ERRORS):
+            session.interruptAll()
+            self._step_back()
+            if _is_connect(session):
+                self._kept.clear()
+                session.client.release_session()
+                session.client.close()
+            for frame in self._kept:
+                # DataFrame.unpersist leaves a checkpoint's blocks until the JVM next collects garbage.
+                frame._jdf.logicalPlan().rdd().unpersist(False)
+
+    def _step_back(self) -> None:
+        """createDataFrame makes its session the active one, and others' code would then get this load's settings."""
+        if SparkSession._activeSession is self.session:
+            SparkSession._activeSession = self._parent
+        if not _is_connect(parent := self._parent):
+            SparkSession._get_j_spark_session_class(parent._jvm).setActiveSession(parent._jsparkSession)
+
+    def _kept_now(self, frame: DataFrame) -> FrameRows:
+        schema, kept = arrow_schema(frame), self.keep(frame)
+        return FrameRows(schema, lambda: kept)
+
+    def _upload(self, rows: pa.RecordBatchReader) -> DataFrame:
+        """A piece at a time, so that the driver never holds more than one."""
+        schema, frames = spark_schema(rows.schema), []
+        for piece in _pieces(rows):
+            self._check_cancelled()
+            frame = self.session.createDataFrame(piece, schema).coalesce(1)
+            self._step_back()
+            frames.append(frame if piece.nbytes < _INLINE_BYTES else self.keep(frame))
+        return reduce(DataFrame.union, frames).coalesce(1 + len(frames) // _UPLOADS_PER_PARTITION)
+
+    def _watch(self, session: SparkSession) -> None:
+        guarded_at = time.monotonic()
+        while not self._closed.wait(_CANCEL_POLL_SECONDS):
+            try:
+                self._check_cancelled()
+                if (guard := self._guard) is None:
+                    guarded_at = time.monotonic()
+                elif time.monotonic() - guarded_at > _GUARD_POLL_SECONDS:
+                    guard()
+                    guarded_at = time.monotonic()
+            except LoadError as reason:
+                self._stopped_by = reason
+                with suppress(*SPARK_ERRORS):
+                    session.interruptAll()
+
+
+def _private_session(shared: Any) -> SparkSession:
+    if _is_connect(shared):
+        # The server knows a session, and so can clone it, only after a first request.
+        shared.conf.get("spark.sql.session.timeZone")
+    session: SparkSession = shared.cloneSession() if _is_connect(shared) else shared.newSession()
+    return session
+
+
+def _is_connect(session: SparkSession) -> bool:
+    return type(session).__module__.startswith("pyspark.sql.connect")
+
+
+def _pieces(rows: pa.RecordBatchReader) -> Iterator[pa.Table]:
+    """The last one may be empty, so there is always one."""
+    held: list[pa.RecordBatch] = []
+    for batch in rows:
+        held.append(batch)
+        if sum(each.nbytes for each in held) >= _UPLOAD_BYTES:
+            yield pa.Table.from_batches(held)
+            held = []
+    yield pa.Table.from_batches(held, rows.schema)

@@ -1,0 +1,196 @@
+"""HTTP to one service: timeouts, bounded retries, and errors that say whether a request may have taken effect."""
+
+import json
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Protocol
+
+import requests
+from urllib3.exceptions import ConnectTimeoutError, InvalidHeader, ProxyError
+from urllib3.util import Retry
+
+from gss_assets.errors import Cancelled, LoadError, TransientError
+from gss_assets.redaction import redact
+from gss_assets.remote.origins import is_loopback
+from gss_assets.settings import current_settings
+
+LONGEST_PAUSE = 300.0
+_LONGEST_EXCERPT = 1000
+
+
+class RequestFailed(LoadError):
+    def __init__(
+        self, message: str, *, status: int = 0, may_have_happened: bool = False, retry_after: float | None = None
+    ) -> None:
+        """`may_have_happened` is whether the service may have acted on one of the tries."""
+        super().__init__(redact(message))
+        self.status, self.may_have_happened, self.retry_after = status, may_have_happened, retry_after
+
+
+class Refused(RequestFailed):
+    """The service answered, and said no."""
+
+
+class Unreachable(RequestFailed, TransientError):
+    """No usable answer came."""
+
+
+class Interrupted(RequestFailed, Cancelled):
+    """The step was cancelled between two tries."""
+
+
+class Credential(Protocol):
+    @property
+    def origin(self) -> str:
+        """Where it comes from, for messages."""
+
+    def header(self, asker: "Client") -> str:
+        """The Authorization header. A token is fetched with the patience of the client that asks."""
+
+    def renew(self, refused_header: str) -> bool:
+        """Drop a header that the service refused. False when there is no other to be had."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    headers: Mapping[str, str]
+    text: str
+
+    def json(self, *, exact: bool = False) -> Any:
+        """The body, or None when it is not JSON. `exact` keeps every digit of a fraction."""
+        try:
+            return json.loads(self.text, parse_float=Decimal if exact else float)
+        except ValueError:
+            return None
+
+    def fields(self) -> dict[str, Any]:
+        body = self.json()
+        return body if isinstance(body, dict) else {}
+
+    @property
+    def retry_after(self) -> float | None:
+        try:
+            return Retry().parse_retry_after(self.headers.get("Retry-After", ""))
+        except InvalidHeader:
+            return None
+
+
+class Client:
+    """Every request goes to a path under `root`, and no redirect is followed, so a token can go nowhere else."""
+
+    def __init__(
+        self,
+        name: str,
+        root: str,
+        credential: Credential | None,
+        *,
+        timeout: float | None = None,
+        retries: int | None = None,
+        stop: threading.Event | None = None,
+    ) -> None:
+        self.name, self.root = name, root
+        self.stop = stop or threading.Event()
+        self._credential = credential
+        self._timeout = timeout or current_settings().remote_request_seconds
+        self._retries = current_settings().remote_retries if retries is None else retries
+
+    def sign_in(self) -> None:
+        """Fail now, rather than halfway through something, if no token can be had."""
+        self._header()
+
+    def like(self, name: str, root: str, credential: Credential | None) -> "Client":
+        return Client(name, root, credential, timeout=self._timeout, retries=self._retries, stop=self.stop)
+
+    def hurried(self, timeout: float) -> "Client":
+        """The same service for a step that is already cancelled or late: one short try of each request."""
+        return Client(self.name, self.root, self._credential, timeout=min(self._timeout, timeout), retries=0)
+
+    def send(
+        self, method: str, path: str, *, repeatable: bool = True, retries: int | None = None, **content: Any
+    ) -> Answer:
+        """A 2xx answer. A request that is not `repeatable` is retried only when it certainly had no effect."""
+        tries_left, backoff = self._retries if retries is None else retries, min(current_settings().poll_seconds, 1.0)
+        doubt = False
+        while True:
+            try:
+                return self._send_signed(method, path, content)
+            except RequestFailed as error:
+                doubt = error.may_have_happened = doubt or error.may_have_happened
+                if not isinstance(error, Unreachable) or not tries_left or (doubt and not repeatable):
+                    raise
+                pause = max(error.retry_after or 0, backoff)
+                if pause > LONGEST_PAUSE:
+                    raise
+            if self.stop.wait(pause):
+                message = f"The run was cancelled while waiting to call {self.name} again."
+                raise Interrupted(message, may_have_happened=doubt)
+            tries_left, backoff = tries_left - 1, min(backoff * 2, 30.0)
+
+    def _send_signed(self, method: str, path: str, content: Mapping[str, Any]) -> Answer:
+        header = self._header()
+        answer = self._send_once(method, path, header, content)
+        # Databricks answers an expired token with 403.
+        if answer.status in (401, 403) and self._credential and header and self._credential.renew(header):
+            answer = self._send_once(method, path, self._header(), content)
+        if 200 <= answer.status < 300:
+            return answer
+        said = f"{self.name} answered {answer.status} to {method} {self.root}{path}: {_explain(answer)}"
+        if answer.status in (408, 429) or answer.status >= 500:
+            raise Unreachable(said, may_have_happened=answer.status != 429, retry_after=answer.retry_after)
+        if answer.status in (401, 403) and self._credential:
+            said += f" Check that {self._credential.origin} is current and has access."
+        elif answer.status < 400:
+            said += " Redirects are not followed: configure the final address."
+        raise Refused(said, status=answer.status)
+
+    def _header(self) -> str | None:
+        try:
+            return self._credential.header(self) if self._credential else None
+        except RequestFailed as error:
+            error.may_have_happened = False  # only the request for a token was sent
+            raise
+
+    def _send_once(self, method: str, path: str, header: str | None, content: Mapping[str, Any]) -> Answer:
+        def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
+            # Given as `auth`, or an entry in .netrc would replace it.
+            request.headers.update({"Authorization": header} if header else {})
+            return request
+
+        # A new connection each time: a kept one that the server has closed would look like a lost answer.
+        with requests.Session() as session:
+            session.trust_env = not is_loopback(self.root)
+            try:
+                response = session.request(
+                    method, self.root + path, auth=sign, timeout=self._timeout, allow_redirects=False, **content
+                )
+            except requests.RequestException as error:
+                raise self._no_answer(f"{method} {self.root}{path}", error) from None
+            return Answer(response.status_code, response.headers, response.content.decode(errors="replace"))
+
+    def _no_answer(self, request: str, error: requests.RequestException) -> Unreachable:
+        reason = getattr(error.args[0], "reason", error) if error.args else error
+        # urllib3 files refused connections and unknown hosts under ConnectTimeoutError.
+        unsent = isinstance(reason, ConnectTimeoutError | ProxyError) or "CERTIFICATE_VERIFY_FAILED" in str(reason)
+        cause = f"nothing came within {self._timeout:g} s" if isinstance(error, requests.Timeout) else reason
+        return Unreachable(f"{self.name} did not answer {request}: {cause}.", may_have_happened=not unsent)
+
+
+def describe_error(fields: Mapping[str, Any]) -> str:
+    """An error object of Fabric, Databricks or Entra, as a sentence. Empty when it says nothing."""
+    code = fields.get("errorCode") or fields.get("error_code") or fields.get("error")
+    message = fields.get("message") or fields.get("error_description")
+    more = [describe_error(detail) for detail in fields.get("moreDetails") or () if isinstance(detail, dict)]
+    return " ".join(filter(None, [sentence(": ".join(str(part) for part in (code, message) if part)), *more]))
+
+
+def sentence(text: str) -> str:
+    # Redacted before it is cut, or half a secret would pass.
+    text = " ".join(redact(text).split())[:_LONGEST_EXCERPT]
+    return text if not text or text.endswith((".", "!", "?")) else f"{text}."
+
+
+def _explain(answer: Answer) -> str:
+    return describe_error(answer.fields()) or sentence(answer.text) or "no reason given."

@@ -1,0 +1,211 @@
+"""What every kind of database source does, and the SQL that they share."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+
+import pyarrow as pa
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
+from gss_assets import settings
+from gss_assets.errors import Cancelled, InputError, LoadError, TransientError, did_you_mean
+from gss_assets.model.load import Connection, SqlSource
+from gss_assets.model.request import Window
+from gss_assets.model.watermark import Watermark, WatermarkSpec
+from gss_assets.redaction import redact, remember_secret
+from gss_assets.sql.placeholders import apply_window
+from gss_assets.sql.quoting import quote
+from gss_assets.sql.tokens import name_parts, prepare
+
+_URLS = {
+    "sqlite": (("sqlite",), "sqlite:////data/shop.db"),
+    "postgresql": (("postgresql", "postgres"), "postgresql://user@host/database"),
+    "sqlserver": (("mssql", "sqlserver"), "mssql://user@host/database"),
+}
+
+
+@dataclass(frozen=True)
+class RowSelection:
+    """Rows above `lower` and up to `upper`, and within the window. Whatever is absent sets no limit."""
+
+    watermark: WatermarkSpec | None = None
+    lower: Watermark | None = None
+    upper: Watermark | None = None
+    window: Window | None = None
+    window_column: str | None = None
+    nothing: bool = False
+    """No rows at all, only the columns."""
+
+
+class Database(ABC):
+    """One table or query, on an open connection."""
+
+    dialect: str
+    columns: list[str]
+
+    def __init__(
+        self, url: URL, zone: str, source: SqlSource, parameters: Mapping[str, Any], window: Window | None
+    ) -> None:
+        self.url, self.zone, self.name = url, zone, source.connection
+        self.stop = threading.Event()
+        """Once set, a running query is stopped where the driver allows it."""
+        self.arguments: list[Any] = []
+        """The values for the placeholders of `query`, in order."""
+        if source.query is None:
+            self.query = f"SELECT * FROM {'.'.join(map(self.quote, name_parts(source.table or '')))}"
+            self.query_without_arguments = self.query
+        else:
+            query = apply_window(source.query, window, f"connection {source.connection}")
+            self.query = prepare(query, self.dialect, parameters, self._place)
+            self.query_without_arguments = prepare(query, self.dialect, parameters, lambda _: "NULL")
+
+    @abstractmethod
+    def connect(self) -> None:
+        """Also finds `columns`."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def read(self, selection: RowSelection) -> pa.RecordBatchReader:
+        """Zone-less timestamps come out as they are; the lake places them in the connection's zone."""
+
+    def upper_bound(self, spec: WatermarkSpec) -> Watermark | None:
+        """The greatest watermark now in the source."""
+        value = self._greatest(self.column(spec.column), spec)
+        try:
+            return None if value is None else Watermark.of(spec.type, value)
+        except InputError as error:
+            raise LoadError(f"Watermark column {spec.column} does not suit its declared `type`: {error}") from None
+
+    def count_nulls(self, column: str) -> int:
+        return int(self.value(self.select("count(*)", f"{self.column(column)} IS NULL")))
+
+    def condition(self, selection: RowSelection) -> str | None:
+        parts = ["1 = 0"] if selection.nothing else []
+        if spec := selection.watermark:
+            ordered = self._ordered(self.column(spec.column), spec.type)
+            bounds = ((">", selection.lower), ("<=", selection.upper))
+            parts += [f"{ordered} {sign} {self._bound(spec.column, mark)}" for sign, mark in bounds if mark]
+        if (window := selection.window) and (name := selection.window_column):
+            # A day wider at each end, since the column may be in another zone. The lake then cuts exactly.
+            ordered = self._ordered(self.column(name), "date")
+            if window.date_from > date.min:
+                parts.append(f"{ordered} >= {self._day(name, window.date_from - timedelta(days=1))}")
+            if window.date_to < date.max - timedelta(days=1):
+                parts.append(f"{ordered} < {self._day(name, window.date_to + timedelta(days=2))}")
+        return " AND ".join(parts) or None
+
+    def select(self, columns: str, condition: str | None = None) -> str:
+        return f"SELECT {columns} FROM ({self.query}) AS q" + (f" WHERE {condition}" if condition else "")
+
+    def column(self, name: str) -> str:
+        return f"q.{self.quote(self._spelled(name))}"
+
+    def quote(self, name: str) -> str:
+        return quote(name)
+
+    @abstractmethod
+    def _errors(self) -> AbstractContextManager[None]: ...
+
+    @abstractmethod
+    def value(self, statement: str) -> Any:
+        """The first column of the first row, or None."""
+
+    @abstractmethod
+    def _ordered(self, column: str, watermark_type: str) -> str:
+        """An expression that sorts as `Watermark.order` does."""
+
+    @abstractmethod
+    def _bound(self, column: str, mark: Watermark) -> str: ...
+
+    @abstractmethod
+    def _greatest(self, column: str, spec: WatermarkSpec) -> Any: ...
+
+    def _place(self, value: Any) -> str:
+        self.arguments.append(value)
+        return "?"
+
+    def _day(self, column: str, day: date) -> str:
+        return self._bound(column, Watermark.of("date", day))
+
+    def _spelled(self, name: str) -> str:
+        found = (
+            name if name in self.columns else next((c for c in self.columns if c.casefold() == name.casefold()), None)
+        )
+        if found is None:
+            hint = did_you_mean(name, self.columns) or f" Its columns are: {', '.join(self.columns)}."
+            raise LoadError(f"The source has no column {name!r}.{hint}")
+        return found
+
+    def _stream(self, schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> pa.RecordBatchReader:
+        def guarded() -> Iterator[pa.RecordBatch]:
+            with self._errors():
+                yield from batches
+
+        return pa.RecordBatchReader.from_batches(schema, guarded())
+
+    def failure(self, error: Exception, *, passing: bool, remedy: str = "") -> LoadError:
+        if self.stop.is_set():
+            return Cancelled(f"The run was cancelled while reading from connection {self.name}. Nothing was published.")
+        reason = f"Connection {self.name}: {redact(' '.join(str(error).split())).rstrip('.')}."
+        if passing:
+            remedy = remedy or "Check that the server is up and can be reached"
+            return TransientError(f"{reason} Nothing was published. {remedy}, then run again.")
+        return LoadError(f"{reason} {remedy or 'Check the source table or query, and the URL of the connection'}.")
+
+
+def connection_url(name: str, connection: Connection) -> URL:
+    backends, example = _URLS[connection.type]
+    text = settings.variable(connection.url_env)
+    if text is None:
+        raise InputError(
+            f"Connection {name} needs the variable {connection.url_env}. Set it to a URL such as {example}."
+        )
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        url = None
+    # An unescaped @ in the password would put the rest of it in the host's name, and so in error messages.
+    if url is None or url.get_backend_name() not in backends or "@" in (url.host or ""):
+        raise InputError(
+            f"{connection.url_env} is not a {connection.type} URL. Write it as {example}, "
+            "with any '@' or '/' in a password as %40 or %2F."
+        )
+    if url.password:
+        remember_secret(url.password)
+    return url
+
+
+@contextmanager
+def open_source(
+    connection: Connection,
+    source: SqlSource,
+    parameters: Mapping[str, Any] | None = None,
+    window: Window | None = None,
+    stop: threading.Event | None = None,
+) -> Iterator[Database]:
+    url = connection_url(source.connection, connection)
+    with closing(_kind(connection.type)(url, connection.timezone, source, parameters or {}, window)) as database:
+        database.stop = stop or database.stop
+        database.connect()
+        yield database
+
+
+def _kind(name: str) -> type[Database]:
+    if name == "postgresql":
+        from gss_assets.sources.databases.postgresql import PostgreSQL
+
+        return PostgreSQL
+    if name == "sqlite":
+        from gss_assets.sources.databases.sqlite import SQLite
+
+        return SQLite
+    from gss_assets.sources.databases.sqlserver import SqlServer
+
+    return SqlServer

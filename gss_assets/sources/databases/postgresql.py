@@ -1,0 +1,242 @@
+"""PostgreSQL. psycopg2 learns the declared types and the bounds; ADBC streams the rows by binary COPY."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import UTC, datetime
+from functools import cached_property, partial
+from typing import Any
+from urllib.parse import quote as percent_encode
+from urllib.parse import urlencode
+
+import adbc_driver_manager as adbc
+import adbc_driver_postgresql  # type: ignore[import-untyped]
+import psycopg2
+import pyarrow as pa
+import pyarrow.compute as compute
+
+from gss_assets.errors import LoadError
+from gss_assets.lake.values import (
+    TIMESTAMP,
+    UNCONSTRAINED_DECIMAL,
+    WALL_TIME,
+    decimal_type,
+    exact_decimal,
+    misfit,
+    refuse_distant_dates,
+    to_array,
+)
+from gss_assets.model.clock import zone_named
+from gss_assets.model.watermark import Watermark, WatermarkSpec
+from gss_assets.sources.databases.database import Database, RowSelection
+
+_NATIVE = {
+    "bool": pa.bool_(),
+    "int2": pa.int16(),
+    "int4": pa.int32(),
+    "int8": pa.int64(),
+    "float4": pa.float32(),
+    "float8": pa.float64(),
+    "bytea": pa.binary(),
+    "date": pa.date32(),
+    "timestamp": WALL_TIME,
+    "timestamptz": TIMESTAMP,
+} | dict.fromkeys(("text", "varchar", "bpchar"), pa.string())
+_DEFAULTS = {"connect_timeout": "30", "keepalives_idle": "60", "application_name": "gss-assets"}
+# deltalake queues a number of batches, so their size sets the peak memory of a load.
+_BATCH_BYTES = 2**20
+# Connection, rollback, resources, lock not available, operator intervention, system.
+_PASSING_STATES = ("08", "40", "53", "55P03", "57", "58")
+_REFUSED_LOGIN = ("authentication failed", "does not exist", "no password supplied", "pg_hba.conf")
+_CANCEL_POLL_SECONDS = 0.2
+
+
+class PostgreSQL(Database):
+    dialect = "postgresql"
+
+    def connect(self) -> None:
+        with self._errors():
+            self._connection = self._open.enter_context(closing(psycopg2.connect(self._uri)))
+            self._open.enter_context(self._cancelling(self._connection.cancel))
+            self._connection.set_client_encoding("UTF8")
+            cursor = self._connection.cursor()
+            cursor.execute(self.session_setup)
+            cursor.execute(self.select("*") + " LIMIT 0")
+            self._described = list(cursor.description or ())
+            codes = [column.type_code for column in self._described]
+            cursor.execute("SELECT oid, typname, typcategory FROM pg_type WHERE oid = ANY(%s::oid[])", (codes,))
+            self._types = {oid: "array" if category == "A" else name for oid, name, category in cursor}
+        self.columns = [column.name for column in self._described]
+
+    def close(self) -> None:
+        self._open.close()
+
+    def read(self, selection: RowSelection) -> pa.RecordBatchReader:
+        expressions, schema = self.projection()
+        return self._stream(schema, self._copy(self.select(expressions, self.condition(selection)), schema))
+
+    def projection(self) -> tuple[str, pa.Schema]:
+        """The select list that gives each column a form that the lake can hold, and the resulting types."""
+        expressions, fields = [], []
+        for column in self._described:
+            template, kind = self._form(column)
+            name = self.quote(column.name)
+            expressions.append(f"{template.replace('{}', f'q.{name}')} AS {name}")
+            fields.append(pa.field(column.name, kind))
+        return ", ".join(expressions), pa.schema(fields)
+
+    def _form(self, column: Any) -> tuple[str, pa.DataType]:
+        declared = self._types[column.type_code]
+        if declared in _NATIVE:
+            return "{}", _NATIVE[declared]
+        if declared == "numeric":
+            # ADBC gives text anyway, and the server makes it for less.
+            if column.precision in (None, 0xFFFF):
+                return "{}::text", UNCONSTRAINED_DECIMAL
+            # The scale is stored in 11 bits, with a sign.
+            return "{}::text", decimal_type(column.precision, ((column.scale & 0x7FF) ^ 0x400) - 0x400)
+        if declared == "money":
+            return "{}::numeric::text", pa.decimal128(23, 4)
+        if declared == "oid":
+            return "{}::int8", pa.int64()
+        return "to_json({})::text" if declared == "array" else "{}::text", pa.string()
+
+    def _declared(self, column: str) -> str:
+        return str(self._types[self._described[self.columns.index(self._spelled(column))].type_code])
+
+    def _copy(self, query: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        # Left open, it would hold locks, and could be ended for idling in a transaction.
+        self._open.close()
+        enter = self._open.enter_context
+        connection = enter(adbc.AdbcConnection(enter(adbc_driver_postgresql.connect(self._uri))))
+        enter(self._cancelling(connection.cancel))
+        connection.set_autocommit(False)
+        statement = enter(adbc.AdbcStatement(connection))
+        for setting in self.session_setup.split("; "):
+            statement.set_sql_query(setting)
+            statement.execute_update()
+        statement.set_options(**{"adbc.postgresql.batch_size_hint_bytes": str(_BATCH_BYTES)})
+        statement.set_sql_query(query)
+        stream, _ = statement.execute_query()
+        for batch in enter(pa.RecordBatchReader.from_stream(stream)):
+            columns = [_typed(values, field) for values, field in zip(batch.columns, schema, strict=True)]
+            yield pa.RecordBatch.from_arrays(columns, schema=schema)
+
+    @contextmanager
+    def _cancelling(self, cancel: Callable[[], None]) -> Iterator[None]:
+        """A query that has yet to send a row ends only when the server is asked to stop it."""
+        done = threading.Event()
+
+        def watch() -> None:
+            while not done.wait(_CANCEL_POLL_SECONDS):
+                if self.stop.is_set():
+                    with suppress(psycopg2.Error, adbc.Error):
+                        cancel()
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
+
+    @cached_property
+    def _open(self) -> ExitStack:
+        return ExitStack()
+
+    @property
+    def _uri(self) -> str:
+        options = _DEFAULTS | dict(self.url.query) | {"client_encoding": "UTF8"}
+        user, password = (percent_encode(part or "", safe="") for part in (self.url.username, self.url.password))
+        place = self.url.set(drivername="postgresql", query={})._replace(username=None, password=None, database=None)
+        login = f"{user}{password and ':' + password}@" if user else ""
+        database = percent_encode(self.url.database or "", safe="")
+        host = place.render_as_string().removeprefix("postgresql://")
+        return f"postgresql://{login}{host}/{database}?{urlencode(options, doseq=True, quote_via=percent_encode)}"
+
+    @property
+    def session_setup(self) -> str:
+        return (
+            f"SET TRANSACTION READ ONLY; SET LOCAL TimeZone = {self._place(self.zone)}; SET LOCAL DateStyle = 'ISO'; "
+            "SET LOCAL IntervalStyle = 'iso_8601'; SET LOCAL extra_float_digits = 3"
+        )
+
+    def _place(self, value: Any) -> str:
+        """COPY takes no parameters, so a value travels as a quoted literal, whose type the server infers."""
+        if value is None:
+            return "NULL"
+        if "\0" in str(value):
+            raise LoadError("A parameter holds a NUL character, which PostgreSQL cannot take. Remove it.")
+        if isinstance(value, int):
+            return f"({value})"
+        return " E'" + str(value).replace("\\", "\\\\").replace("'", "''") + "'"
+
+    def value(self, statement: str) -> Any:
+        with self._errors(), self._connection.cursor() as cursor:
+            cursor.execute(statement)
+            return (cursor.fetchone() or (None,))[0]
+
+    def _ordered(self, column: str, watermark_type: str) -> str:
+        return f'{column}::text COLLATE "C"' if watermark_type == "string" else column
+
+    def _bound(self, column: str, mark: Watermark) -> str:
+        text, declared = mark.text, self._declared(column)
+        if mark.type == "timestamp" and declared != "timestamptz" and (moment := datetime.fromisoformat(text)).tzinfo:
+            # The server would drop the offset without applying it.
+            text = moment.astimezone(zone_named(self.zone)).replace(tzinfo=None).isoformat()
+        return self._place(text)
+
+    def _greatest(self, column: str, spec: WatermarkSpec) -> Any:
+        declared = self._declared(spec.column)
+        if spec.type != "string" and declared in ("text", "varchar", "bpchar"):
+            raise LoadError(
+                f"Watermark column {spec.column} is text, which does not sort as a {spec.type}. Cast it in a `query`."
+            )
+        ordered = self._ordered(column, spec.type)
+        greatest = f"{self.select(f'{ordered} AS mark', f'{column} IS NOT NULL')} ORDER BY 1 DESC LIMIT 1"
+        with self._errors(), self._connection.cursor() as cursor:
+            cursor.execute(f"SELECT mark, mark::text FROM ({greatest}) AS g")
+            value, text = cursor.fetchone() or (None, None)
+        # psycopg2 gives infinity as the last instant of 9999, which no later row would pass.
+        if text == "infinity" and spec.type != "string":
+            raise misfit(spec.column, text, "a watermark")
+        return value.astimezone(UTC) if declared == "timestamptz" and value and value.year < 9999 else value
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (psycopg2.Error, adbc.Error, OSError, pa.ArrowException) as error:
+            state = getattr(error, "pgcode", None) or getattr(error, "sqlstate", None)
+            if state:
+                passing = state.startswith(_PASSING_STATES)
+            elif isinstance(error, psycopg2.Error):
+                lost = isinstance(error, psycopg2.OperationalError | psycopg2.InterfaceError)
+                passing = (lost or type(error) is psycopg2.DatabaseError) and not _mentions(error, _REFUSED_LOGIN)
+            else:
+                # Arrow's stream interface carries no SQLSTATE.
+                passing = _mentions(error, ("connect", "conflict with recovery", "timeout", "SSL", "terminat"))
+            raise self.failure(error, passing=passing) from None
+
+
+def _mentions(error: Exception, phrases: tuple[str, ...]) -> bool:
+    return any(phrase in str(error) for phrase in phrases)
+
+
+def _typed(values: pa.Array, field: pa.Field) -> pa.Array:
+    if isinstance(values.type, pa.BaseExtensionType):
+        values = values.storage
+    if pa.types.is_decimal(field.type):
+        return _decimals(values, field)
+    refuse_distant_dates(values, field.name)
+    return values
+
+
+def _decimals(texts: pa.Array, field: pa.Field) -> pa.Array:
+    # Arrow's cast is fast, but wraps around when digits overflow, and does not say which value it refused.
+    digits = (compute.max(compute.binary_length(texts)).as_py() or 0) + field.type.scale
+    if digits <= 76:
+        with suppress(pa.ArrowInvalid):
+            return texts.cast(field.type if digits <= 38 else pa.decimal256(76, field.type.scale)).cast(field.type)
+    return to_array(texts.to_pylist(), field, partial(exact_decimal, kind=field.type))

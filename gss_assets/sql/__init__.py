@@ -1,0 +1,1 @@
+"""SQL text: quoting, tokens, placeholders and translation between dialects. No I/O."""

@@ -1,0 +1,129 @@
+"""Which lake tables, and which of their columns, a dataset's SQL reads."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from gss_assets.errors import InputError
+from gss_assets.model.request import Window
+from gss_assets.sql.placeholders import apply_window
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+_ANY_WINDOW = Window(date(2000, 1, 1), date(2000, 1, 2))
+
+
+class UnreadableSql(InputError):
+    """The text is not one query that can be parsed."""
+
+
+def tables_read(sql: str, dialect: str) -> tuple[str, ...]:
+    """The lake tables that `sql` reads, each once whatever its letter case, spelled as in the query."""
+    return _tables(sql, dialect)[0]
+
+
+def tables_without_schema(sql: str, dialect: str) -> tuple[str, ...]:
+    """The names that `sql` reads from and that are neither lake tables nor its own CTEs."""
+    return _tables(sql, dialect)[1]
+
+
+@lru_cache(maxsize=8192)
+def _tables(sql: str, dialect: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    from sqlglot import exp
+
+    query = _parse(sql, dialect)
+    own = {cte.alias.lower() for cte in query.find_all(exp.CTE)}
+    in_lake: dict[str, str] = {}
+    bare: dict[str, str] = {}
+    for table in query.find_all(exp.Table):
+        if name := _lake_name(table):
+            in_lake.setdefault(name.lower(), name)
+        elif table.name and table.name.lower() not in own and not table.find_ancestor(exp.Hint):
+            bare.setdefault(table.name.lower(), table.name)
+    return tuple(in_lake.values()), tuple(bare.values())
+
+
+def column_lineage(sql: str, dialect: str, schemas: Mapping[str, Sequence[str]]) -> dict[str, list[tuple[str, str]]]:
+    """Each output column with the (table, column) pairs it is computed from, spelled as in `schemas`.
+
+    Empty when the columns cannot be traced, since lineage is never a reason to fail a load.
+    """
+    from sqlglot import exp
+    from sqlglot.errors import SqlglotError
+    from sqlglot.lineage import lineage
+
+    known = {
+        (table.lower(), column.lower()): (table, column) for table, columns in schemas.items() for column in columns
+    }
+    try:
+        query = _parse(sql, dialect)
+        spelling = _spellings(query, [column for _, column in known.values()])
+        tables, schema = _flatten_names(query, schemas)
+        traced = lineage(None, query, schema=schema, dialect=dialect)
+    except (SqlglotError, UnreadableSql):
+        return {}
+    found = {}
+    for output, root in traced.items():
+        leaves = [
+            (tables.get(leaf.expression.name, ""), exp.to_column(leaf.name, dialect=dialect).name.lower())
+            for leaf in root.walk()
+            if isinstance(leaf.expression, exp.Table)
+        ]
+        found[spelling.get(output.lower(), output)] = sorted({known[leaf] for leaf in leaves if leaf in known})
+    return found
+
+
+def _parse(sql: str, dialect: str) -> "exp.Expr":
+    import sqlglot
+    from sqlglot import exp
+
+    try:
+        statements = sqlglot.parse(apply_window(sql, _ANY_WINDOW, "a dataset"), dialect=dialect)
+    except sqlglot.ParseError as error:
+        first = error.errors[0] if error.errors else {}
+        line = first.get("line") or 1
+        raise UnreadableSql(
+            f"The query cannot be parsed at its line {line}, near {first.get('highlight') or ''!r}. Check its syntax."
+        ) from error
+    except sqlglot.TokenError as error:
+        raise UnreadableSql("The query cannot be parsed. Look for a quote or a comment that is not closed.") from error
+    queries = [statement for statement in statements if statement and not isinstance(statement, exp.Semicolon)]
+    if len(queries) != 1 or not isinstance(queries[0], exp.Query | exp.Values | exp.Pivot):
+        raise UnreadableSql("A dataset's SQL must be exactly one query. Write one SELECT, with WITH for its steps.")
+    return queries[0]
+
+
+def _lake_name(table: "exp.Table") -> str | None:
+    return ".".join(part.name for part in table.parts) if table.db and table.name else None
+
+
+def _spellings(query: "exp.Expr", columns: list[str]) -> dict[str, str]:
+    """sqlglot folds letter case. A name is spelled as its outermost alias, or else as its table spells it."""
+    from sqlglot import exp
+
+    aliases = [alias.alias for alias in query.find_all(exp.Alias)]
+    return {name.lower(): name for name in [*columns, *reversed(aliases)]}
+
+
+def _flatten_names(query: "exp.Expr", schemas: Mapping[str, Sequence[str]]) -> tuple[dict[str, str], dict[str, Any]]:
+    """Give each lake table a one-part name, because a sqlglot schema cannot mix names of two and three parts.
+
+    Returns the lower-case table behind each new name, and the schema under the new names.
+    """
+    from sqlglot import exp
+
+    flat = {table.lower(): f"gss_table_{number}" for number, table in enumerate(schemas)}
+    for table in list(query.find_all(exp.Table)):
+        if name := flat.get((_lake_name(table) or "").lower()):
+            if not table.alias:
+                table.set("alias", exp.TableAlias(this=table.this))
+            table.set("this", exp.to_identifier(name))
+            table.set("db", None)
+            table.set("catalog", None)
+    for column in query.find_all(exp.Column):
+        column.set("db", None)
+        column.set("catalog", None)
+    schema = {flat[table.lower()]: dict.fromkeys(columns, "unknown") for table, columns in schemas.items() if columns}
+    return {name: table for table, name in flat.items()}, schema

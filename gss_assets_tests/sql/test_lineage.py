@@ -1,0 +1,55 @@
+import pytest
+
+from gss_assets.sql.lineage import UnreadableSql, column_lineage, tables_read, tables_without_schema
+
+SCHEMAS = {"bronze.invoice": ["Id", "Total", "Día"], "lake.bronze.customer": ["Id", "First Name"]}
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "spark"])
+@pytest.mark.parametrize(
+    ("sql", "tables"),
+    [
+        ("WITH invoice AS (SELECT * FROM bronze.invoice) SELECT * FROM invoice", {"bronze.invoice"}),
+        ("SELECT * FROM bronze.a JOIN BRONZE.A b USING (id)", {"bronze.a"}),
+        ("SELECT (SELECT max(x) FROM c.s.t) FROM s.u WHERE y IN (SELECT y FROM s.v);", {"c.s.t", "s.u", "s.v"}),
+        ("SELECT 'FROM s.text' FROM s.a -- JOIN s.comment\nUNION ALL SELECT b FROM s.b", {"s.a", "s.b"}),
+        ("SELECT * FROM s.a WHERE d BETWEEN {date_from} AND '{date_to}' AND p = $period", {"s.a"}),
+        ("SELECT /*+ BROADCAST(b) */ * FROM s.a JOIN s.b b USING (id)", {"s.a", "s.b"}),
+        ("SELECT * FROM range(3), (VALUES (1)) v(x)", set()),
+        ("SELECT * FROM s.a PIVOT (sum(x) FOR y IN ('p')) CROSS JOIN unnest(z) AS u", {"s.a"}),
+    ],
+)
+def test_only_lake_tables_count_as_read(sql, tables, dialect):
+    assert set(tables_read(sql, dialect)) == tables
+    assert tables_without_schema(sql, dialect) == ()
+
+
+@pytest.mark.parametrize("sql", ["SELECT FROM WHERE (", "SELECT 'open", "DELETE FROM s.a", "SELECT 1; SELECT 2", "--"])
+def test_anything_but_one_query_is_refused(sql):
+    with pytest.raises(UnreadableSql):
+        tables_read(sql, "duckdb")
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "spark"])
+def test_columns_are_traced_through_ctes_and_stars_in_their_own_spelling(dialect):
+    sql = """
+        WITH big AS (SELECT id, total * 2 AS doubled FROM BRONZE.Invoice WHERE Día > {date_from})
+        SELECT c.*, big.doubled + big.id AS Score, 1 AS one FROM big JOIN lake.bronze.customer c ON c.id = big.id
+    """
+    assert column_lineage(sql, dialect, SCHEMAS) == {
+        "Id": [("lake.bronze.customer", "Id")],
+        "First Name": [("lake.bronze.customer", "First Name")],
+        "Score": [("bronze.invoice", "Id"), ("bronze.invoice", "Total")],
+        "one": [],
+    }
+
+
+def test_a_union_draws_on_both_sides():
+    sql = "SELECT total AS x FROM bronze.invoice UNION ALL SELECT lake.bronze.customer.id FROM lake.bronze.customer"
+    assert column_lineage(sql, "duckdb", SCHEMAS) == {
+        "x": [("bronze.invoice", "Total"), ("lake.bronze.customer", "Id")]
+    }
+
+
+def test_a_query_that_cannot_be_traced_has_no_lineage():
+    assert column_lineage("SELECT FROM (", "duckdb", SCHEMAS) == {}
