@@ -5,13 +5,13 @@ from pathlib import Path
 
 import click
 
-from gss_assets.contracts.deploy import apply_contracts, git_commit, objections
-from gss_assets.contracts.export import export_contracts
-from gss_assets.contracts.folder import Contracts, read_contracts
-from gss_assets.contracts.ownership import deployed_in
-from gss_assets.contracts.problems import InvalidContracts
-from gss_assets.contracts.proposal import Proposal, propose
-from gss_assets.contracts.wording import details
+from gss_assets.contracts.deploy.apply import apply_contracts, find_objections, read_git_commit
+from gss_assets.contracts.deploy.diff_text import describe_changes
+from gss_assets.contracts.deploy.ownership import load_deployed
+from gss_assets.contracts.deploy.proposal import Proposal, propose_changes
+from gss_assets.contracts.export.writer import export_contracts
+from gss_assets.contracts.parse.folder import Contracts, read_contracts
+from gss_assets.contracts.parse.problems import InvalidContracts
 from gss_assets.environment import Environment
 from gss_assets.redaction import redact
 
@@ -26,7 +26,7 @@ _SIGNS = {"added": "+", "changed": "~", "dropped": "-"}
 def validate(environment: Environment, folder: Path, metadata: bool) -> None:
     """Check a folder of contracts, and report every problem with its file and line. Needs no database."""
     contracts = read_contracts(folder, _list_entities)
-    propose(contracts, deployed_in(environment.store) if metadata else None)
+    propose_changes(contracts, load_deployed(environment.store) if metadata else None)
     _warn(contracts.report.warnings)
     named = contracts.named
     counts = {"pipeline": len(named["pipelines"]), "dataset": len(contracts.datasets), "group": len(named["groups"])}
@@ -39,10 +39,10 @@ def validate(environment: Environment, folder: Path, metadata: bool) -> None:
 @click.pass_obj
 def diff(environment: Environment, folder: Path) -> None:
     """Show what `gss apply` would change. Changes nothing."""
-    contracts, deployed = read_contracts(folder, _list_entities), deployed_in(environment.store)
-    proposal = propose(contracts, deployed)
+    contracts, deployed = read_contracts(folder, _list_entities), load_deployed(environment.store)
+    proposal = propose_changes(contracts, deployed)
     _show(contracts, proposal, in_full=True)
-    _warn([redact(f"{place}: {objection}") for place, objection in objections(contracts, deployed, proposal)])
+    _warn([redact(f"{place}: {objection}") for place, objection in find_objections(contracts, deployed, proposal)])
     click.echo(f"To apply: {proposal.summary}." if proposal.edits else "No changes.")
 
 
@@ -55,10 +55,10 @@ def diff(environment: Environment, folder: Path) -> None:
 def apply(environment: Environment, folder: Path, adopt: bool, replace_all: bool, commit: str | None) -> None:
     """Write a folder of contracts to the metadata tables, in one transaction."""
     contracts = read_contracts(folder, _list_entities)
-    git_sha = commit or git_commit(folder)
+    git_sha = commit or read_git_commit(folder)
     proposal = apply_contracts(environment.store, contracts, git_sha, adopt=adopt, replace_all=replace_all)
     _show(contracts, proposal, in_full=False)
-    if matching := len(proposal.outcome.matching):
+    if matching := len(proposal.change_set.matching):
         left = "already match and are not owned by contracts; --adopt takes ownership"
         click.echo(f"{matching} rows {'were adopted' if adopt else left}.")
     click.echo(f"Applied{f' commit {git_sha}' if git_sha else ''}: {proposal.summary}.")
@@ -70,13 +70,13 @@ def apply(environment: Environment, folder: Path, adopt: bool, replace_all: bool
 @click.pass_obj
 def export(environment: Environment, folder: Path, overwrite: bool) -> None:
     """Write the metadata tables out as contracts. Applying them changes nothing."""
-    deployed = deployed_in(environment.store)
+    deployed = load_deployed(environment.store)
     written, notes = export_contracts(deployed, folder, overwrite=overwrite)
     for path in written:
         click.echo(f"Wrote {path}")
     _warn([redact(note) for note in notes])
     try:
-        proposal = propose(read_contracts(folder, _list_entities), deployed)
+        proposal = propose_changes(read_contracts(folder, _list_entities), deployed)
     except InvalidContracts as error:
         _warn([f"{problem} It is wrong in the metadata too." for problem in error.problems])
     else:
@@ -96,7 +96,7 @@ def _show(contracts: Contracts, proposal: Proposal, *, in_full: bool) -> None:
         notes += ["undoes an edit made by hand"] if any(change.reverts_edit for change in changes) else []
         lines.append(f"{_SIGNS[verb]} {subject}{': ' if notes else ''}{'; '.join(notes)}")
         if verb == "changed" or (in_full and verb == "added"):
-            lines += [f"    {line}" for line in details(changes)]
+            lines += [f"    {line}" for line in describe_changes(changes)]
     if lines:
         click.echo(redact("\n".join(lines)))
     _warn(contracts.report.warnings)

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from gss_assets.contracts.format import ANCHOR_PREFIX, VERSIONS, ContractFile
+from gss_assets.contracts.parse.format import ANCHOR_PREFIX, VERSIONS, ContractFile
 
 
 def contract_schema() -> dict[str, Any]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from gss_assets.contracts.changes import Change
-from gss_assets.contracts.folder import read_contracts
-from gss_assets.contracts.meaning import same
-from gss_assets.contracts.ownership import Deployed, deployed_in
-from gss_assets.contracts.proposal import propose
-from gss_assets.contracts.wording import details, edits_of
+from gss_assets.contracts.deploy.changes import RowChange
+from gss_assets.contracts.deploy.diff_text import describe_changes, group_into_edits
+from gss_assets.contracts.deploy.ownership import DeployedState, load_deployed
+from gss_assets.contracts.deploy.proposal import propose_changes
+from gss_assets.contracts.parse.folder import read_contracts
+from gss_assets.contracts.validate.row_comparison import is_same_row
 from gss_assets.environment import Environment
 from gss_assets.lake.tables import Lake
 from gss_assets.metadata.store import MetadataStore
@@ -42,7 +42,7 @@ class Finding:
 def audit(environment: Environment, contracts_dir: Path | None, *, days: int = 7) -> list[Finding]:
     """Every finding. Without `contracts_dir`, all but the contracts that differ from what is deployed."""
     store = environment.store
-    deployed, moment = deployed_in(store), now()
+    deployed, moment = load_deployed(store), now()
     estate = deployed.estate
     history = store.history(estate)
     return [
@@ -58,38 +58,39 @@ def _about(key: NodeKey, kind: str, message: str, runbook: str = _CONFIGURATION)
     return Finding(kind, key.pipeline, key.dataset or None, redact(message), runbook)
 
 
-def _undeployed(deployed: Deployed, folder: Path) -> Iterator[Finding]:
-    proposal = propose(read_contracts(folder, list_entities), deployed)
-    pending = filter(None, (_apart_from_edits(change, deployed) for change in proposal.outcome.changes))
-    for subject, verb, changes in edits_of(pending, proposal.before, proposal.after):
+def _undeployed(deployed: DeployedState, folder: Path) -> Iterator[Finding]:
+    proposal = propose_changes(read_contracts(folder, list_entities), deployed)
+    pending = filter(None, (_apart_from_edits(change, deployed) for change in proposal.change_set.changes))
+    for subject, verb, changes in group_into_edits(pending, proposal.before, proposal.after):
+        differences = "; ".join(describe_changes(changes))
         state = {
             "added": f"The contracts declare {subject}, which is not deployed",
             "dropped": f"No contract declares {subject} any more, but it is still deployed",
-            "changed": f"The contract of {subject} differs from what is deployed ({'; '.join(details(changes))})",
+            "changed": f"The contract of {subject} differs from what is deployed ({differences})",
         }[verb]
         flag = " --adopt" if any(change.needs_adoption for change in changes) else ""
         message = f"{state}. Deploy the contracts with `gss apply{flag}`."
         yield Finding("contract_differs", subject.pipeline, subject.dataset, redact(message))
 
 
-def _apart_from_edits(change: Change, deployed: Deployed) -> Change | None:
+def _apart_from_edits(change: RowChange, deployed: DeployedState) -> RowChange | None:
     """The change as it would be had nobody edited the row, since that edit is a finding of its own."""
     if not change.reverts_edit:
         return change
     applied = deployed.owned[change.row_id]
-    unchanged = (applied.dropped and change.place is None) or same(change.row_id, applied.row, change.after)
+    unchanged = (applied.dropped and change.place is None) or is_same_row(change.row_id, applied.row, change.after)
     return None if unchanged else replace(change, before=applied.row)
 
 
-def _edited_by_hand(deployed: Deployed) -> Iterator[Finding]:
+def _edited_by_hand(deployed: DeployedState) -> Iterator[Finding]:
     edits = [
-        Change(row_id, applied.row, deployed.rows.get(row_id))
+        RowChange(row_id, applied.row, deployed.rows.get(row_id))
         for row_id, applied in sorted(deployed.owned.items())
         if deployed.edited_by_hand(row_id)
     ]
-    for subject, _, changes in edits_of(edits, deployed.estate, deployed.estate):
+    for subject, _, changes in group_into_edits(edits, deployed.estate, deployed.estate):
         message = (
-            f"The rows of {subject} were edited outside the contracts ({'; '.join(details(changes))}). "
+            f"The rows of {subject} were edited outside the contracts ({'; '.join(describe_changes(changes))}). "
             "`gss apply` undoes that; to keep it, put it in the contract first."
         )
         yield Finding("edited_by_hand", subject.pipeline, subject.dataset, redact(message))

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from gss_assets.contracts.folder import read_contracts
-from gss_assets.contracts.problems import InvalidContracts
-from gss_assets.contracts.proposal import propose
+from gss_assets.contracts.deploy.proposal import propose_changes
+from gss_assets.contracts.parse.folder import read_contracts
+from gss_assets.contracts.parse.problems import InvalidContracts
 from gss_assets.environment import Environment
 from gss_assets.model.names import NodeKey
 from gss_assets_tests.support.estates import apply_yaml, problems_of, write_yaml
@@ -31,7 +31,7 @@ VENTAS = CONTRACT[: CONTRACT.index("  - {pipeline: flows, name: crm")]
 
 
 def estate_of(folder, text):
-    return propose(read_contracts(write_yaml(folder, text), lambda _, dataflow: STAGED[dataflow]), None).after
+    return propose_changes(read_contracts(write_yaml(folder, text), lambda _, dataflow: STAGED[dataflow]), None).after
 
 
 def test_a_block_gives_a_dataset_for_each_entity_and_namesakes_stay_apart(tmp_path):

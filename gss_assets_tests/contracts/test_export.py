@@ -5,7 +5,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gss_assets.contracts.export import as_yaml
+from gss_assets.contracts.export.writer import as_yaml
 from gss_assets.environment import Environment
 from gss_assets.metadata import tables
 from gss_assets_tests.support.commands import gss

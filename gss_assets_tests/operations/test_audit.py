@@ -42,7 +42,7 @@ def folder(store, home, tmp_path):
 
 
 def found(folder=None, **options):
-    return [(finding.kind, finding.dataset) for finding in audit(Environment.from_settings().store, folder, **options)]
+    return [(finding.kind, finding.dataset) for finding in audit(Environment.from_settings(), folder, **options)]
 
 
 def test_a_clean_estate_has_no_finding(folder):
@@ -104,7 +104,7 @@ def test_a_missing_table_is_found(folder, home):
 def test_only_a_lock_past_the_threshold_is_a_zombie(store, folder):
     record(store, REGIONS_KEY, "RUNNING", ago=timedelta(hours=5))
     record(store, NodeKey("load", "orders"), "RUNNING", ago=timedelta(hours=3))
-    (finding,) = audit(store, folder)
+    (finding,) = audit(Environment.from_settings(), folder)
     assert (finding.kind, finding.dataset, finding.runbook) == ("zombie_lock", "regions", "LOCK-01")
     assert "gss locks release regions --run-id" in finding.message
 

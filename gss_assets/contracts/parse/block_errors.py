@@ -9,10 +9,10 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from gss_assets.contracts.format import ContractFile, LakeDataset, RemoteDataset
-from gss_assets.contracts.problems import KeyPath, Place, Report
-from gss_assets.contracts.secrets import secret_paths
-from gss_assets.contracts.yaml_file import TIME_OF_DAY, Document
+from gss_assets.contracts.parse.format import ContractFile, LakeDataset, RemoteDataset
+from gss_assets.contracts.parse.problems import KeyPath, Place, ProblemReport
+from gss_assets.contracts.parse.secrets import secret_paths
+from gss_assets.contracts.parse.yaml_file import TIME_OF_DAY, Document
 from gss_assets.errors import did_you_mean
 
 BlockT = TypeVar("BlockT", bound=BaseModel)
@@ -32,18 +32,18 @@ _SECRET = (
 )
 
 
-def check_values(document: Document, report: Report) -> None:
+def check_values(document: Document, report: ProblemReport) -> None:
     """Report secrets, and values that YAML reads as something else than was written."""
     faults = {path: _URL_ENV if path[-1:] == ("url_env",) else _SECRET for path in secret_paths(document.data)}
     for path, (written, value) in document.spellings.items():
-        if path not in faults and path != ("template_version",) and _is_trap(path, written, value):
-            faults[path] = _quote_it(path, written, value)
+        if path not in faults and path != ("template_version",) and _is_misread(path, written, value):
+            faults[path] = _advise_quoting(path, written, value)
     for path, message in faults.items():
         report.error(document.place.at(*path), message)
     document.faulted.update(faults)
 
 
-def _is_trap(path: KeyPath, written: str, value: Any) -> bool:
+def _is_misread(path: KeyPath, written: str, value: Any) -> bool:
     free_form = not _FREE_FORM.isdisjoint(path)
     if value is None:
         return written in ("NULL", "Null")
@@ -51,7 +51,7 @@ def _is_trap(path: KeyPath, written: str, value: Any) -> bool:
         plain = written.lower() in ("true", "false")
         if free_form or "checks" in path:
             return not plain
-        switch = _switches().get(path[-1]) if path and isinstance(path[-1], str) else False
+        switch = _find_switch_keys().get(path[-1]) if path and isinstance(path[-1], str) else False
         # A key that no block has may be a misspelt switch, which its block reports.
         return switch is False
     if isinstance(value, date):
@@ -59,7 +59,7 @@ def _is_trap(path: KeyPath, written: str, value: Any) -> bool:
     return not _PLAIN_NUMBER.fullmatch(written) or (free_form and "e" not in written and str(value) != written)
 
 
-def _quote_it(path: KeyPath, written: str, value: Any) -> str:
+def _advise_quoting(path: KeyPath, written: str, value: Any) -> str:
     kinds = ((bool, str(value).lower()), (date, "a date"), (int | float, f"the number {value}"))
     reading = next((words for kind, words in kinds if isinstance(value, kind)), "no value at all")
     if isinstance(value, bool) and written.lower() == reading:
@@ -72,7 +72,9 @@ def _quote_it(path: KeyPath, written: str, value: Any) -> str:
     return f"YAML reads an unquoted {written} as {reading}, not as text. Quote it: {fixed}"
 
 
-def parse_block(kind: type[BlockT], data: Any, place: Place, document: Document, report: Report) -> BlockT | None:
+def parse_block(
+    kind: type[BlockT], data: Any, place: Place, document: Document, report: ProblemReport
+) -> BlockT | None:
     """The block. When it has faults, what is left without the faulty keys, so that the rest is still checked."""
     try:
         return kind.model_validate(data)
@@ -124,7 +126,7 @@ def _explain(kind: type[BaseModel], place: Place, alternatives: list[ErrorDetail
     fault, key = alternatives[0], next((step for step in reversed(place.path) if isinstance(step, str)), "")
     written, value = document.spellings.get(place.path, (None, None))
     if fault["type"] == "extra_forbidden":
-        return unknown_key(key, _keys_at(kind, fault["loc"][:-1]), _other_engine(kind, fault["loc"]))
+        return describe_unknown_key(key, _keys_at(kind, fault["loc"][:-1]), _hint_at_other_engine(kind, fault["loc"]))
     if fault["type"] == "missing":
         return f"`{key}` is missing. Add it."
     if key == "url_env":
@@ -132,7 +134,7 @@ def _explain(kind: type[BaseModel], place: Place, alternatives: list[ErrorDetail
     if written == "":
         return f"`{key}` has no value. Give it one, or remove it."
     if written is not None and (fault["type"] == "string_type" or (value is None and key == "action")):
-        return _quote_it(place.path, written if value is not None else written.upper(), value)
+        return _advise_quoting(place.path, written if value is not None else written.upper(), value)
     return _explain_value(f"`{key}`" if place.path[-1:] == (key,) else f"An item of `{key}`", alternatives)
 
 
@@ -153,11 +155,11 @@ def _explain_value(subject: str, alternatives: list[ErrorDetails]) -> str:
     return f"{subject} is not valid: {wanted.rstrip('.')}. Correct it."
 
 
-def unknown_key(key: str, known: list[str], hint: str = "") -> str:
+def describe_unknown_key(key: str, known: list[str], hint: str = "") -> str:
     return f"Unknown key {key!r}.{hint or did_you_mean(key, known) or ' The keys here are: ' + ', '.join(known) + '.'}"
 
 
-def _other_engine(kind: type[BaseModel], location: KeyPath) -> str:
+def _hint_at_other_engine(kind: type[BaseModel], location: KeyPath) -> str:
     if kind is RemoteDataset and len(location) == 1 and location[0] in LakeDataset.model_fields:
         return " It needs a local or spark pipeline, and one of `source`, `sql` and `python`. Add those, or remove it."
     if kind is LakeDataset and len(location) == 1 and location[0] in RemoteDataset.model_fields:
@@ -187,10 +189,10 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
 
 
 @cache
-def _switches(model: type[BaseModel] = ContractFile) -> Mapping[str, bool]:
+def _find_switch_keys(model: type[BaseModel] = ContractFile) -> Mapping[str, bool]:
     """Every key, and whether it takes only true or false, so that `yes` and `no` can mean nothing else."""
     found: dict[str, bool] = {}
     for key, annotation in _annotations(model).items():
-        for keys in ({key: annotation is bool}, *map(_switches, _models_in(annotation))):
+        for keys in ({key: annotation is bool}, *map(_find_switch_keys, _models_in(annotation))):
             found |= {name: switch or found.get(name, False) for name, switch in keys.items()}
     return found

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from sqlalchemy import Connection
 
-from gss_assets.contracts.meaning import RowId, as_json, rows_by_id, same
+from gss_assets.contracts.validate.row_comparison import RowId, as_json, is_same_row, rows_by_id
 from gss_assets.metadata.additions import owned_row
 from gss_assets.metadata.configuration import Configuration, content_of, key_json, read_configuration
 from gss_assets.metadata.estate import build_estate
@@ -16,7 +16,7 @@ from gss_assets.model.estate import Estate
 
 
 @dataclass(frozen=True)
-class Applied:
+class OwnedRow:
     row: Row
     """As the last apply left it."""
     dropped: bool = False
@@ -24,9 +24,9 @@ class Applied:
 
 
 @dataclass(frozen=True)
-class Deployed:
+class DeployedState:
     configuration: Configuration = field(default_factory=Configuration)
-    owned: dict[RowId, Applied] = field(default_factory=dict)
+    owned: dict[RowId, OwnedRow] = field(default_factory=dict)
 
     @cached_property
     def rows(self) -> dict[RowId, Row]:
@@ -39,40 +39,40 @@ class Deployed:
     def edited_by_hand(self, row_id: RowId) -> bool:
         applied, row = self.owned.get(row_id), self.rows.get(row_id)
         tidied_away = applied is not None and applied.dropped and row is None
-        return applied is not None and not tidied_away and not same(row_id, applied.row, row)
+        return applied is not None and not tidied_away and not is_same_row(row_id, applied.row, row)
 
 
-def read_deployed(db: Connection) -> Deployed:
+def read_deployed(db: Connection) -> DeployedState:
     owned = {
-        RowId(row["table_name"], tuple(json.loads(row["key_json"]))): Applied(**json.loads(row["applied_json"]))
+        RowId(row["table_name"], tuple(json.loads(row["key_json"]))): OwnedRow(**json.loads(row["applied_json"]))
         for row in find_rows(db, owned_row)
     }
-    return Deployed(read_configuration(db), owned)
+    return DeployedState(read_configuration(db), owned)
 
 
-def deployed_in(store: MetadataStore) -> Deployed:
+def load_deployed(store: MetadataStore) -> DeployedState:
     with store.read() as db:
         if db.dialect.name == "postgresql":
             db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         return read_deployed(db)
 
 
-def record_owned(db: Connection, before: dict[RowId, Applied], after: dict[RowId, Applied]) -> None:
+def record_owned(db: Connection, before: dict[RowId, OwnedRow], after: dict[RowId, OwnedRow]) -> None:
     for row_id in before.keys() - after.keys():
-        delete_rows(db, owned_row, **_name(row_id))
+        delete_rows(db, owned_row, **_key_columns(row_id))
     added = []
     for row_id, applied in after.items():
         if row_id not in before:
-            added.append(_name(row_id) | _content(applied))
-        elif _content(before[row_id]) != _content(applied):
-            upsert(db, owned_row, _name(row_id) | _content(applied))
+            added.append(_key_columns(row_id) | _content_columns(applied))
+        elif _content_columns(before[row_id]) != _content_columns(applied):
+            upsert(db, owned_row, _key_columns(row_id) | _content_columns(applied))
     if added:
         db.execute(owned_row.insert(), added)
 
 
-def _name(row_id: RowId) -> Row:
+def _key_columns(row_id: RowId) -> Row:
     return {"table_name": row_id.table_name, "key_json": key_json(row_id.table, row_id.key_columns)}
 
 
-def _content(applied: Applied) -> Row:
+def _content_columns(applied: OwnedRow) -> Row:
     return {"applied_json": as_json({"row": content_of(applied.row), "dropped": applied.dropped})}

@@ -32,12 +32,12 @@ class Place:
         return f"{self.file}:{self.line}" if self.line else self.file
 
 
-def line_of(file: str, line: int) -> Place:
+def place_at_line(file: str, line: int) -> Place:
     return Place(file, (), {(): line})
 
 
 class InvalidContracts(InputError):
-    """Carries every problem, so that one pass is enough to mend them all."""
+    """Contracts were refused. It carries every problem, so that one pass is enough to mend them all."""
 
     def __init__(self, problems: list[str]) -> None:
         count = f"{len(problems)} problem{'s' if len(problems) > 1 else ''}"
@@ -47,7 +47,7 @@ class InvalidContracts(InputError):
         self.problems = problems
 
 
-class Report:
+class ProblemReport:
     """Collects errors and warnings. Each is worded as `file:line: cause and remedy`."""
 
     def __init__(self) -> None:
@@ -61,7 +61,7 @@ class Report:
         self._warnings.append((place, message))
 
     def suggest(self, name: str, known: Iterable[str]) -> str:
-        """Suggestions are slow in a large estate, so only the first errors get them."""
+        """A "Did you mean" sentence. They are slow in a large estate, so only the first errors get one."""
         return did_you_mean(name, known) if len(self._errors) < _MOST_SUGGESTIONS else ""
 
     @property

@@ -8,9 +8,9 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from gss_assets.contracts.blocks import check_values, parse_block, unknown_key
-from gss_assets.contracts.dataflows import EntityLister, anchored, expand
-from gss_assets.contracts.format import (
+from gss_assets.contracts.parse.block_errors import check_values, describe_unknown_key, parse_block
+from gss_assets.contracts.parse.dataflows import EntityLister, expand_dataflow, resolve_location
+from gss_assets.contracts.parse.format import (
     ANCHOR_PREFIX,
     NAMED_SECTIONS,
     VERSIONS,
@@ -20,8 +20,8 @@ from gss_assets.contracts.format import (
     LakeDataset,
     RemoteDataset,
 )
-from gss_assets.contracts.problems import Place, Report
-from gss_assets.contracts.yaml_file import Document, read_documents
+from gss_assets.contracts.parse.problems import Place, ProblemReport
+from gss_assets.contracts.parse.yaml_file import Document, read_documents
 from gss_assets.errors import InputError
 from gss_assets.model.files import DataflowSource
 from gss_assets.model.names import NodeKey
@@ -35,10 +35,10 @@ Dataset = LakeDataset | RemoteDataset
 
 @dataclass
 class Contracts:
-    """A block that is too faulty to use is None: its name stays known, so that one fault gives one error."""
+    """The blocks of a folder. One too faulty to use is None: its name stays known, so one fault gives one error."""
 
     folder: Path
-    report: Report = field(default_factory=Report)
+    report: ProblemReport = field(default_factory=ProblemReport)
     named: dict[str, dict[str, tuple[Place, Any]]] = field(default_factory=lambda: defaultdict(dict))
     """By section and name."""
     datasets: dict[NodeKey, tuple[Place, Dataset | None]] = field(default_factory=dict)
@@ -53,7 +53,7 @@ class Contracts:
     def dataset_blocks(self) -> Iterator[tuple[Place, Dataset]]:
         return ((place, block) for place, block in self.datasets.values() if block is not None)
 
-    def unknown(self, place: Place, message: str) -> None:
+    def report_unknown(self, place: Place, message: str) -> None:
         """Report a name that nothing declares."""
         if self.names_complete:
             self.report.error(place, message)
@@ -73,7 +73,7 @@ def contract_files(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
 
 
 def read_contracts(folder: Path, list_entities: EntityLister) -> Contracts:
-    """Faults go to the result's report. Only a folder without contracts raises."""
+    """Read every contract under `folder`. Faults go to the result's report; only a folder with none raises."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the folder that holds all the contracts.")
     if not (files := contract_files(folder)):
@@ -85,7 +85,7 @@ def read_contracts(folder: Path, list_entities: EntityLister) -> Contracts:
         contracts.names_complete &= documents is not None
         if documents is not None and all(document.data is None for document in documents):
             contracts.report.warn(Place(str(path)), "The file is empty. What it once declared counts as dropped.")
-        readers += [_Reader(contracts, document) for document in documents or () if document.data is not None]
+        readers += [_DocumentReader(contracts, document) for document in documents or () if document.data is not None]
     for reader in readers:
         reader.read_named_sections()
     # A dataset's keys depend on its pipeline's engine, which any file may declare.
@@ -94,7 +94,7 @@ def read_contracts(folder: Path, list_entities: EntityLister) -> Contracts:
     return contracts
 
 
-class _Reader:
+class _DocumentReader:
     def __init__(self, contracts: Contracts, document: Document) -> None:
         self.contracts, self.document, self.report = contracts, document, contracts.report
         self.data = document.data
@@ -107,7 +107,7 @@ class _Reader:
         written = self.document.spellings.get(("template_version",), [self.data.get("template_version", VERSIONS[-1])])
         version = str(written[0])
         if version not in VERSIONS:
-            newer = re.fullmatch(r"\d+(\.\d+)*", version) and _numbers(version) > _numbers(VERSIONS[-1])
+            newer = re.fullmatch(r"\d+(\.\d+)*", version) and _split_version(version) > _split_version(VERSIONS[-1])
             cause = "is too new for this gss-assets. Upgrade it, or write" if newer else "is not known. Write"
             place = self.document.place.at("template_version")
             self.report.error(place, f'template_version {version!r} {cause} template_version: "{VERSIONS[-1]}".')
@@ -118,7 +118,7 @@ class _Reader:
         root = self.document.place
         for key in self.data:
             if key not in ContractFile.model_fields and not key.startswith(ANCHOR_PREFIX):
-                self.report.error(root.at(key), unknown_key(key, list(ContractFile.model_fields)))
+                self.report.error(root.at(key), describe_unknown_key(key, list(ContractFile.model_fields)))
         listed = {"external_tables": self._section("external_tables", list)}
         if external := parse_block(ExternalTables, listed, root, self.document, self.report):
             self.contracts.tables_without_edge.update(table.lower() for table in external.external_tables)
@@ -134,7 +134,7 @@ class _Reader:
         for number, data in enumerate(self._section("dataflows", list)):
             place = self.document.place.at("dataflows", number)
             block = parse_block(DataflowBlock, data, place, self.document, self.report)
-            datasets = list(expand(block, place, list_entities, self.report)) if block else []
+            datasets = list(expand_dataflow(block, place, list_entities, self.report)) if block else []
             self.contracts.names_complete &= bool(datasets) or bool(block and block.exclude)
             for entity_place, dataset in datasets:
                 self._read_dataset(entity_place, dataset)
@@ -157,7 +157,7 @@ class _Reader:
         if isinstance(block, LakeDataset):
             self._warn_of_late_cutoff(place, block)
             if isinstance(source := block.source, DataflowSource):
-                source = source.model_copy(update={"staging": anchored(source.staging, place)})
+                source = source.model_copy(update={"staging": resolve_location(source.staging, place)})
                 block = block.model_copy(update={"source": source})
         if block is None:
             self.contracts.tables_without_edge.add(str(written.get("target")).lower())
@@ -188,5 +188,5 @@ class _Reader:
         declared.setdefault(name, (place, block))
 
 
-def _numbers(version: str) -> list[int]:
+def _split_version(version: str) -> list[int]:
     return [int(part) for part in version.split(".")]

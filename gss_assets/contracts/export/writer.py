@@ -5,19 +5,19 @@ from typing import Any
 
 import yaml
 
-from gss_assets.contracts.folder import contract_files
-from gss_assets.contracts.ownership import Deployed
-from gss_assets.contracts.problems import KeyPath
-from gss_assets.contracts.secrets import secret_paths
-from gss_assets.contracts.unpacking import FILE_NAMES, Unpacker
+from gss_assets.contracts.deploy.ownership import DeployedState
+from gss_assets.contracts.export.documents import FILE_NAMES, DocumentExporter
+from gss_assets.contracts.parse.folder import contract_files
+from gss_assets.contracts.parse.problems import KeyPath
+from gss_assets.contracts.parse.secrets import secret_paths
 from gss_assets.errors import InputError
 
 _WIDTH = 120
 
 
-def export_contracts(deployed: Deployed, folder: Path, *, overwrite: bool = False) -> tuple[list[Path], list[str]]:
+def export_contracts(deployed: DeployedState, folder: Path, *, overwrite: bool = False) -> tuple[list[Path], list[str]]:
     """The files written, and a note on each thing that was left out."""
-    unpacker = Unpacker(deployed)
+    unpacker = DocumentExporter(deployed)
     documents = unpacker.documents()
     if not documents:
         raise InputError("The metadata holds nothing to export. Check GSS_HOME or GSS_SPARK_FLOW_POSTGRES_DSN.")
@@ -26,7 +26,7 @@ def export_contracts(deployed: Deployed, folder: Path, *, overwrite: bool = Fals
         for secret in reversed(list(secret_paths(document))):
             _remove(document, secret)
             notes.append(f"{name}: {'.'.join(map(str, secret))} looks like a secret, so it was left out.")
-    replaced = _replaceable(folder, overwrite)
+    replaced = _list_replaceable_files(folder, overwrite)
     written = [folder / name for name in documents]
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -39,7 +39,7 @@ def export_contracts(deployed: Deployed, folder: Path, *, overwrite: bool = Fals
     return written, notes
 
 
-def _replaceable(folder: Path, overwrite: bool) -> list[Path]:
+def _list_replaceable_files(folder: Path, overwrite: bool) -> list[Path]:
     present = contract_files(folder)
     if others := [path for path in present if path.parent != folder or path.name not in FILE_NAMES]:
         raise InputError(f"{others[0]} is there already, and an export would repeat it. Export to an empty folder.")

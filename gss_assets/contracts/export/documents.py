@@ -1,4 +1,4 @@
-"""Turns rows back into the plain data of contracts: the inverse of `rows` and `edges`."""
+"""Turns rows back into the plain data of contracts: the inverse of `declared_rows.py` and `edges.py`."""
 
 from collections import defaultdict
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import ValidationError
 from sqlalchemy import Table
 
-from gss_assets.contracts.edges import read_edge_mode, tables_needed, writers_by_table
-from gss_assets.contracts.format import (
+from gss_assets.contracts.deploy.ownership import DeployedState
+from gss_assets.contracts.parse.format import (
     ROW_SECTIONS,
     VERSIONS,
     Dependency,
@@ -18,8 +18,8 @@ from gss_assets.contracts.format import (
     ScheduleBlock,
     TargetBlock,
 )
-from gss_assets.contracts.meaning import RowId, meaning
-from gss_assets.contracts.ownership import Deployed
+from gss_assets.contracts.validate.edges import read_edge_mode, tables_needed, writers_by_table
+from gss_assets.contracts.validate.row_comparison import RowId, normalize_row
 from gss_assets.errors import InputError
 from gss_assets.metadata import additions, tables
 from gss_assets.metadata.rows import Row
@@ -36,10 +36,10 @@ _SHARED, _GROUPS = "shared.yml", "groups.yml"
 FILE_NAMES = (_SHARED, *(f"{layer}.yml" for layer in (*LAYERS, UNASSIGNED_LAYER)), _GROUPS)
 
 
-class Unpacker:
-    """Takes each row as it writes it out, so that whatever is left has no place in a contract."""
+class DocumentExporter:
+    """Builds an export's documents. It takes each row as it uses it, so what is left has no place in a contract."""
 
-    def __init__(self, deployed: Deployed) -> None:
+    def __init__(self, deployed: DeployedState) -> None:
         self.estate = deployed.estate
         self.dropped = {row_id for row_id, applied in deployed.owned.items() if applied.dropped}
         self.rows = {row_id: row for row_id, row in sorted(deployed.rows.items()) if row_id not in self.dropped}
@@ -51,7 +51,7 @@ class Unpacker:
         self.notes: list[str] = []
 
     def documents(self) -> dict[str, Plain]:
-        """By file name."""
+        """The content of each file of the export, by file name."""
         files: dict[str, Plain] = defaultdict(lambda: {"template_version": VERSIONS[-1]})
         for name in sorted(self.pipelines):
             self._layer_file(files, name).setdefault("pipelines", {})[name] = self._pipeline(name)
@@ -85,7 +85,7 @@ class Unpacker:
     def _take(self, table: Table, *key: str) -> Row | None:
         row_id = RowId(table.name, key)
         self.left.pop(row_id, None)
-        return meaning(row_id, self.rows[row_id]) if row_id in self.rows else None
+        return normalize_row(row_id, self.rows[row_id]) if row_id in self.rows else None
 
     def _block(self, kind: type[RowBlock], *key: str) -> Plain | None:
         if (settings := self._take(kind.table, *key)) is None:
@@ -96,7 +96,7 @@ class Unpacker:
     def _pipeline(self, name: str) -> Plain:
         options = _object(self._take(additions.pipeline, name), "options_json")
         stated = self._dependencies(NodeKey(name, WHOLE_PIPELINE), set())
-        return (self._block(PipelineBlock, name) or {}) | options | _filled(depends_on=stated)
+        return (self._block(PipelineBlock, name) or {}) | options | _without_blanks(depends_on=stated)
 
     def _dataset(self, node: Node) -> Plain:
         key = node.key
@@ -104,7 +104,7 @@ class Unpacker:
         columns = self._take(tables.dataset_config, *key) or {}
         in_lake = node.engine in LAKE_ENGINES
         load = self._load(key) if in_lake else self._remote(key, columns, described)
-        return _filled(
+        return _without_blanks(
             pipeline=key.pipeline,
             dataset=key.dataset,
             description=described.get("description"),
@@ -132,7 +132,7 @@ class Unpacker:
         return {
             "source_table": columns.get("source_table"),
             "target": columns.get("target_table"),
-            "watermark": _filled(column=columns.get("watermark_column"), type=columns.get("watermark_type")),
+            "watermark": _without_blanks(column=columns.get("watermark_column"), type=columns.get("watermark_type")),
             "merge_keys": columns.get("merge_keys"),
             "ingestion": ingestion,
         }
@@ -175,15 +175,15 @@ class Unpacker:
         connections = {}
         for row_id in self._ids(additions.connection):
             row = self._take(additions.connection, *row_id.key) or {}
-            connections[row_id.key[0]] = _object(row, "spec_json") | _filled(enabled=row.get("is_active"))
+            connections[row_id.key[0]] = _object(row, "spec_json") | _without_blanks(enabled=row.get("is_active"))
         sections = {
             section: {row_id.key[0]: self._block(kind, *row_id.key) for row_id in self._ids(kind.table)}
             for section, kind in ROW_SECTIONS.items()
         }
-        return _filled(connections=connections, **sections, external_tables=sorted(self.external))
+        return _without_blanks(connections=connections, **sections, external_tables=sorted(self.external))
 
 
-def _filled(**values: Any) -> Plain:
+def _without_blanks(**values: Any) -> Plain:
     return {name: value for name, value in values.items() if value not in (None, [], {})}
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from gss_assets.contracts.format import DataflowBlock, LakeDataset
-from gss_assets.contracts.problems import Place, Report
+from gss_assets.contracts.parse.format import DataflowBlock, LakeDataset
+from gss_assets.contracts.parse.problems import Place, ProblemReport
 from gss_assets.errors import GssError, did_you_mean
 from gss_assets.model.names import slug
 
@@ -13,19 +13,19 @@ EntityLister = Callable[[str, str], Sequence[str]]
 """From a staging lakehouse and a dataflow id to the names of its entities."""
 
 
-def anchored(location: str, place: Place) -> str:
-    """A relative path starts at its contract's folder, since a run may start anywhere."""
+def resolve_location(location: str, place: Place) -> str:
+    """A URL or an absolute path. A relative one starts at its contract's folder, since a run may start anywhere."""
     if "://" in location or location.startswith(("/", "~")):
         return location
     return str((Path(place.file).parent / location).resolve())
 
 
-def expand(
-    block: DataflowBlock, place: Place, list_entities: EntityLister, report: Report
+def expand_dataflow(
+    block: DataflowBlock, place: Place, list_entities: EntityLister, report: ProblemReport
 ) -> Iterator[tuple[Place, dict[str, Any]]]:
     """Each entity's dataset as a contract would spell it, with the place to report its faults at."""
-    staging = anchored(block.staging, place)
-    entities = block.entities or _listed(block, staging, place, list_entities, report)
+    staging = resolve_location(block.staging, place)
+    entities = block.entities or _list_staged_entities(block, staging, place, list_entities, report)
     for key, names in (("exclude", block.exclude), ("overrides", block.overrides)):
         for name in names if entities else ():
             if name not in entities:
@@ -37,18 +37,20 @@ def expand(
             dataset = shared | {
                 "dataset": f"{block.name}.{entity}",
                 "source": {"staging": staging, "dataflow_id": block.dataflow_id, "entity": entity},
-                "target": block.target.replace("{name}", _word(block.name)).replace("{entity}", _word(entity)),
+                "target": block.target.replace("{name}", _to_identifier(block.name)).replace(
+                    "{entity}", _to_identifier(entity)
+                ),
             }
             override = block.overrides.get(entity)
             yield (place.at("overrides", entity), dataset | override) if override else (place, dataset)
 
 
-def _word(name: str) -> str:
+def _to_identifier(name: str) -> str:
     return "_".join(filter(None, slug(name).lower().split("_"))) or "_"
 
 
-def _listed(
-    block: DataflowBlock, staging: str, place: Place, list_entities: EntityLister, report: Report
+def _list_staged_entities(
+    block: DataflowBlock, staging: str, place: Place, list_entities: EntityLister, report: ProblemReport
 ) -> Sequence[str]:
     remedy = "List them under `entities` to do without the staging lakehouse."
     try:

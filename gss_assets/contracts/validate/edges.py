@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from gss_assets.contracts.folder import Contracts
-from gss_assets.contracts.format import Dependency, LakeDataset
-from gss_assets.contracts.meaning import RowId
-from gss_assets.contracts.problems import KeyPath, Place
-from gss_assets.contracts.rows import DeclaredRows
+from gss_assets.contracts.parse.folder import Contracts
+from gss_assets.contracts.parse.format import Dependency, LakeDataset
+from gss_assets.contracts.parse.problems import KeyPath, Place
+from gss_assets.contracts.validate.declared_rows import DeclaredRows
+from gss_assets.contracts.validate.row_comparison import RowId
 from gss_assets.model.estate import Edge, Node
 from gss_assets.model.load import LoadSpec
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
@@ -17,7 +17,7 @@ Writers = Mapping[str, list[Node]]
 
 
 def writers_by_table(nodes: Iterable[Node]) -> Writers:
-    """By table name in lower case. A disabled writer counts only where no enabled one took its table over."""
+    """The nodes that write each table, by its lower-case name. Disabled ones count only where none is enabled."""
     writers = defaultdict(list)
     for node in nodes:
         if node.target_table:
@@ -47,7 +47,7 @@ def tables_needed(load: LoadSpec) -> dict[str, KeyPath]:
 def add_edges(
     rows: DeclaredRows, contracts: Contracts, writers: Writers, unknown_hint: str, foreign: Collection[RowId]
 ) -> None:
-    """An edge that a query only implies gives way to one of the `foreign` rows, which contracts do not own."""
+    """Declare every edge. One that a query only implies gives way to a `foreign` row, which contracts do not own."""
     for name, place, pipeline in contracts.blocks("pipelines"):
         _add_stated(rows, NodeKey(name, WHOLE_PIPELINE), pipeline.depends_on, place)
     for place, block in contracts.dataset_blocks():
@@ -94,5 +94,5 @@ def _parents_read(
         if table.lower() not in writers and table.lower() not in contracts.tables_without_edge:
             hint = contracts.report.suggest(table, writers)
             remedy = f"Declare its dataset, or list it under `external_tables`.{unknown_hint}"
-            contracts.unknown(place.at(*path), f"Unknown parent: no dataset writes {table}.{hint} {remedy}")
+            contracts.report_unknown(place.at(*path), f"Unknown parent: no dataset writes {table}.{hint} {remedy}")
     return parents

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from gss_assets.contracts.changes import Change
-from gss_assets.contracts.meaning import RowId, as_json, meaning
-from gss_assets.contracts.secrets import secret_paths
+from gss_assets.contracts.deploy.changes import RowChange
+from gss_assets.contracts.parse.secrets import secret_paths
+from gss_assets.contracts.validate.row_comparison import RowId, as_json, normalize_row
 from gss_assets.metadata import additions, tables
 from gss_assets.metadata.rows import Row
 from gss_assets.model.estate import Estate
@@ -27,7 +27,7 @@ _LONGEST_VALUE = 200
 VERBS = ("added", "changed", "dropped")
 
 
-class Subject(NamedTuple):
+class BlockName(NamedTuple):
     """The block of a contract that a row belongs to."""
 
     kind: str
@@ -39,10 +39,10 @@ class Subject(NamedTuple):
         return f"{self.kind} {self.name}"
 
 
-def _subject_of(row_id: RowId, *estates: Estate) -> Subject:
+def _subject_of(row_id: RowId, *estates: Estate) -> BlockName:
     table, key = row_id.table, row_id.key
     if table in _NAMED:
-        return Subject(_NAMED[table], key[0], key[0] if _NAMED[table] == "pipeline" else None)
+        return BlockName(_NAMED[table], key[0], key[0] if _NAMED[table] == "pipeline" else None)
     if table in _PARTS:
         homes = sorted(
             (estate.ingestion_of(home) is None, home)
@@ -50,36 +50,40 @@ def _subject_of(row_id: RowId, *estates: Estate) -> Subject:
             for home in estate.nodes_by_dataset.get(key[0], ())
         )
         if not homes:
-            return Subject("dataset", key[0], None, key[0])
+            return BlockName("dataset", key[0], None, key[0])
         node = homes[0][1]
     else:
         node = NodeKey(*key[-2:])
-    return Subject("dataset", str(node), *node) if node.dataset else Subject("pipeline", node.pipeline, node.pipeline)
+    return (
+        BlockName("dataset", str(node), *node) if node.dataset else BlockName("pipeline", node.pipeline, node.pipeline)
+    )
 
 
-class Edit(NamedTuple):
+class BlockEdit(NamedTuple):
     """All that happens to one subject."""
 
-    subject: Subject
+    subject: BlockName
     verb: str
-    changes: list[Change]
+    changes: list[RowChange]
 
 
-def edits_of(changes: Iterable[Change], before: Estate, after: Estate) -> list[Edit]:
-    grouped: dict[Subject, list[Change]] = {}
+def group_into_edits(changes: Iterable[RowChange], before: Estate, after: Estate) -> list[BlockEdit]:
+    grouped: dict[BlockName, list[RowChange]] = {}
     for change in changes:
         grouped.setdefault(_subject_of(change.row_id, after, before), []).append(change)
-    edits = [Edit(subject, _verb(subject, found, before, after), found) for subject, found in grouped.items()]
+    edits = [
+        BlockEdit(subject, _choose_verb(subject, found, before, after), found) for subject, found in grouped.items()
+    ]
     return sorted(edits, key=lambda edit: (_KINDS.index(edit.subject.kind), edit.subject.name))
 
 
-def _verb(subject: Subject, changes: list[Change], before: Estate, after: Estate) -> str:
+def _choose_verb(subject: BlockName, changes: list[RowChange], before: Estate, after: Estate) -> str:
     if subject.kind == "group":
         return (
             "added" if subject.name not in before.groups else "changed" if subject.name in after.groups else "dropped"
         )
     for change in changes:
-        if "is_active" in change.row_id.table.c and not _part(change.row_id):
+        if "is_active" in change.row_id.table.c and not _name_part(change.row_id):
             if change.before is None and not change.needs_adoption:
                 return "added"
             if change.place is None:
@@ -87,11 +91,11 @@ def _verb(subject: Subject, changes: list[Change], before: Estate, after: Estate
     return "changed"
 
 
-def details(changes: Iterable[Change]) -> list[str]:
+def describe_changes(changes: Iterable[RowChange]) -> list[str]:
     return [line for change in changes for line in _describe(change)]
 
 
-def _part(row_id: RowId) -> str:
+def _name_part(row_id: RowId) -> str:
     if row_id.table is tables.pipeline_dependency:
         return f"parent {NodeKey(*row_id.key[:2])}"
     if row_id.table is tables.pipeline_dependency_group:
@@ -99,25 +103,25 @@ def _part(row_id: RowId) -> str:
     return _PARTS.get(row_id.table, "")
 
 
-def _describe(change: Change) -> Iterator[str]:
-    part = _part(change.row_id)
+def _describe(change: RowChange) -> Iterator[str]:
+    part = _name_part(change.row_id)
     if change.after is None:
         yield f"{part or 'its row in ' + change.row_id.table_name} removed"
         return
-    before, after = _settings(change.row_id, change.before), _settings(change.row_id, change.after)
+    before, after = _flatten_settings(change.row_id, change.before), _flatten_settings(change.row_id, change.after)
     if part and change.before is None:
-        stated = ", ".join(f"{name}: {_shown(name, value)}" for name, value in after.items())
+        stated = ", ".join(f"{name}: {_show_value(name, value)}" for name, value in after.items())
         yield f"{part} added" + (f" ({stated})" if stated else "")
         return
     for name in sorted(before.keys() | after.keys()):
         old, new = before.get(name), after.get(name)
         if as_json(old) != as_json(new):
-            was = f"{_shown(name, old, new)} -> " if change.before is not None else ""
-            yield f"{part} {name}: {was}{_shown(name, new, old)}".lstrip()
+            was = f"{_show_value(name, old, new)} -> " if change.before is not None else ""
+            yield f"{part} {name}: {was}{_show_value(name, new, old)}".lstrip()
 
 
-def _settings(row_id: RowId, row: Row | None) -> dict[str, Any]:
-    settings = meaning(row_id, row or {})
+def _flatten_settings(row_id: RowId, row: Row | None) -> dict[str, Any]:
+    settings = normalize_row(row_id, row or {})
     flat: dict[str, Any] = {}
     for name, value in settings.items():
         prefix = "" if name in ("spec_json", "options_json") else name.removesuffix("_json") + "."
@@ -125,7 +129,7 @@ def _settings(row_id: RowId, row: Row | None) -> dict[str, Any]:
     return flat
 
 
-def _shown(name: str, value: Any, other: Any = None) -> str:
+def _show_value(name: str, value: Any, other: Any = None) -> str:
     if value is None:
         return "true" if other is False and name in ("is_active", "skip_if_fresh") else "(not set)"
     if any(secret_paths({name: value})):

@@ -1,13 +1,13 @@
-"""Compiles blocks to the rows that they stand for. Edges need the whole estate, so `edges` adds those."""
+"""Compiles blocks to the rows that they stand for. Edges need the whole estate, so `edges.py` adds those."""
 
 from typing import Any, NamedTuple
 
 from sqlalchemy import Table
 
-from gss_assets.contracts.folder import Contracts, Dataset
-from gss_assets.contracts.format import ROW_SECTIONS, GroupBlock, LakeDataset, RemoteDataset, RowBlock, json_text
-from gss_assets.contracts.meaning import RowId, meaning, same
-from gss_assets.contracts.problems import Place, Report
+from gss_assets.contracts.parse.folder import Contracts, Dataset
+from gss_assets.contracts.parse.format import ROW_SECTIONS, GroupBlock, LakeDataset, RemoteDataset, RowBlock, json_text
+from gss_assets.contracts.parse.problems import Place, ProblemReport
+from gss_assets.contracts.validate.row_comparison import RowId, is_same_row, normalize_row
 from gss_assets.metadata import additions, tables
 from gss_assets.metadata.rows import Row, node_columns
 from gss_assets.metadata.stored_specs import split_load
@@ -18,13 +18,13 @@ from gss_assets.model.spec import Spec
 KEYED_BY_DATASET_NAME = {tables.dataset_execution_policy: "policy", tables.bronze_ingestion_config: "ingestion"}
 
 
-class Declared(NamedTuple):
+class DeclaredRow(NamedTuple):
     row: Row
     place: Place
 
 
-class DeclaredRows(dict[RowId, Declared]):
-    def __init__(self, report: Report) -> None:
+class DeclaredRows(dict[RowId, DeclaredRow]):
+    def __init__(self, report: ProblemReport) -> None:
         super().__init__()
         self.report = report
 
@@ -32,10 +32,10 @@ class DeclaredRows(dict[RowId, Declared]):
         row_id = RowId.of(table, row)
         first = self.get(row_id)
         if first is None:
-            self[row_id] = Declared(row, place)
+            self[row_id] = DeclaredRow(row, place)
         elif table not in KEYED_BY_DATASET_NAME:
             self.report.error(place, f"Duplicate: the same name is at {first.place}. Remove or rename one of them.")
-        elif not same(row_id, row, first.row):
+        elif not is_same_row(row_id, row, first.row):
             self.report.error(
                 place,
                 f"One {KEYED_BY_DATASET_NAME[table]} serves every dataset called {row['dataset']!r}, and the one at "
@@ -46,7 +46,7 @@ class DeclaredRows(dict[RowId, Declared]):
         self.add(block.table, block.to_row() | columns, place)
 
     def add_unless_blank(self, table: Table, row: Row, place: Place) -> None:
-        if meaning(RowId.of(table, row), row):
+        if normalize_row(RowId.of(table, row), row):
             self.add(table, row, place)
 
 
@@ -56,10 +56,10 @@ def compile_rows(contracts: Contracts) -> DeclaredRows:
         for name, place, block in contracts.blocks(section):
             rows.add_block(block, place, **dict.fromkeys(kind.table.primary_key.columns.keys(), name))
     for name, place, block in contracts.blocks("connections"):
-        spec = json_text(_part(block, Connection))
+        spec = json_text(_pick_inherited_keys(block, Connection))
         rows.add(additions.connection, {"connection_key": name, "spec_json": spec, "is_active": block.enabled}, place)
     for name, place, block in contracts.blocks("pipelines"):
-        options = json_text(_part(block, PipelineOptions))
+        options = json_text(_pick_inherited_keys(block, PipelineOptions))
         rows.add_unless_blank(additions.pipeline, {"pipeline_name": name, "options_json": options}, place)
     for place, dataset in contracts.dataset_blocks():
         _add_dataset(rows, dataset, place)
@@ -68,14 +68,18 @@ def compile_rows(contracts: Contracts) -> DeclaredRows:
     return rows
 
 
-def _part(block: Spec, kind: type[Spec]) -> dict[str, Any]:
+def _pick_inherited_keys(block: Spec, kind: type[Spec]) -> dict[str, Any]:
     """What the block says in the keys that it inherits from `kind`."""
     keys = {field.alias or name for name, field in kind.model_fields.items()}
     return {key: value for key, value in block.to_plain().items() if key in keys}
 
 
 def _add_dataset(rows: DeclaredRows, block: Dataset, place: Place) -> None:
-    columns, spec = split_load(_part(block, LoadSpec)) if isinstance(block, LakeDataset) else (_columns(block), None)
+    columns, spec = (
+        split_load(_pick_inherited_keys(block, LoadSpec))
+        if isinstance(block, LakeDataset)
+        else (_remote_columns(block), None)
+    )
     node = node_columns(block.key)
     rows.add_unless_blank(tables.dataset_config, node | columns, place)
     described = {"spec_json": spec, "description": block.description, "is_active": block.enabled}
@@ -91,7 +95,7 @@ def _add_dataset(rows: DeclaredRows, block: Dataset, place: Place) -> None:
         rows.report.error(place.at("write", "keys") if spec else place.at("merge_keys"), message)
 
 
-def _columns(block: RemoteDataset) -> Row:
+def _remote_columns(block: RemoteDataset) -> Row:
     return {
         "source_table": block.source_table,
         "target_table": block.target,

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from sqlalchemy import Connection, Table, func, select
 
-from gss_assets.contracts.changes import Change, Outcome
-from gss_assets.contracts.folder import SUFFIXES, Contracts
-from gss_assets.contracts.meaning import RowId, configuration_of
-from gss_assets.contracts.ownership import Deployed, read_deployed, record_owned
-from gss_assets.contracts.problems import Place
-from gss_assets.contracts.proposal import Proposal, propose
-from gss_assets.contracts.wording import details
+from gss_assets.contracts.deploy.changes import ChangeSet, RowChange
+from gss_assets.contracts.deploy.diff_text import describe_changes
+from gss_assets.contracts.deploy.ownership import DeployedState, read_deployed, record_owned
+from gss_assets.contracts.deploy.proposal import Proposal, propose_changes
+from gss_assets.contracts.parse.folder import SUFFIXES, Contracts
+from gss_assets.contracts.parse.problems import Place
+from gss_assets.contracts.validate.row_comparison import RowId, configuration_of
 from gss_assets.metadata import additions, tables
 from gss_assets.metadata.asset_keys import assign_asset_keys
 from gss_assets.metadata.configuration import as_deployed
@@ -30,22 +30,22 @@ def apply_contracts(
         if db.dialect.name == "postgresql":
             db.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"gss-assets.apply.{store.schema}"))))
         deployed = read_deployed(db)
-        proposal = propose(contracts, deployed, adopt=adopt)
-        for place, objection in objections(contracts, deployed, proposal, replace_all=replace_all):
+        proposal = propose_changes(contracts, deployed, adopt=adopt)
+        for place, objection in find_objections(contracts, deployed, proposal, replace_all=replace_all):
             contracts.report.error(place, objection)
         contracts.report.raise_errors()
-        outcome = proposal.outcome
-        _write(db, outcome.changes)
-        record_owned(db, deployed.owned, outcome.owned)
-        adopted = outcome.owned.keys() - deployed.owned.keys()
-        if outcome.changes or adopted or git_sha not in (None, deployed.configuration.git_sha):
+        change_set = proposal.change_set
+        _write_changes(db, change_set.changes)
+        record_owned(db, deployed.owned, change_set.owned)
+        adopted = change_set.owned.keys() - deployed.owned.keys()
+        if change_set.changes or adopted or git_sha not in (None, deployed.configuration.git_sha):
             _record_deployment(db, proposal, git_sha)
     assign_asset_keys(store, proposal.after)
     return proposal
 
 
-def objections(
-    contracts: Contracts, deployed: Deployed, proposal: Proposal, *, replace_all: bool = False
+def find_objections(
+    contracts: Contracts, deployed: DeployedState, proposal: Proposal, *, replace_all: bool = False
 ) -> list[tuple[Place, str]]:
     """What valid contracts may do only with a flag."""
     foreign = {edit.subject: [change for change in edit.changes if change.needs_adoption] for edit in proposal.edits}
@@ -53,25 +53,25 @@ def objections(
     found = [
         (
             changes[0].place or folder,
-            f"Contracts do not own {subject}, and this would change it ({'; '.join(details(changes))}). "
+            f"Contracts do not own {subject}, and this would change it ({'; '.join(describe_changes(changes))}). "
             "Apply with --adopt to take ownership, or make the contract agree with the metadata.",
         )
         for subject, changes in foreign.items()
         if changes
     ]
-    if not replace_all and _drops_everything(deployed, proposal.outcome):
+    if not replace_all and _drops_everything(deployed, proposal.change_set):
         message = "This folder declares none of the pipelines and datasets applied before, so all would be deactivated."
         found.append((folder, f"{message} Check that it is the right folder; if so, apply with --replace-all."))
     return found
 
 
-def _drops_everything(deployed: Deployed, outcome: Outcome) -> bool:
+def _drops_everything(deployed: DeployedState, change_set: ChangeSet) -> bool:
     main = (additions.dataset, tables.pipeline_execution_config)
     live = [row_id for row_id, applied in deployed.owned.items() if row_id.table in main and not applied.dropped]
-    return bool(live) and all(row_id not in outcome.owned or outcome.owned[row_id].dropped for row_id in live)
+    return bool(live) and all(row_id not in change_set.owned or change_set.owned[row_id].dropped for row_id in live)
 
 
-def git_commit(folder: Path) -> str | None:
+def read_git_commit(folder: Path) -> str | None:
     """The commit that the folder is at, with -dirty when its contracts differ from that commit."""
     patterns = [f":(icase)*{suffix}" for suffix in SUFFIXES]
     try:
@@ -86,7 +86,7 @@ def _git(folder: Path, *arguments: str) -> str:
     return subprocess.run(command, capture_output=True, check=True, text=True, errors="replace").stdout.strip()
 
 
-def _write(db: Connection, changes: list[Change]) -> None:
+def _write_changes(db: Connection, changes: list[RowChange]) -> None:
     layouts = {table: as_deployed(db, table) for table in {change.row_id.table for change in changes}}
     added: dict[Table, list[Row]] = defaultdict(list)
     for change in changes:
@@ -110,7 +110,7 @@ def _record_deployment(db: Connection, proposal: Proposal, git_sha: str | None) 
     record = {
         "deployment_id": str(uuid.uuid4()),
         "git_sha": git_sha,
-        "content_hash": configuration_of(proposal.outcome.rows).content_hash,
+        "content_hash": configuration_of(proposal.change_set.rows).content_hash,
         "applied_by": current_user(),
         "summary": proposal.summary,
         "applied_ts": now(),

@@ -1,29 +1,29 @@
 """Warnings about valid contracts that may not do what their author expects."""
 
-from gss_assets.contracts.edges import edge_id
-from gss_assets.contracts.folder import Contracts
-from gss_assets.contracts.problems import Place
-from gss_assets.contracts.rows import DeclaredRows
+from gss_assets.contracts.parse.folder import Contracts
+from gss_assets.contracts.parse.problems import Place
+from gss_assets.contracts.validate.declared_rows import DeclaredRows
+from gss_assets.contracts.validate.edges import edge_id
 from gss_assets.model.estate import Estate, Node
 from gss_assets.planning.commands import command
 
 
 def warn_of_surprises(contracts: Contracts, declared: DeclaredRows, before: Estate, after: Estate) -> None:
-    _nothing_to_launch(contracts)
-    _disabled_parents(contracts, declared, before, after)
-    _shared_policies(contracts, after)
+    _warn_of_missing_items(contracts)
+    _warn_of_disabled_parents(contracts, declared, before, after)
+    _warn_of_shared_policies(contracts, after)
     for place, block in contracts.dataset_blocks():
         if was := before.nodes.get(block.key):
-            _stale_watermark(contracts, place, was, after.nodes[block.key])
+            _warn_of_stale_watermark(contracts, place, was, after.nodes[block.key])
 
 
-def _nothing_to_launch(contracts: Contracts) -> None:
+def _warn_of_missing_items(contracts: Contracts) -> None:
     for name, place, block in contracts.blocks("pipelines"):
         if block.enabled and block.engine == "fabric" and not block.pipeline_id:
             contracts.report.warn(place, f"Pipeline {name!r} names no Fabric item to launch. Add `pipeline_id`.")
 
 
-def _disabled_parents(contracts: Contracts, declared: DeclaredRows, before: Estate, after: Estate) -> None:
+def _warn_of_disabled_parents(contracts: Contracts, declared: DeclaredRows, before: Estate, after: Estate) -> None:
     for edge in after.edges:
         parent, child, stated = after.nodes.get(edge.parent), after.nodes.get(edge.child), declared.get(edge_id(edge))
         was_enabled = edge.parent in before.nodes and before.nodes[edge.parent].active
@@ -34,7 +34,7 @@ def _disabled_parents(contracts: Contracts, declared: DeclaredRows, before: Esta
             )
 
 
-def _shared_policies(contracts: Contracts, after: Estate) -> None:
+def _warn_of_shared_policies(contracts: Contracts, after: Estate) -> None:
     for place, block in contracts.dataset_blocks():
         for key in after.nodes_by_dataset[block.dataset] if block.policy else ():
             _, other = contracts.datasets.get(key, (None, None))
@@ -46,7 +46,7 @@ def _shared_policies(contracts: Contracts, after: Estate) -> None:
                 )
 
 
-def _stale_watermark(contracts: Contracts, place: Place, was: Node, node: Node) -> None:
+def _warn_of_stale_watermark(contracts: Contracts, place: Place, was: Node, node: Node) -> None:
     """The watermark belongs to the dataset's name, so it outlives a change of the tables that it was true of."""
     if not (was.watermark and node.watermark):
         return

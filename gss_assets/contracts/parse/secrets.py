@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from gss_assets.contracts.problems import KeyPath
+from gss_assets.contracts.parse.problems import KeyPath
 
 _SECRET_KEY = re.compile(r"(?i)(password|passwd|pwd|secret|token|(api|account|access|sas)[_.-]?key)$")
 _SECRET_FORM = re.compile(

@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from gss_assets.contracts.edges import edge_id, writers_by_table
-from gss_assets.contracts.folder import Contracts
-from gss_assets.contracts.format import IngestionBlock, LakeDataset
-from gss_assets.contracts.problems import Place
-from gss_assets.contracts.rows import DeclaredRows
+from gss_assets.contracts.parse.folder import Contracts
+from gss_assets.contracts.parse.format import IngestionBlock, LakeDataset
+from gss_assets.contracts.parse.problems import Place
+from gss_assets.contracts.validate.declared_rows import DeclaredRows
+from gss_assets.contracts.validate.edges import edge_id, writers_by_table
 from gss_assets.errors import InputError
 from gss_assets.metadata import tables
 from gss_assets.model.estate import Estate, Node
@@ -21,7 +21,7 @@ from gss_assets.sql.lineage import UnreadableSql, tables_read
 
 
 @dataclass
-class Review:
+class EstateChecks:
     contracts: Contracts
     declared: DeclaredRows
     standing: Estate
@@ -35,35 +35,35 @@ class Review:
         self._explained: set[NodeKey] = set()
 
     def run(self) -> None:
-        self._pipelines()
+        self._check_pipelines()
         for place, block in self.contracts.dataset_blocks():
             if not self._is_known("pipelines", self.standing.pipelines, block.pipeline, place.at("pipeline")):
                 self._explained.add(block.key)
             elif isinstance(block, LakeDataset):
-                self._lake_dataset(block, place)
+                self._check_lake_dataset(block, place)
             elif block.ingestion:
-                self._ingestion(self.after.nodes[block.key], block.ingestion, place.at("ingestion"))
-        self._links()
-        self._cycles()
-        self._targets()
-        self._remaining_problems()
+                self._check_ingestion(self.after.nodes[block.key], block.ingestion, place.at("ingestion"))
+        self._check_links()
+        self._check_cycles()
+        self._check_targets()
+        self._check_remaining_problems()
 
     def _is_known(self, section: str, standing: Collection[str], name: str, place: Place) -> bool:
         """False also for a name whose own block is faulty, which has been reported there."""
         if name not in standing and name not in self.contracts.named[section]:
             hint = self.report.suggest(name, {*standing, *self.contracts.named[section]})
             remedy = f"Declare it under `{section}`.{self.unknown_hint}"
-            self.contracts.unknown(place, f"Unknown {section[:-1].replace('_', ' ')} {name!r}.{hint} {remedy}")
+            self.contracts.report_unknown(place, f"Unknown {section[:-1].replace('_', ' ')} {name!r}.{hint} {remedy}")
         return name in standing
 
-    def _pipelines(self) -> None:
+    def _check_pipelines(self) -> None:
         for _, place, block in self.contracts.blocks("pipelines"):
             if block.enabled and block.workspace_key:
                 self._is_known("workspaces", self.standing.workspaces, block.workspace_key, place.at("workspace_key"))
             if block.enabled and block.compute_key:
                 self._is_known("computes", self.standing.computes, block.compute_key, place.at("compute_key"))
 
-    def _lake_dataset(self, block: LakeDataset, place: Place) -> None:
+    def _check_lake_dataset(self, block: LakeDataset, place: Place) -> None:
         if (engine := self.standing.pipelines[block.pipeline].engine) not in LAKE_ENGINES:
             message = f"Pipeline {block.pipeline!r} runs on {engine}, which would ignore this load. Use a local one."
             self.report.error(place.at("pipeline"), message)
@@ -82,7 +82,7 @@ class Review:
                 if connection and self.after.nodes[block.key].active:
                     self.report.error(where, f"Connection {name!r} is disabled. Enable it, or disable this dataset.")
 
-    def _ingestion(self, node: Node, block: IngestionBlock, place: Place) -> None:
+    def _check_ingestion(self, node: Node, block: IngestionBlock, place: Place) -> None:
         ingestion = self.after.ingestion_of(node.key)
         if ingestion is None:
             self.report.error(place, "`ingestion` is for Copy Data into bronze. Move it to a bronze dataset.")
@@ -96,7 +96,7 @@ class Review:
             except InputError as error:
                 self.report.error(place, f"{error} In a contract those are `watermark` and `source_query`.")
 
-    def _links(self) -> None:
+    def _check_links(self) -> None:
         for row_id, (_, place) in self.declared.items():
             if row_id.table is tables.pipeline_dependency:
                 self._require(NodeKey(*row_id.key[:2]), "parent", place)
@@ -117,9 +117,9 @@ class Review:
         else:
             hint = self.report.suggest(key.dataset, self.standing.nodes_by_dataset)
         remedy = f"Declare it under `datasets`, or remove this.{self.unknown_hint}"
-        self.contracts.unknown(place, f"Unknown {role} {key}.{hint} {remedy}")
+        self.contracts.report_unknown(place, f"Unknown {role} {key}.{hint} {remedy}")
 
-    def _cycles(self) -> None:
+    def _check_cycles(self) -> None:
         for cycle in find_cycles(self.after.parents):
             self._explained |= cycle.members
             places = (
@@ -133,21 +133,21 @@ class Review:
                 path = describe_cycle(cycle.path)
                 self.report.error(place, f"These datasets form a cycle: {path}. Remove one of the dependencies.")
 
-    def _targets(self) -> None:
+    def _check_targets(self) -> None:
         writers = writers_by_table(node for node in self.after.nodes.values() if node.active)
         for table, nodes in writers.items():
             if len(nodes) > 1 and any(node.engine in LAKE_ENGINES for node in nodes):
-                self._clash(nodes, f"write the same table, {table}, and would overwrite each other")
+                self._report_clash(nodes, f"write the same table, {table}, and would overwrite each other")
             outer = [node for node in writers.get(table.rpartition(".")[0], []) if node.engine in LAKE_ENGINES]
             if outer and nodes[0].engine in LAKE_ENGINES:
-                self._clash([*outer, *nodes], f"write {table} inside the folder of {outer[0].target_table}")
+                self._report_clash([*outer, *nodes], f"write {table} inside the folder of {outer[0].target_table}")
 
-    def _clash(self, nodes: list[Node], what: str) -> None:
+    def _report_clash(self, nodes: list[Node], what: str) -> None:
         if declared := [self.contracts.datasets[node.key][0] for node in nodes if node.key in self.contracts.datasets]:
             names = " and ".join(str(node.key) for node in nodes)
             self.report.error(declared[-1].at("target"), f"{names} {what}. Give each its own `target`.")
 
-    def _remaining_problems(self) -> None:
+    def _check_remaining_problems(self) -> None:
         """Whatever else would stop a node: the declared ones, and any other that the apply would break."""
         for key, node in self.after.nodes.items():
             if not node.problem or not node.active or key in self._explained:
@@ -157,7 +157,9 @@ class Review:
             if place and self.contracts.datasets.get(key, (None, True))[1] and not self._has_faulty_dataset(key):
                 self.report.error(place, f"{key} could not run. {node.problem}")
             elif not place and was and not was.problem:
-                self.contracts.unknown(Place(str(self.contracts.folder)), f"This would break {key}. {node.problem}")
+                self.contracts.report_unknown(
+                    Place(str(self.contracts.folder)), f"This would break {key}. {node.problem}"
+                )
 
     def _has_faulty_dataset(self, key: NodeKey) -> bool:
         return not key.dataset and (key.pipeline in self._pipelines_with_datasets or not self.contracts.names_complete)

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from gss_assets.contracts.problems import KeyPath, Place, Report, line_of
+from gss_assets.contracts.parse.problems import KeyPath, Place, ProblemReport, place_at_line
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
@@ -35,25 +35,25 @@ class Document:
     """Values that have been reported already."""
 
 
-class _Unreadable(Exception):
+class _UnreadableYaml(Exception):
     def __init__(self, line: int, message: str) -> None:
         super().__init__(message)
         self.line = line
 
 
-def read_documents(path: Path, report: Report) -> list[Document] | None:
+def read_documents(path: Path, report: ProblemReport) -> list[Document] | None:
     """The file's documents, or None when it cannot be read."""
     try:
         text = _decode(path.read_bytes(), str(path), report)
-        return [_Builder(str(path), report).build(node) for node in _compose(text)]
+        return [_DocumentBuilder(str(path), report).build(node) for node in _compose(text)]
     except OSError as error:
         report.error(Place(str(path)), f"The file cannot be read ({error.strerror}). Check it and its permissions.")
-    except _Unreadable as error:
-        report.error(line_of(str(path), error.line), str(error))
+    except _UnreadableYaml as error:
+        report.error(place_at_line(str(path), error.line), str(error))
     return None
 
 
-def _decode(raw: bytes, file: str, report: Report) -> str:
+def _decode(raw: bytes, file: str, report: ProblemReport) -> str:
     encoding = next((name for mark, name in _BOMS if raw.startswith(mark)), "utf-8-sig")
     if encoding == "utf-8-sig" and b"\0" in raw[:2]:
         encoding = "utf-16-le" if raw[0] else "utf-16-be"
@@ -63,37 +63,37 @@ def _decode(raw: bytes, file: str, report: Report) -> str:
         line = raw.count(b"\n", 0, error.start) + 1
     # Any valid UTF-8 accent beside the invalid one means mixed encodings, which no single guess reads right.
     if encoding != "utf-8-sig" or not raw.decode(errors="ignore").isascii() or set(raw) & set(b"\x81\x8d\x8f\x90\x9d"):
-        raise _Unreadable(line, "This line is not in the encoding of the rest of the file. Save the file as UTF-8.")
-    report.warn(line_of(file, line), "The file is not UTF-8, so it was read as Windows-1252. Save it as UTF-8.")
+        raise _UnreadableYaml(line, "This line is not in the encoding of the rest of the file. Save the file as UTF-8.")
+    report.warn(place_at_line(file, line), "The file is not UTF-8, so it was read as Windows-1252. Save it as UTF-8.")
     return raw.decode("cp1252")
 
 
 def _compose(text: str) -> list[yaml.Node]:
     if control := _CONTROL_CHARACTER.search(text):
         line = text.count("\n", 0, control.start()) + 1
-        raise _Unreadable(line, f"YAML does not allow the control character U+{ord(control[0]):04X}. Remove it.")
+        raise _UnreadableYaml(line, f"YAML does not allow the control character U+{ord(control[0]):04X}. Remove it.")
     try:
         return list(yaml.compose_all(text, _LOADER))
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text.splitlines()) from None
 
 
-def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> _Unreadable:
+def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> _UnreadableYaml:
     """Never quotes the line, which may hold a secret."""
     number = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
     if re.match(r" *\t", lines[number]):
-        return _Unreadable(number + 1, "The line is indented with a tab, which YAML forbids. Indent with spaces.")
+        return _UnreadableYaml(number + 1, "The line is indented with a tab, which YAML forbids. Indent with spaces.")
     if conflict := next((at for at, line in enumerate(lines, 1) if line.startswith("<<<<<<<")), None):
-        return _Unreadable(conflict, "The file holds a merge conflict. Resolve it.")
+        return _UnreadableYaml(conflict, "The file holds a merge conflict. Resolve it.")
     opened = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
     remedy = "Check the indentation, and quote text that holds ': ' or ' #' or starts with one of { [ * & @ %."
-    return _Unreadable(number + 1, f"This is not valid YAML: {error.problem}{opened}. {remedy}")
+    return _UnreadableYaml(number + 1, f"This is not valid YAML: {error.problem}{opened}. {remedy}")
 
 
-class _Builder:
+class _DocumentBuilder:
     """Turns nodes into data. Keys are always text, and an alias is expanded wherever it is used."""
 
-    def __init__(self, file: str, report: Report) -> None:
+    def __init__(self, file: str, report: ProblemReport) -> None:
         self.lines: dict[KeyPath, int] = {}
         self.document = Document(Place(file, (), self.lines))
         self.report = report
@@ -119,15 +119,17 @@ class _Builder:
         own: dict[str, tuple[yaml.Node, yaml.Node]] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise _Unreadable(_line(key), "A key must be plain text. Quote a value that starts with {{ or [.")
+                raise _UnreadableYaml(_line(key), "A key must be plain text. Quote a value that starts with {{ or [.")
             if key.tag == _TAG + "merge":
                 for base in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                     if not isinstance(base, yaml.MappingNode):
-                        raise _Unreadable(_line(key), "`<<` merges blocks of keys. Give it an alias, as in <<: *name.")
+                        raise _UnreadableYaml(
+                            _line(key), "`<<` merges blocks of keys. Give it an alias, as in <<: *name."
+                        )
                     merged = self._pairs(base, depth + 1) | merged
             elif key.value in own:
                 self.report.error(
-                    line_of(self.document.place.file, _line(key)),
+                    place_at_line(self.document.place.file, _line(key)),
                     f"Duplicate key {key.value!r}: it is on line {_line(own[key.value][0])} too. Keep one of them.",
                 )
             else:
@@ -160,7 +162,9 @@ class _Builder:
 
     def _check_size(self, node: yaml.Node, depth: int) -> None:
         if depth > _DEEPEST or len(self.lines) > _MOST_VALUES:
-            raise _Unreadable(_line(node), "The aliases here refer to themselves or multiply without end. Remove one.")
+            raise _UnreadableYaml(
+                _line(node), "The aliases here refer to themselves or multiply without end. Remove one."
+            )
 
 
 def _line(node: yaml.Node) -> int:

@@ -41,25 +41,25 @@ def configuration_of(rows: dict[RowId, Row]) -> Configuration:
     return Configuration(by_table)
 
 
-def meaning(row_id: RowId, row: Row) -> Row:
+def normalize_row(row_id: RowId, row: Row) -> Row:
     """The row's settings: no keys, dates, blanks or defaults, with JSON parsed and key lists split."""
     keys = row_id.key_columns
-    values = {name: _plain(name, value) for name, value in content_of(row).items() if name not in keys}
+    values = {name: _normalize_value(name, value) for name, value in content_of(row).items() if name not in keys}
     return {name: value for name, value in values.items() if value not in (_WHEN_NULL.get(name), None, "", {}, [])}
 
 
-def same(row_id: RowId, one: Row | None, other: Row | None) -> bool:
+def is_same_row(row_id: RowId, one: Row | None, other: Row | None) -> bool:
     if one is None or other is None:
         return one is other
-    return as_json(meaning(row_id, one)) == as_json(meaning(row_id, other))
+    return as_json(normalize_row(row_id, one)) == as_json(normalize_row(row_id, other))
 
 
 def as_json(value: Any) -> str:
-    """For comparing too: Python takes 1, 1.0 and true for equal, and a job's parameter does not."""
+    """Canonical JSON. It serves to compare, too: Python takes 1, 1.0 and true for equal, and a job does not."""
     return json.dumps(value, sort_keys=True, ensure_ascii=False)
 
 
-def _plain(column: str, value: Any) -> Any:
+def _normalize_value(column: str, value: Any) -> Any:
     if not isinstance(value, str):
         return value
     if column in _WORDS or not value.strip():

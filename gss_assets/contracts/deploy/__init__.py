@@ -1,0 +1,1 @@
+"""Compares the declared rows with the deployed ones, and applies the difference."""

@@ -1,0 +1,1 @@
+"""From the metadata tables back to contracts."""
