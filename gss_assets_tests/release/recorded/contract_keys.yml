@@ -1,0 +1,323 @@
+# Recorded from 3ca7a32 by surface.py.
+- computes
+- computes.NAME.cluster_spec
+- computes.NAME.enabled
+- computes.NAME.engine
+- computes.NAME.engine = databricks
+- computes.NAME.engine = fabric
+- computes.NAME.existing_cluster_id
+- computes.NAME.job_cluster_key
+- computes.NAME.libraries
+- computes.NAME.max_retries
+- computes.NAME.min_retry_interval_millis
+- computes.NAME.policy_id
+- computes.NAME.timeout_seconds
+- computes.NAME.type
+- computes.NAME.warehouse_id
+- connections
+- connections.NAME.enabled
+- connections.NAME.timezone
+- connections.NAME.type
+- connections.NAME.type = postgresql
+- connections.NAME.type = sqlite
+- connections.NAME.type = sqlserver
+- connections.NAME.url_env
+- dataflows
+- dataflows[].checks
+- dataflows[].checks[].accepted_values
+- dataflows[].checks[].accepted_values.column
+- dataflows[].checks[].accepted_values.values
+- dataflows[].checks[].name
+- dataflows[].checks[].not_null
+- dataflows[].checks[].on_failure
+- dataflows[].checks[].on_failure = fail
+- dataflows[].checks[].on_failure = quarantine
+- dataflows[].checks[].on_failure = warn
+- dataflows[].checks[].range
+- dataflows[].checks[].range.column
+- dataflows[].checks[].range.max
+- dataflows[].checks[].range.min
+- dataflows[].checks[].references
+- dataflows[].checks[].references.column
+- dataflows[].checks[].references.table
+- dataflows[].checks[].references.to
+- dataflows[].checks[].row_count
+- dataflows[].checks[].row_count.max
+- dataflows[].checks[].row_count.min
+- dataflows[].checks[].row_count_change
+- dataflows[].checks[].row_count_change.max_percent
+- dataflows[].checks[].sql
+- dataflows[].checks[].unique
+- dataflows[].dataflow_id
+- dataflows[].depends_on
+- dataflows[].depends_on[].dataset
+- dataflows[].depends_on[].freshness_hours
+- dataflows[].depends_on[].mode
+- dataflows[].depends_on[].mode = hard
+- dataflows[].depends_on[].mode = soft
+- dataflows[].depends_on[].pipeline
+- dataflows[].description
+- dataflows[].enabled
+- dataflows[].entities
+- dataflows[].exclude
+- dataflows[].name
+- dataflows[].overrides
+- dataflows[].parquet_date_fix
+- dataflows[].parquet_date_fix.action
+- dataflows[].parquet_date_fix.action = CLAMP
+- dataflows[].parquet_date_fix.action = FAIL
+- dataflows[].parquet_date_fix.action = NULL
+- dataflows[].parquet_date_fix.columns
+- dataflows[].parquet_date_fix.cutoff_date
+- dataflows[].parquet_date_fix.cutoff_date = spark
+- dataflows[].parquet_date_fix.enabled
+- dataflows[].pipeline
+- dataflows[].policy
+- dataflows[].policy.enabled
+- dataflows[].policy.min_interval_minutes
+- dataflows[].policy.schedule
+- dataflows[].policy.skip_if_fresh
+- dataflows[].policy.timezone
+- dataflows[].staging
+- dataflows[].target
+- dataflows[].write
+- dataflows[].write.keys
+- dataflows[].write.mode
+- dataflows[].write.mode = append
+- dataflows[].write.mode = merge
+- dataflows[].write.mode = overwrite
+- dataflows[].write.mode = scd2
+- dataflows[].write.mode = snapshot
+- dataflows[].write.on_schema_change
+- dataflows[].write.on_schema_change = add
+- dataflows[].write.on_schema_change = fail
+- dataflows[].write.on_schema_change = replace
+- dataflows[].write.order_by
+- dataflows[].write.window_column
+- datasets
+- datasets[].checks
+- datasets[].checks[].accepted_values
+- datasets[].checks[].accepted_values.column
+- datasets[].checks[].accepted_values.values
+- datasets[].checks[].name
+- datasets[].checks[].not_null
+- datasets[].checks[].on_failure
+- datasets[].checks[].on_failure = fail
+- datasets[].checks[].on_failure = quarantine
+- datasets[].checks[].on_failure = warn
+- datasets[].checks[].range
+- datasets[].checks[].range.column
+- datasets[].checks[].range.max
+- datasets[].checks[].range.min
+- datasets[].checks[].references
+- datasets[].checks[].references.column
+- datasets[].checks[].references.table
+- datasets[].checks[].references.to
+- datasets[].checks[].row_count
+- datasets[].checks[].row_count.max
+- datasets[].checks[].row_count.min
+- datasets[].checks[].row_count_change
+- datasets[].checks[].row_count_change.max_percent
+- datasets[].checks[].sql
+- datasets[].checks[].unique
+- datasets[].dataset
+- datasets[].depends_on
+- datasets[].depends_on[].dataset
+- datasets[].depends_on[].freshness_hours
+- datasets[].depends_on[].mode
+- datasets[].depends_on[].mode = hard
+- datasets[].depends_on[].mode = soft
+- datasets[].depends_on[].pipeline
+- datasets[].description
+- datasets[].dialect
+- datasets[].dialect = duckdb
+- datasets[].dialect = spark
+- datasets[].enabled
+- datasets[].export
+- datasets[].export.excel
+- datasets[].ingestion
+- datasets[].ingestion.cdc_source_query
+- datasets[].ingestion.enabled
+- datasets[].ingestion.is_cdc
+- datasets[].ingestion.sink_connection_key
+- datasets[].ingestion.sink_connection_type
+- datasets[].ingestion.sink_file_format
+- datasets[].ingestion.sink_path_template
+- datasets[].ingestion.source_connection_key
+- datasets[].ingestion.source_connection_type
+- datasets[].ingestion.source_database
+- datasets[].ingestion.source_query
+- datasets[].ingestion.source_schema
+- datasets[].ingestion.source_table
+- datasets[].inputs
+- datasets[].merge_keys
+- datasets[].parquet_date_fix
+- datasets[].parquet_date_fix.action
+- datasets[].parquet_date_fix.action = CLAMP
+- datasets[].parquet_date_fix.action = FAIL
+- datasets[].parquet_date_fix.action = NULL
+- datasets[].parquet_date_fix.columns
+- datasets[].parquet_date_fix.cutoff_date
+- datasets[].parquet_date_fix.cutoff_date = spark
+- datasets[].parquet_date_fix.enabled
+- datasets[].pipeline
+- datasets[].policy
+- datasets[].policy.enabled
+- datasets[].policy.min_interval_minutes
+- datasets[].policy.schedule
+- datasets[].policy.skip_if_fresh
+- datasets[].policy.timezone
+- datasets[].python
+- datasets[].skip_unchanged
+- datasets[].source
+- datasets[].source.connection
+- datasets[].source.dataflow_id
+- datasets[].source.delimiter
+- datasets[].source.encoding
+- datasets[].source.entity
+- datasets[].source.escape
+- datasets[].source.file
+- datasets[].source.format
+- datasets[].source.format = csv
+- datasets[].source.format = delimited
+- datasets[].source.format = excel
+- datasets[].source.format = parquet
+- datasets[].source.format = tab
+- datasets[].source.format = tsv
+- datasets[].source.format = txt
+- datasets[].source.format = xls
+- datasets[].source.format = xlsm
+- datasets[].source.format = xlsx
+- datasets[].source.header
+- datasets[].source.header_row
+- datasets[].source.header_rows
+- datasets[].source.infer_types
+- datasets[].source.locale
+- datasets[].source.merged
+- datasets[].source.merged = first
+- datasets[].source.merged = repeat
+- datasets[].source.null_values
+- datasets[].source.partitions
+- datasets[].source.partitions.column
+- datasets[].source.partitions.count
+- datasets[].source.query
+- datasets[].source.quote
+- datasets[].source.ragged
+- datasets[].source.schema
+- datasets[].source.sheet
+- datasets[].source.skip_footer
+- datasets[].source.skip_rows
+- datasets[].source.staging
+- datasets[].source.table
+- datasets[].source.totals
+- datasets[].source.totals = drop
+- datasets[].source.totals = keep
+- datasets[].source_table
+- datasets[].sql
+- datasets[].target
+- datasets[].watermark
+- datasets[].watermark.column
+- datasets[].watermark.lookback_minutes
+- datasets[].watermark.type
+- datasets[].write
+- datasets[].write.keys
+- datasets[].write.mode
+- datasets[].write.mode = append
+- datasets[].write.mode = merge
+- datasets[].write.mode = overwrite
+- datasets[].write.mode = scd2
+- datasets[].write.mode = snapshot
+- datasets[].write.on_schema_change
+- datasets[].write.on_schema_change = add
+- datasets[].write.on_schema_change = fail
+- datasets[].write.on_schema_change = replace
+- datasets[].write.order_by
+- datasets[].write.window_column
+- external_tables
+- fabric_connections
+- fabric_connections.NAME.connection_id
+- fabric_connections.NAME.description
+- fabric_connections.NAME.enabled
+- fabric_connections.NAME.type
+- groups
+- groups.NAME.schedules
+- groups.NAME.schedules.NAME.cron
+- groups.NAME.schedules.NAME.enabled
+- groups.NAME.schedules.NAME.timezone
+- groups.NAME.targets
+- groups.NAME.targets[].dataset
+- groups.NAME.targets[].enabled
+- groups.NAME.targets[].execution_order
+- groups.NAME.targets[].pipeline
+- ingestions
+- ingestions.NAME.cdc_source_query
+- ingestions.NAME.enabled
+- ingestions.NAME.is_cdc
+- ingestions.NAME.sink_connection_key
+- ingestions.NAME.sink_connection_type
+- ingestions.NAME.sink_file_format
+- ingestions.NAME.sink_path_template
+- ingestions.NAME.source_connection_key
+- ingestions.NAME.source_connection_type
+- ingestions.NAME.source_database
+- ingestions.NAME.source_query
+- ingestions.NAME.source_schema
+- ingestions.NAME.source_table
+- pipelines
+- pipelines.NAME.compute_key
+- pipelines.NAME.depends_on
+- pipelines.NAME.depends_on[].dataset
+- pipelines.NAME.depends_on[].freshness_hours
+- pipelines.NAME.depends_on[].mode
+- pipelines.NAME.depends_on[].mode = hard
+- pipelines.NAME.depends_on[].mode = soft
+- pipelines.NAME.depends_on[].pipeline
+- pipelines.NAME.enabled
+- pipelines.NAME.engine
+- pipelines.NAME.engine = databricks
+- pipelines.NAME.engine = fabric
+- pipelines.NAME.engine = local
+- pipelines.NAME.engine = spark
+- pipelines.NAME.executable_path
+- pipelines.NAME.group_id
+- pipelines.NAME.item_type
+- pipelines.NAME.item_type = notebook
+- pipelines.NAME.item_type = pipeline
+- pipelines.NAME.job_parameters
+- pipelines.NAME.layer
+- pipelines.NAME.layer = bronze
+- pipelines.NAME.layer = gold
+- pipelines.NAME.layer = silver
+- pipelines.NAME.managed
+- pipelines.NAME.parameters
+- pipelines.NAME.path
+- pipelines.NAME.pipeline_id
+- pipelines.NAME.retry
+- pipelines.NAME.retry.delay_seconds
+- pipelines.NAME.retry.max_retries
+- pipelines.NAME.timeout_minutes
+- pipelines.NAME.workspace
+- pipelines.NAME.workspace_key
+- policies
+- policies.NAME.enabled
+- policies.NAME.min_interval_minutes
+- policies.NAME.schedule
+- policies.NAME.skip_if_fresh
+- policies.NAME.timezone
+- template_version
+- template_version = 1.0
+- template_version = 1.1
+- workspaces
+- workspaces.NAME.client_id
+- workspaces.NAME.connection_id
+- workspaces.NAME.enabled
+- workspaces.NAME.engine
+- workspaces.NAME.engine = databricks
+- workspaces.NAME.engine = fabric
+- workspaces.NAME.environment
+- workspaces.NAME.name
+- workspaces.NAME.secret_key
+- workspaces.NAME.secret_scope
+- workspaces.NAME.tenant_id
+- workspaces.NAME.url
+- workspaces.NAME.workspace_id

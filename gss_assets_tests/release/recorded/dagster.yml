@@ -1,0 +1,130 @@
+# Recorded from 3ca7a32 by surface.py.
+'1.0':
+- asset bronze/erp_dbo_claims in group bronze
+- asset bronze/erp_dbo_claims is of kind fabric
+- asset bronze/orders in group bronze
+- asset bronze/orders is of kind local
+- asset bronze/regions in group bronze
+- asset bronze/regions is of kind local
+- asset gold/sales_by_region follows bronze/orders
+- asset gold/sales_by_region follows bronze/regions
+- asset gold/sales_by_region in group gold
+- asset gold/sales_by_region is of kind local
+- asset silver/claims follows bronze/erp_dbo_claims
+- asset silver/claims in group silver
+- asset silver/claims is of kind databricks
+- 'config of everything: execution.config.max_concurrent'
+- 'config of everything: execution.config.max_local'
+- 'config of everything: resources.cdc_io_manager.config.root = None'
+- 'config of everything: resources.databricks.config.request_timeout_seconds = None'
+- 'config of everything: resources.databricks.config.token_variable = None'
+- 'config of everything: resources.delta_io_manager.config.root = None'
+- 'config of everything: resources.excel_io_manager.config.root = None'
+- 'config of everything: resources.fabric.config.request_timeout_seconds = None'
+- 'config of everything: resources.fabric.config.token_variable = None'
+- 'config of everything: resources.run.config.date_from = None'
+- 'config of everything: resources.run.config.date_to = None'
+- 'config of everything: resources.run.config.dry_run = False'
+- 'config of everything: resources.run.config.failed = False'
+- 'config of everything: resources.run.config.force = False'
+- 'config of everything: resources.run.config.only = []'
+- 'config of everything: resources.run.config.parameters = {}'
+- 'config of everything: resources.run.config.pipeline = None'
+- 'config of everything: resources.run.config.scope = None'
+- 'config of everything: resources.run.config.snapshot_date = None'
+- 'config of gss_release_lock: ops.release_lock.config.dataset is required'
+- 'config of gss_release_lock: ops.release_lock.config.pipeline = None'
+- 'config of gss_release_lock: ops.release_lock.config.reason is required'
+- 'config of gss_release_lock: ops.release_lock.config.run_id is required'
+- job everything has step bronze__erp_dbo_claims
+- job everything has step bronze__orders
+- job everything has step bronze__regions
+- job everything has step gold__sales_by_region
+- job everything has step silver__claims
+- job gss_audit has step audit_estate
+- job gss_release_lock has step release_lock
+- resource cdc_io_manager
+- resource databricks
+- resource delta_io_manager
+- resource excel_io_manager
+- resource fabric
+- resource run
+- 'schedule at_six: everything at 0 6 * * * America/Argentina/Cordoba'
+- 'schedule gss_audit_daily: gss_audit at 0 9 * * * UTC'
+- sensor gss_external_loads
+- sensor gss_metadata_changes
+- sensor gss_watchdog
+'1.1':
+- asset bronze/Polizas_Ano follows bronze/customers
+- asset bronze/Polizas_Ano in group bronze
+- asset bronze/Polizas_Ano is of kind local
+- asset bronze/crm_Clientes in group bronze
+- asset bronze/crm_Clientes is of kind local
+- asset bronze/crm_Pedidos in group bronze
+- asset bronze/crm_Pedidos is of kind local
+- asset bronze/customers in group bronze
+- asset bronze/customers is of kind local
+- asset bronze/customers_c7fffb in group bronze
+- asset bronze/customers_c7fffb is of kind local
+- asset bronze/rates in group bronze
+- asset bronze/rates is of kind inactive
+- asset bronze/rates is of kind local
+- asset silver/large follows bronze/Polizas_Ano
+- asset silver/large in group silver
+- asset silver/large is of kind spark
+- asset unassigned/scored follows silver/large
+- asset unassigned/scored in group unassigned
+- asset unassigned/scored is of kind local
+- check bronze/Polizas_Ano:accepted_values_status
+- check bronze/Polizas_Ano:not_null_id_due
+- check bronze/Polizas_Ano:paid_in_time
+- check bronze/Polizas_Ano:range_amount
+- check bronze/Polizas_Ano:references_customer
+- check bronze/Polizas_Ano:row_count
+- check bronze/Polizas_Ano:row_count_change
+- check bronze/Polizas_Ano:unique_id
+- 'config of everything: execution.config.max_concurrent'
+- 'config of everything: execution.config.max_local'
+- 'config of everything: resources.cdc_io_manager.config.root = None'
+- 'config of everything: resources.databricks.config.request_timeout_seconds = None'
+- 'config of everything: resources.databricks.config.token_variable = None'
+- 'config of everything: resources.delta_io_manager.config.root = None'
+- 'config of everything: resources.excel_io_manager.config.root = None'
+- 'config of everything: resources.fabric.config.request_timeout_seconds = None'
+- 'config of everything: resources.fabric.config.token_variable = None'
+- 'config of everything: resources.pyspark.config.spark_config = {}'
+- 'config of everything: resources.run.config.date_from = None'
+- 'config of everything: resources.run.config.date_to = None'
+- 'config of everything: resources.run.config.dry_run = False'
+- 'config of everything: resources.run.config.failed = False'
+- 'config of everything: resources.run.config.force = False'
+- 'config of everything: resources.run.config.only = []'
+- 'config of everything: resources.run.config.parameters = {}'
+- 'config of everything: resources.run.config.pipeline = None'
+- 'config of everything: resources.run.config.scope = None'
+- 'config of everything: resources.run.config.snapshot_date = None'
+- 'config of gss_release_lock: ops.release_lock.config.dataset is required'
+- 'config of gss_release_lock: ops.release_lock.config.pipeline = None'
+- 'config of gss_release_lock: ops.release_lock.config.reason is required'
+- 'config of gss_release_lock: ops.release_lock.config.run_id is required'
+- job Cierre_de_ano has step bronze__customers_c7fffb
+- job everything has step bronze__Polizas_Ano
+- job everything has step bronze__customers
+- job everything has step silver__large
+- job everything has step unassigned__scored
+- job gss_audit has step audit_estate
+- job gss_release_lock has step release_lock
+- resource cdc_io_manager
+- resource databricks
+- resource delta_io_manager
+- resource excel_io_manager
+- resource fabric
+- resource pyspark
+- resource run
+- 'schedule cierre_mensual: Cierre_de_ano at 30 22 L * * UTC'
+- 'schedule gss_audit_daily: gss_audit at 0 9 * * * UTC'
+- sensor gss_external_loads
+- sensor gss_metadata_changes
+- sensor gss_new_files
+- sensor gss_watchdog
+- sensor nearest_weekday
