@@ -6,7 +6,7 @@ import threading
 import time
 from dataclasses import dataclass, field
 from functools import cache
-from urllib.parse import quote
+from typing import Any
 
 from gss_assets import settings
 from gss_assets.errors import InputError
@@ -14,12 +14,13 @@ from gss_assets.model.names import slug
 from gss_assets.model.pipeline import Workspace
 from gss_assets.redaction import remember_secret
 from gss_assets.remote.origins import entra_root
-from gss_assets.remote.transport import Client, Credential, Refused
+from gss_assets.remote.transport import Answer, Client, Credential, Refused, RequestFailed, Unreachable, sentence
 
 _ENTRA_SCOPES = {
     "fabric": "https://api.fabric.microsoft.com/.default",
     "databricks": "2ff814a6-3304-4ab8-85cb-cd0e6f879c1d/.default",
 }
+_DATABRICKS_TOKEN_PATH = "/oidc/v1/token"
 _USED_SHARE_OF_LIFETIME = 0.8
 _principals_lock = threading.Lock()
 
@@ -40,46 +41,90 @@ class FixedCredential:
 
 
 @dataclass(frozen=True)
-class _Grant:
-    """A request for a token, by the OAuth client credentials flow."""
+class _EntraLogin:
+    """A service principal of Entra, which azure-identity signs in."""
 
-    issuer: str
-    root: str
-    path: str
+    authority: str
+    tenant: str
     scope: str
     client_id: str
     secret: str = field(repr=False)
 
-    def fetch(self, asker: Client) -> tuple[str, float]:
+    def fetch_token(self, asker: Client) -> tuple[str, float]:
         """The token, and its lifetime in seconds."""
-        form, basic = {"grant_type": "client_credentials", "scope": self.scope}, None
-        remember_secret(self.secret)
-        if self.issuer == "Entra":
-            form |= {"client_id": self.client_id, "client_secret": self.secret}
-        else:
-            pair = base64.b64encode(f"{self.client_id}:{self.secret}".encode()).decode()
-            basic = FixedCredential("DATABRICKS_CLIENT_SECRET", "Basic", pair)
+        return asker.retry(lambda: self._fetch_once(asker.timeout))
+
+    def _fetch_once(self, timeout: float) -> tuple[str, float]:
+        from azure.core.exceptions import AzureError
+        from azure.identity import ClientSecretCredential
+
+        def raise_for_status(exchange: Any) -> None:
+            # Ours says whether to try again, and is redacted before the library logs it.
+            response = exchange.http_response
+            answer = Answer(response.status_code, response.headers, response.text())
+            if not answer.is_success:
+                raise answer.to_error("Entra", f"{exchange.http_request.method} {exchange.http_request.url}")
+
         try:
-            fields = asker.like(self.issuer, self.root, basic).send("POST", self.path, data=form).fields()
-        except Refused as error:
-            raise Refused(f"Service principal {self.client_id} could not sign in. {error}") from None
+            # A new one each time, since its cache would give back a token that the service has refused.
+            with ClientSecretCredential(
+                self.tenant,
+                self.client_id,
+                self.secret,
+                authority=self.authority,
+                disable_instance_discovery=True,
+                connection_timeout=timeout,
+                read_timeout=timeout,
+                retry_total=0,  # its own waits could not be cancelled
+                raw_response_hook=raise_for_status,
+            ) as credential:
+                token = credential.get_token(self.scope)
+        except ValueError as error:
+            raise InputError(f"Tenant {self.tenant!r} cannot be used: {sentence(str(error))}") from None
+        except AzureError as error:
+            if isinstance(error.__cause__, RequestFailed):
+                raise error.__cause__ from None
+            raise Unreachable(f"Entra gave no token at {self.authority}: {sentence(str(error))}") from None
+        return token.token, token.expires_on - time.time()
+
+
+@dataclass(frozen=True)
+class _DatabricksLogin:
+    """A service principal of Databricks, which its workspace signs in."""
+
+    root: str
+    client_id: str
+    secret: str = field(repr=False)
+
+    def fetch_token(self, asker: Client) -> tuple[str, float]:
+        """The token, and its lifetime in seconds."""
+        pair = base64.b64encode(f"{self.client_id}:{self.secret}".encode()).decode()
+        client = asker.with_credential(FixedCredential("DATABRICKS_CLIENT_SECRET", "Basic", pair))
+        form = {"grant_type": "client_credentials", "scope": "all-apis"}
+        fields = client.send("POST", _DATABRICKS_TOKEN_PATH, data=form).fields()
         if not isinstance(fields.get("access_token"), str):
-            raise Refused(f"{self.issuer} gave no access_token at {self.root}{self.path}. Check that address.")
+            raise Refused(
+                f"Databricks gave no access_token at {self.root}{_DATABRICKS_TOKEN_PATH}. Check that address."
+            )
         lifetime = str(fields.get("expires_in"))
-        return remember_secret(fields["access_token"]), float(lifetime) if lifetime.isdigit() else 300.0
+        return fields["access_token"], float(lifetime) if lifetime.isdigit() else 300.0
 
 
-class _Principal:
-    def __init__(self, grant: _Grant) -> None:
-        self._grant, self._lock = grant, threading.Lock()
+class _RenewingCredential:
+    def __init__(self, login: _EntraLogin | _DatabricksLogin) -> None:
+        remember_secret(login.secret)
+        self._login, self._lock = login, threading.Lock()
         self._header, self._stale_at = "", 0.0
-        self.origin = f"service principal {grant.client_id}"
+        self.origin = f"service principal {login.client_id}"
 
     def header(self, asker: Client) -> str:
         with self._lock:
             # The wall clock, because a token also ages while the machine sleeps.
             if (asked_at := time.time()) >= self._stale_at:
-                token, lifetime = self._grant.fetch(asker)
+                try:
+                    token, lifetime = self._login.fetch_token(asker)
+                except Refused as error:
+                    raise Refused(f"Service principal {self._login.client_id} could not sign in. {error}") from None
                 self._header = FixedCredential(f"the token of {self.origin}", "Bearer", token).header(asker)
                 self._stale_at = asked_at + lifetime * _USED_SHARE_OF_LIFETIME
             return self._header
@@ -91,13 +136,13 @@ class _Principal:
         return True
 
 
-_cached_principal = cache(_Principal)
+_cached_credential = cache(_RenewingCredential)
 
 
-def _principal(grant: _Grant) -> Credential:
-    """One for the whole process, so that parallel steps share a token."""
+def _share_credential(login: _EntraLogin | _DatabricksLogin) -> Credential:
+    """The login's one credential in the whole process, so that parallel steps share a token."""
     with _principals_lock:
-        return _cached_principal(grant)
+        return _cached_credential(login)
 
 
 def find_credential(engine: str, root: str, workspace: Workspace | None, token: str | None) -> Credential:
@@ -105,19 +150,19 @@ def find_credential(engine: str, root: str, workspace: Workspace | None, token: 
     if token:
         return FixedCredential("the given token", "Bearer", token.strip())
     if workspace and workspace.tenant_id and workspace.client_id and (secret := _workspace_secret(workspace)):
-        return _entra(engine, workspace.tenant_id, workspace.client_id, secret)
+        return _entra_credential(engine, workspace.tenant_id, workspace.client_id, secret)
     variables = (f"GSS_SPARK_FLOW_{engine.upper()}_TOKEN", f"{engine.upper()}_TOKEN")
     for name in variables:
         if value := settings.variable(name):
             return FixedCredential(f"the token in {name}", "Bearer", value)
     client_id, secret = settings.variable("DATABRICKS_CLIENT_ID"), settings.variable("DATABRICKS_CLIENT_SECRET")
     if engine == "databricks" and client_id and secret:
-        return _principal(_Grant("Databricks", root, "/oidc/v1/token", "all-apis", client_id, secret))
+        return _share_credential(_DatabricksLogin(root, client_id, secret))
     tenant, client_id, secret = (
         settings.variable(f"AZURE_{name}") for name in ("TENANT_ID", "CLIENT_ID", "CLIENT_SECRET")
     )
     if tenant and client_id and secret:
-        return _entra(engine, tenant, client_id, secret)
+        return _entra_credential(engine, tenant, client_id, secret)
     choices = [variables[0], "AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET"]
     if engine == "databricks":
         choices.append("DATABRICKS_CLIENT_ID and DATABRICKS_CLIENT_SECRET")
@@ -126,9 +171,8 @@ def find_credential(engine: str, root: str, workspace: Workspace | None, token: 
     raise InputError(f"There are no credentials for {engine.title()}. Set {'; or '.join(choices)}.")
 
 
-def _entra(engine: str, tenant: str, client_id: str, secret: str) -> Credential:
-    path = f"/{quote(tenant, safe='')}/oauth2/v2.0/token"
-    return _principal(_Grant("Entra", entra_root(), path, _ENTRA_SCOPES[engine], client_id, secret))
+def _entra_credential(engine: str, tenant: str, client_id: str, secret: str) -> Credential:
+    return _share_credential(_EntraLogin(entra_root(), tenant, _ENTRA_SCOPES[engine], client_id, secret))
 
 
 def _secret_variable(workspace: Workspace) -> str:

@@ -14,10 +14,10 @@ def fabric_root() -> str:
 
 def entra_root() -> str:
     address = settings.variable("AZURE_AUTHORITY_HOST") or "https://login.microsoftonline.com"
-    return checked_root(address, "AZURE_AUTHORITY_HOST")
+    return checked_root(address, "AZURE_AUTHORITY_HOST", http_on_loopback=False)
 
 
-def checked_root(address: str, what: str) -> str:
+def checked_root(address: str, what: str, *, http_on_loopback: bool = True) -> str:
     """The address as a prefix for requests. A bare host gets https, and a pasted `?o=123` is dropped."""
     address = address.strip()
     try:
@@ -29,7 +29,7 @@ def checked_root(address: str, what: str) -> str:
     if not is_plain:
         raise InputError(f"{what} is not a plain URL. Write it as https://HOST, with no user name or password.")
     root = f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"
-    if parts.scheme != "https" and not (parts.scheme == "http" and is_loopback(root)):
+    if parts.scheme != "https" and not (parts.scheme == "http" and http_on_loopback and is_loopback(root)):
         raise InputError(f"{what} is {root}, and credentials are sent only over HTTPS. Start it with https://.")
     return root
 

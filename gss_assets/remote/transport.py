@@ -2,10 +2,10 @@
 
 import json
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import requests
 from urllib3.exceptions import ConnectTimeoutError, InvalidHeader, ProxyError
@@ -16,8 +16,11 @@ from gss_assets.redaction import redact
 from gss_assets.remote.origins import is_loopback
 from gss_assets.settings import current_settings
 
+T = TypeVar("T")
 LONGEST_PAUSE = 300.0
 _LONGEST_EXCERPT = 1000
+# Databricks answers an expired token with 403.
+_DENIED = (401, 403)
 
 
 class RequestFailed(LoadError):
@@ -71,6 +74,19 @@ class Answer:
         return body if isinstance(body, dict) else {}
 
     @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300
+
+    def to_error(self, service: str, request: str, hint: str = "") -> RequestFailed:
+        reason = describe_error(self.fields()) or sentence(self.text) or "no reason given."
+        said = f"{service} answered {self.status} to {request}: {reason}"
+        if self.status in (408, 429) or self.status >= 500:
+            return Unreachable(said, may_have_happened=self.status != 429, retry_after=self.retry_after)
+        if self.status < 400:
+            hint = " Redirects are not followed: configure the final address."
+        return Refused(said + hint, status=self.status)
+
+    @property
     def retry_after(self) -> float | None:
         try:
             return Retry().parse_retry_after(self.headers.get("Retry-After", ""))
@@ -85,7 +101,7 @@ class Client:
         self,
         name: str,
         root: str,
-        credential: Credential | None,
+        credential: Credential,
         *,
         timeout: float | None = None,
         retries: int | None = None,
@@ -94,29 +110,33 @@ class Client:
         self.name, self.root = name, root
         self.stop = stop or threading.Event()
         self._credential = credential
-        self._timeout = timeout or current_settings().remote_request_seconds
+        self.timeout = timeout or current_settings().remote_request_seconds
         self._retries = current_settings().remote_retries if retries is None else retries
 
     def sign_in(self) -> None:
         """Fail now, rather than halfway through something, if no token can be had."""
         self._header()
 
-    def like(self, name: str, root: str, credential: Credential | None) -> "Client":
-        return Client(name, root, credential, timeout=self._timeout, retries=self._retries, stop=self.stop)
+    def with_credential(self, credential: Credential) -> "Client":
+        return Client(self.name, self.root, credential, timeout=self.timeout, retries=self._retries, stop=self.stop)
 
     def hurried(self, timeout: float) -> "Client":
         """The same service for a step that is already cancelled or late: one short try of each request."""
-        return Client(self.name, self.root, self._credential, timeout=min(self._timeout, timeout), retries=0)
+        return Client(self.name, self.root, self._credential, timeout=min(self.timeout, timeout), retries=0)
 
     def send(
         self, method: str, path: str, *, repeatable: bool = True, retries: int | None = None, **content: Any
     ) -> Answer:
         """A 2xx answer. A request that is not `repeatable` is retried only when it certainly had no effect."""
+        return self.retry(lambda: self._send_signed(method, path, content), repeatable=repeatable, retries=retries)
+
+    def retry(self, request: Callable[[], T], *, repeatable: bool = True, retries: int | None = None) -> T:
+        """Call `request` until it is not Unreachable, the tries run out, or the step is cancelled."""
         tries_left, backoff = self._retries if retries is None else retries, min(current_settings().poll_seconds, 1.0)
         doubt = False
         while True:
             try:
-                return self._send_signed(method, path, content)
+                return request()
             except RequestFailed as error:
                 doubt = error.may_have_happened = doubt or error.may_have_happened
                 if not isinstance(error, Unreachable) or not tries_left or (doubt and not repeatable):
@@ -132,31 +152,24 @@ class Client:
     def _send_signed(self, method: str, path: str, content: Mapping[str, Any]) -> Answer:
         header = self._header()
         answer = self._send_once(method, path, header, content)
-        # Databricks answers an expired token with 403.
-        if answer.status in (401, 403) and self._credential and header and self._credential.renew(header):
+        if answer.status in _DENIED and self._credential.renew(header):
             answer = self._send_once(method, path, self._header(), content)
-        if 200 <= answer.status < 300:
+        if answer.is_success:
             return answer
-        said = f"{self.name} answered {answer.status} to {method} {self.root}{path}: {_explain(answer)}"
-        if answer.status in (408, 429) or answer.status >= 500:
-            raise Unreachable(said, may_have_happened=answer.status != 429, retry_after=answer.retry_after)
-        if answer.status in (401, 403) and self._credential:
-            said += f" Check that {self._credential.origin} is current and has access."
-        elif answer.status < 400:
-            said += " Redirects are not followed: configure the final address."
-        raise Refused(said, status=answer.status)
+        hint = f" Check that {self._credential.origin} is current and has access." if answer.status in _DENIED else ""
+        raise answer.to_error(self.name, f"{method} {self.root}{path}", hint)
 
-    def _header(self) -> str | None:
+    def _header(self) -> str:
         try:
-            return self._credential.header(self) if self._credential else None
+            return self._credential.header(self)
         except RequestFailed as error:
             error.may_have_happened = False  # only the request for a token was sent
             raise
 
-    def _send_once(self, method: str, path: str, header: str | None, content: Mapping[str, Any]) -> Answer:
+    def _send_once(self, method: str, path: str, header: str, content: Mapping[str, Any]) -> Answer:
         def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
             # Given as `auth`, or an entry in .netrc would replace it.
-            request.headers.update({"Authorization": header} if header else {})
+            request.headers["Authorization"] = header
             return request
 
         # A new connection each time: a kept one that the server has closed would look like a lost answer.
@@ -164,7 +177,7 @@ class Client:
             session.trust_env = not is_loopback(self.root)
             try:
                 response = session.request(
-                    method, self.root + path, auth=sign, timeout=self._timeout, allow_redirects=False, **content
+                    method, self.root + path, auth=sign, timeout=self.timeout, allow_redirects=False, **content
                 )
             except requests.RequestException as error:
                 raise self._no_answer(f"{method} {self.root}{path}", error) from None
@@ -174,7 +187,7 @@ class Client:
         reason = getattr(error.args[0], "reason", error) if error.args else error
         # urllib3 files refused connections and unknown hosts under ConnectTimeoutError.
         unsent = isinstance(reason, ConnectTimeoutError | ProxyError) or "CERTIFICATE_VERIFY_FAILED" in str(reason)
-        cause = f"nothing came within {self._timeout:g} s" if isinstance(error, requests.Timeout) else reason
+        cause = f"nothing came within {self.timeout:g} s" if isinstance(error, requests.Timeout) else reason
         return Unreachable(f"{self.name} did not answer {request}: {cause}.", may_have_happened=not unsent)
 
 
@@ -190,7 +203,3 @@ def sentence(text: str) -> str:
     # Redacted before it is cut, or half a secret would pass.
     text = " ".join(redact(text).split())[:_LONGEST_EXCERPT]
     return text if not text or text.endswith((".", "!", "?")) else f"{text}."
-
-
-def _explain(answer: Answer) -> str:
-    return describe_error(answer.fields()) or sentence(answer.text) or "no reason given."

@@ -1,12 +1,13 @@
 import os
+import socket
 
 import pytest
 
 from gss_assets.errors import InputError, LoadError
 from gss_assets.model.pipeline import Workspace
 from gss_assets_tests.support import databricks as databricks_support
-from gss_assets_tests.support.entra import CLIENT_ID, CLIENT_SECRET, TENANT
-from gss_assets_tests.support.stand_in import Reply
+from gss_assets_tests.support.entra import CLIENT_ID, CLIENT_SECRET, SIGN_IN, TENANT
+from gss_assets_tests.support.stand_in import DROP, Reply
 
 
 @pytest.fixture
@@ -34,7 +35,7 @@ def test_with_no_credentials_the_error_names_the_variables(steps, remote, no_tok
 def test_steps_share_the_token_of_an_entra_principal(steps, remote, services, principal):
     steps.run(steps.node(remote.name, "a"))
     steps.run(steps.node(remote.name, "b"))
-    assert (steps.statuses(), len(services.entra.requests)) == (["SUCCESS", "SUCCESS"], 1)
+    assert (steps.statuses(), len(services.entra.seen(SIGN_IN))) == (["SUCCESS", "SUCCESS"], 1)
 
 
 def test_a_databricks_principal_signs_in_at_its_workspace(steps, databricks, no_tokens):
@@ -59,6 +60,8 @@ def test_a_token_is_renewed_before_it_expires_during_a_long_wait(steps, services
 
     def outlive_the_token_and_end_on_renewal(request):
         reply = answer(request)
+        if request.method == "GET":
+            return reply
         fabric.accept(reply.body["access_token"])
         for run in fabric.runs:
             run.states = ["Completed"]
@@ -72,7 +75,7 @@ def test_a_token_is_renewed_before_it_expires_during_a_long_wait(steps, services
 def test_a_revoked_token_is_replaced(steps, remote, services, principal):
     remote.service.script(work=remote.service.tokens.clear)
     steps.run(steps.node(remote.name))
-    assert (steps.statuses(), len(services.entra.requests)) == (["SUCCESS"], 2)
+    assert (steps.statuses(), len(services.entra.seen(SIGN_IN))) == (["SUCCESS"], 2)
 
 
 def test_a_fixed_token_that_expires_leaves_the_run_to_the_next_attempt(steps, remote):
@@ -90,6 +93,52 @@ def test_a_wrong_secret_is_explained_and_starts_nothing(steps, remote, principal
     with pytest.raises(LoadError, match=r"could not sign in.*AADSTS7000215"):
         steps.run(steps.node(remote.name))
     assert (remote.service.requests, steps.unsettled()) == ([], [])
+
+
+@pytest.mark.parametrize("trouble", [Reply(503), Reply(429, headers={"Retry-After": 0}), DROP])
+@pytest.mark.parametrize("request_line", ["GET ", SIGN_IN])
+def test_signing_in_outlasts_passing_trouble(steps, services, principal, request_line, trouble):
+    services.entra.fail(request_line, trouble, times=2)
+    steps.run(steps.node("fabric"))
+    assert steps.statuses() == ["SUCCESS"]
+
+
+def test_signing_in_asks_no_host_but_the_authority(steps, services, principal, monkeypatch):
+    hosts, resolve = set(), socket.getaddrinfo
+
+    def resolve_loopback_only(host, *arguments, **options):
+        hosts.add(host)
+        assert host == "127.0.0.1"
+        return resolve(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolve_loopback_only)
+    steps.run(steps.node("fabric"))
+    assert (hosts, [request.method for request in services.entra.requests]) == ({"127.0.0.1"}, ["GET", "POST"])
+
+
+@pytest.mark.parametrize(
+    ("tenant", "kind", "words"), [("other", LoadError, "could not sign in.*AADSTS90002"), ("a/b", InputError, "'a/b'")]
+)
+def test_a_wrong_tenant_is_explained(steps, principal, tenant, kind, words):
+    os.environ["AZURE_TENANT_ID"] = tenant
+    with pytest.raises(kind, match=words):
+        steps.run(steps.node("fabric"))
+
+
+def test_an_authority_without_https_gets_no_secret(steps, services, principal):
+    os.environ["AZURE_AUTHORITY_HOST"] = services.fabric.origin
+    with pytest.raises(InputError, match=r"AZURE_AUTHORITY_HOST.*HTTPS"):
+        steps.run(steps.node("fabric"))
+    assert services.fabric.requests == []
+
+
+def test_a_secret_that_entra_repeats_is_not_shown(steps, services, principal, caplog):
+    services.entra.fail(
+        SIGN_IN, Reply(400, {"error": "invalid_client", "error_description": f"{CLIENT_SECRET} is bad"})
+    )
+    with pytest.raises(LoadError, match=r"\*\*\* is bad"):
+        steps.run(steps.node("fabric"))
+    assert CLIENT_SECRET not in steps.everything_recorded() + caplog.text
 
 
 def test_a_token_with_a_line_break_is_refused_unseen(steps):

@@ -1,7 +1,6 @@
 """A OneLake URL on Azurite, with tokens from a stand-in for Entra. Both need HTTPS, so `gss` runs as a process."""
 
 import os
-import ssl
 import time
 
 import jwt
@@ -25,12 +24,8 @@ def token(seconds):
 
 class StorageEntra(Entra):
     def __init__(self, certificate):
-        super().__init__(None, None)
+        super().__init__(None, None, certificate)
         self._audiences = {f"{AUDIENCE}/.default": self}
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        certificate.configure_cert(context)
-        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
-        self.origin = self.origin.replace("http:", "https:")
 
     def accept(self, _, seconds):
         return token(seconds)

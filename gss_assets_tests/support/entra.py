@@ -1,17 +1,37 @@
-"""A stand-in for Entra's token endpoint."""
+"""A stand-in for Entra's discovery document and token endpoint, over HTTPS as azure-identity requires."""
 
+import ssl
+import tempfile
 import uuid
+from functools import cache
+
+import trustme
 
 from gss_assets_tests.support.stand_in import Reply, StandIn
 
 TENANT, CLIENT_ID, CLIENT_SECRET = "tenant-1", "entra-client", "entra~secret+for/tests"
+SIGN_IN = r"POST .*/token"
+
+
+@cache
+def _own_certificate():
+    """A certificate for loopback, and the file of its authority, which lasts as long as the process."""
+    authority = trustme.CA()
+    trusted = tempfile.NamedTemporaryFile(suffix=".pem")  # noqa: SIM115
+    authority.cert_pem.write_to_path(trusted.name)
+    return authority.issue_cert("127.0.0.1"), trusted
 
 
 class Entra(StandIn):
     """Each token is good only at the service whose scope was asked for."""
 
-    def __init__(self, fabric, databricks):
+    def __init__(self, fabric, databricks, certificate=None):
         super().__init__()
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        (certificate or _own_certificate()[0]).configure_cert(context)
+        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        self.origin = self.origin.replace("http:", "https:")
+        self._trust = {} if certificate else {"REQUESTS_CA_BUNDLE": _own_certificate()[1].name}
         self.token_seconds = 3600
         self._audiences = {
             "https://api.fabric.microsoft.com/.default": fabric,
@@ -19,10 +39,14 @@ class Entra(StandIn):
         }
 
     def environment(self):
-        return {"AZURE_AUTHORITY_HOST": self.origin}
+        return {"AZURE_AUTHORITY_HOST": self.origin, **self._trust}
 
     def handle(self, request):
-        form = request.form
+        form, tenant = request.form, f"{self.origin}/{TENANT}"
+        if (request.method, request.path) == ("GET", f"/{TENANT}/v2.0/.well-known/openid-configuration"):
+            endpoints = {"authorization_endpoint": "authorize", "token_endpoint": "token"}
+            addresses = {name: f"{tenant}/oauth2/v2.0/{last}" for name, last in endpoints.items()}
+            return Reply(200, addresses | {"issuer": f"{tenant}/v2.0"})
         if (request.method, request.path) != ("POST", f"/{TENANT}/oauth2/v2.0/token"):
             return _refusal("invalid_request", 90002, "Tenant not found.")
         if form.get("grant_type") != "client_credentials" or form.get("scope") not in self._audiences:
