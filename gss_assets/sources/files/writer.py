@@ -19,7 +19,6 @@ from upath import UPath
 from gss_assets.environment import Environment
 from gss_assets.errors import LoadError
 from gss_assets.settings import current_settings
-from gss_assets.sources.files.arrival import is_local
 from gss_assets.sources.files.grid import cell_name
 from gss_assets.sources.files.numbers import EXCEL_DIGITS
 
@@ -111,7 +110,7 @@ def _cell(sheet: Any, value: Any) -> Any:
 
 
 def _publish(content: bytes, folder: UPath) -> UPath:
-    if not is_local(folder):
+    if folder.protocol not in ("", "file", "local"):
         return _upload(content, folder)
     draft = folder / f".{uuid.uuid4().hex}.tmp"
     try:

@@ -82,13 +82,15 @@ def test_a_half_copied_workbook_is_passed_over_and_later_reported(folder):
         read_source(Environment.from_settings(), SOURCE)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows a paused writer")
-def test_a_text_file_is_picked_as_soon_as_its_writer_closes_it(folder):
+def test_a_text_file_is_passed_over_while_it_grows_and_picked_once_it_rests(folder, monkeypatch):
     (folder / "v1.csv").write_text("a\n1\n")
     with (folder / "v2.csv").open("w") as file:
         print("a\n2", file=file, flush=True)
-        assert latest_version(Environment.from_settings(), SOURCE).name == "v1.csv"
-    assert latest_version(Environment.from_settings(), SOURCE).name == "v2.csv"
+        with monkeypatch.context() as during_the_wait:
+            during_the_wait.setattr("time.sleep", lambda _: print("3", file=file, flush=True))
+            assert latest_version(Environment.from_settings(), SOURCE).name == "v1.csv"
+        # A writer that has only paused looks finished.
+        assert latest_version(Environment.from_settings(), SOURCE).name == "v2.csv"
 
 
 def test_part_files_are_one_table(folder):
