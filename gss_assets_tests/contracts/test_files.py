@@ -26,7 +26,7 @@ def test_a_file_means_the_same_however_it_was_saved(tmp_path, encoding, line_end
         (b"pipelines:\n  load: {engine: local\n  other: 1\n", "a.yml:3: This is not valid YAML"),
         (b"pipelines:\n  load: *nowhere\n", "a.yml:2: This is not valid YAML: found undefined alias"),
         (b"pipelines:\n<<<<<<< HEAD\n  a: {engine: local}\n=======\n", "a.yml:2: The file holds a merge conflict"),
-        ("# ñ\n".encode() + "# ñ\n".encode("cp1252"), "a.yml:2: This line is not in the encoding"),
+        ("# áé\n".encode() + "# ñ\n".encode("cp1252"), "a.yml:2: This line is not in the encoding"),
         (b"# one\n\x1a", "a.yml:2: YAML does not allow the control character U+001A"),
         (b"- pipeline: load\n", "a.yml:1: A contract is a block of keys"),
         (b"datasets: {a: 1}\n", "a.yml:1: `datasets` must be a list"),
@@ -43,6 +43,11 @@ def test_an_unreadable_file_is_named_with_its_line(tmp_path, content, start):
     (tmp_path / "a.yml").write_bytes(content)
     (problem,) = problems_of(tmp_path)
     assert problem.startswith(start)
+
+
+def test_mixed_encodings_that_pass_for_windows_1252_are_warned_of(tmp_path):
+    (tmp_path / "a.yml").write_bytes(ACCENTED.encode() + "# ñ\n".encode("cp1252"))
+    assert "a.yml: The file is not UTF-8, so it was read as Windows-1252" in gss("validate", tmp_path).stderr
 
 
 def test_names_in_an_unreadable_file_are_not_reported_as_unknown_elsewhere(tmp_path):

@@ -1,6 +1,5 @@
 """Reads one YAML file into plain data, keeping each value's line and how it was spelled."""
 
-import codecs
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,16 +8,11 @@ from typing import Any
 import yaml
 
 from gss_assets.contracts.parse.problems import KeyPath, Place, ProblemReport, place_at_line
+from gss_assets.decoding import decode_text
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
 _SCALAR_TAGS = {_TAG + name for name in ("null", "bool", "int", "float", "timestamp")}
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 TIME_OF_DAY = re.compile(r"\d+(:[0-5]?\d)+")
 _DEEPEST = 50
@@ -44,28 +38,18 @@ class _UnreadableYaml(Exception):
 def read_documents(path: Path, report: ProblemReport) -> list[Document] | None:
     """The file's documents, or None when it cannot be read."""
     try:
-        text = _decode(path.read_bytes(), str(path), report)
+        text, assumed = decode_text(path.read_bytes())
+        if assumed:
+            report.warn(Place(str(path)), f"The file is not UTF-8, so it was read as {assumed}. Save it as UTF-8.")
         return [_DocumentBuilder(str(path), report).build(node) for node in _compose(text)]
     except OSError as error:
         report.error(Place(str(path)), f"The file cannot be read ({error.strerror}). Check it and its permissions.")
+    except UnicodeDecodeError as error:
+        place = place_at_line(str(path), error.object.count(b"\n", 0, error.start) + 1)
+        report.error(place, "This line is not in the encoding of the rest of the file. Save the file as UTF-8.")
     except _UnreadableYaml as error:
         report.error(place_at_line(str(path), error.line), str(error))
     return None
-
-
-def _decode(raw: bytes, file: str, report: ProblemReport) -> str:
-    encoding = next((name for mark, name in _BOMS if raw.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in raw[:2]:
-        encoding = "utf-16-le" if raw[0] else "utf-16-be"
-    try:
-        return raw.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-    # Any valid UTF-8 accent beside the invalid one means mixed encodings, which no single guess reads right.
-    if encoding != "utf-8-sig" or not raw.decode(errors="ignore").isascii() or set(raw) & set(b"\x81\x8d\x8f\x90\x9d"):
-        raise _UnreadableYaml(line, "This line is not in the encoding of the rest of the file. Save the file as UTF-8.")
-    report.warn(place_at_line(file, line), "The file is not UTF-8, so it was read as Windows-1252. Save it as UTF-8.")
-    return raw.decode("cp1252")
 
 
 def _compose(text: str) -> list[yaml.Node]:

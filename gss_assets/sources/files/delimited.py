@@ -1,6 +1,5 @@
 """CSV, TSV and other separated text, as a grid."""
 
-import codecs
 import csv
 import io
 import re
@@ -12,20 +11,15 @@ from itertools import islice, zip_longest
 import numpy as np
 import pyarrow as pa
 
+from gss_assets.decoding import decode_text
 from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.errors import UnreadableFile
-from gss_assets.sources.files.grid import Cells, Grid
+from gss_assets.sources.files.grid import Cells, Grid, Positions
 from gss_assets.sources.files.limits import check_cells
 
 # In order of preference: a comma is the likeliest to be part of a value.
 _SEPARATORS = "\t;|,"
 _UNIT_SEPARATOR = "\x1f"
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[ \t;,]*(?=[\r\n])', re.IGNORECASE)
 _FENCED = re.compile(r"\s*```\w*(?=[\r\n])(.*)```\s*", re.DOTALL)
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
@@ -37,7 +31,14 @@ csv.field_size_limit(max(csv.field_size_limit(), 2**30))
 
 
 def read_delimited(name: str, content: bytes, options: ReadOptions) -> Grid:
-    text = _decode(name, content, options.encoding).removeprefix("\ufeff").removesuffix("\x1a")
+    try:
+        text, assumed = decode_text(content, options.encoding)
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise UnreadableFile(
+            f"{name}: line {line} is not {options.encoding or 'utf-8'} text. Save the file as UTF-8, or set `encoding`."
+        ) from error
+    text = text.removesuffix("\x1a")
     if len(_CONTROL.findall(text, 0, 4096)) > 8:
         raise UnreadableFile(f"{name} is not text, a workbook or Parquet. It may be damaged or compressed.")
     if fenced := _FENCED.fullmatch(text):
@@ -49,35 +50,13 @@ def read_delimited(name: str, content: bytes, options: ReadOptions) -> Grid:
     if delimiter in (options.quote, options.escape):
         raise UnreadableFile(f"{name}: {delimiter!r} cannot be the `delimiter` and also the `quote` or `escape`.")
     if len(delimiter) == 1:
-        return _grid(name, _checked_records(name, text, delimiter, options))
-    # The csv module takes one character.
-    records = _checked_records(name, text.replace(delimiter, _UNIT_SEPARATOR), _UNIT_SEPARATOR, options)
-    return _grid(name, ([field.replace(_UNIT_SEPARATOR, delimiter) for field in record] for record in records))
-
-
-def _decode(name: str, content: bytes, stated: str | None) -> str:
-    encoding = next((encoding for mark, encoding in _MARKS if content.startswith(mark)), stated or _guess(content))
-    try:
-        return content.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise UnreadableFile(
-            f"{name}: line {line} is not {encoding} text. Save the file as UTF-8, or set `encoding`."
-        ) from error
-
-
-def _guess(content: bytes) -> str:
-    head = content[:4096]
-    for encoding, high_bytes, low_bytes in (("utf-16-le", head[1::2], head[::2]), ("utf-16-be", head[::2], head[1::2])):
-        if high_bytes.count(0) > len(head) / 8 + 4 * low_bytes.count(0):
-            return encoding
-    if content.isascii():
-        return "utf-8"
-    lenient = content.decode("utf-8", "replace")
-    invalid = lenient.count("\ufffd") - content.count("\ufffd".encode())
-    # UTF-8 with a few damaged bytes is reported; read as Windows-1252, all its accents would be wrong.
-    valid = len(lenient) - len(lenient.encode("ascii", "ignore")) - invalid
-    return "windows-1252" if invalid > valid else "utf-8"
+        records = _checked_records(name, text, delimiter, options)
+    else:
+        # The csv module takes one character.
+        split = _checked_records(name, text.replace(delimiter, _UNIT_SEPARATOR), _UNIT_SEPARATOR, options)
+        records = ([field.replace(_UNIT_SEPARATOR, delimiter) for field in record] for record in split)
+    warnings = [f"it is not UTF-8, so it was read as {assumed}. Check its accents; `encoding` settles it."]
+    return Grid(name, *_read_columns(name, records), warnings=warnings if assumed else ())
 
 
 def _sniff(sample: str, options: ReadOptions) -> str:
@@ -135,7 +114,8 @@ def _checked_records(name: str, text: str, delimiter: str, options: ReadOptions)
         ) from error
 
 
-def _grid(name: str, records: Iterator[list[str]]) -> Grid:
+def _read_columns(name: str, records: Iterator[list[str]]) -> tuple[list[Cells], Positions]:
+    """The columns, and how many fields each record had."""
     counts: list[int] = []
     columns: list[list[pa.Array]] = []
     while batch := list(islice(records, _BATCH_ROWS)):
@@ -145,4 +125,4 @@ def _grid(name: str, records: Iterator[list[str]]) -> Grid:
         for chunks, fields in zip_longest(columns, zip_longest(*batch)):
             chunks.append(pa.array(fields or [None] * len(batch), pa.string()))
         counts += widths
-    return Grid(name, [Cells.of_text(pa.concat_arrays(chunks)) for chunks in columns], np.array(counts, np.intp))
+    return [Cells.of_text(pa.concat_arrays(chunks)) for chunks in columns], np.array(counts, np.intp)

@@ -106,6 +106,7 @@ class Grid:
     field_counts: Positions | None = None
     """For delimited text, how many fields each row had."""
     epoch_1904: bool = False
+    warnings: Sequence[str] = ()
 
     def filled_rows(self) -> Positions:
         return np.flatnonzero(np.logical_or.reduce([cells.filled for cells in self.columns]))

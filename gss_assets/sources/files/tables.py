@@ -43,7 +43,8 @@ def read_grid(grid: Grid, options: ReadOptions) -> Reading:
     if not len(rows):
         raise UnreadableFile(f"{grid.place} is empty: it has no header and no rows. Export it again.")
     schema = declared_schema(options)
-    context = Context(conventions(options.locale), grid.epoch_1904, from_workbook=grid.field_counts is None)
+    from_workbook = grid.field_counts is None
+    context = Context(conventions(options.locale), grid.epoch_1904, from_workbook, list(grid.warnings))
     header = find_header(grid, rows, options, schema)
     wanted = _declared(grid, header, schema) if schema else None
     if wanted and header.names:
