@@ -5,7 +5,7 @@ from pathlib import Path
 from benchmarks.estates import fill
 from benchmarks.measuring import Figures, ours, peer
 from benchmarks.report import at_least, at_most, same, show
-from gss_assets.metadata.additions import ADDED_INDEXES
+from gss_assets.metadata.migrations import MIGRATIONS
 from gss_assets.metadata.store import postgres_store
 from gss_assets_tests.support.postgres import Server, sql
 
@@ -30,8 +30,8 @@ def plan(server: Server, _folder: Path) -> None:
     """The JSON plan of a group: the call alone, best of three."""
     url = _estate(server, 1000, 100)
     usual = show("gss-assets, 1,000 nodes, 100 tasks each", ours("plan", "gss_assets", url))
-    for index in ADDED_INDEXES:
-        sql(url, f"DROP INDEX metadata.{index.name}")
+    for name, *_ in (index for migration in MIGRATIONS for index in migration.indexes):
+        sql(url, f"DROP INDEX metadata.{name}")
     sql(url, "CREATE INDEX ON metadata.task_run (dataset); ANALYZE")
     old = show("gss-bi-udfs 4.2.1, with an index", peer("plan", "gss_spark_flow", url))
     same(usual.said["plan"], old.said["plan"])

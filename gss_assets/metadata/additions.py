@@ -1,9 +1,9 @@
-"""The tables and indexes that gss-assets adds. docs/metadata.md says what each holds."""
+"""The tables that gss-assets adds. A change here needs a migration; docs/metadata.md says what each holds."""
 
-from sqlalchemy import Boolean, Column, Index, Integer, Table, func
+from sqlalchemy import Boolean, Column, Integer, Table, func
 
 from gss_assets.metadata.columns import UtcTimestamp
-from gss_assets.metadata.tables import catalog, error_log, keys, run, switch_and_dates, task_run, texts
+from gss_assets.metadata.tables import catalog, keys, run, switch_and_dates, task_run, texts
 
 connection = Table("gss_connection", catalog, *keys("connection_key"), *texts("spec_json"), *switch_and_dates())
 pipeline = Table("gss_pipeline", catalog, *keys("pipeline_name"), *texts("options_json"))
@@ -76,17 +76,8 @@ remote_run = Table(
     Column("settled_ts", UtcTimestamp),
 )
 
+# Migration 2 indexes these very expressions.
 task_moment = func.coalesce(task_run.c.end_ts, task_run.c.start_ts)
 run_moment = func.coalesce(run.c.end_ts, run.c.start_ts)
-_is_running = task_run.c.status == "RUNNING"
 
 ADDED_TABLES = tuple(table for table in catalog.tables.values() if table.name.startswith("gss_"))
-ADDED_INDEXES = (
-    Index("gss_task_run_by_dataset", task_run.c.dataset, task_moment),
-    Index("gss_task_run_by_moment", task_moment),
-    Index("gss_task_run_by_run", task_run.c.run_id),
-    Index("gss_task_run_running", task_run.c.dataset, postgresql_where=_is_running, sqlite_where=_is_running),
-    Index("gss_run_by_pipeline", run.c.pipeline_name, run_moment),
-    Index("gss_error_log_by_run", error_log.c.run_id),
-    Index("gss_remote_run_by_node", remote_run.c.dataset, remote_run.c.pipeline_name),
-)

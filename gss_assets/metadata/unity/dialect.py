@@ -60,10 +60,13 @@ class _Definitions(compiler.DDLCompiler):
         place = f" {keyword} {_escaped(location(root))}" if root else ""
         return f"CREATE SCHEMA IF NOT EXISTS {self.preparer.quote_schema(create.element)}{place}"
 
+    def get_column_specification(self, column: Column[Any], **options: Any) -> str:
+        kind = column.type.compile(self.dialect)
+        return f"{quoted(column.name)} {_TYPES.get(kind, kind)}"
+
     def visit_create_table(self, create: CreateTable, **options: Any) -> str:
         table: Table = create.element
-        kinds = {column: column.type.compile(self.dialect) for column in table.columns}
-        columns = ", ".join(f"{quoted(column.name)} {_TYPES.get(kind, kind)}" for column, kind in kinds.items())
+        columns = ", ".join(map(self.get_column_specification, table.columns))
         root = self.dialect.external_location
         place = " LOCATION " + _escaped(location(f"{root.rstrip('/')}/{table.name}")) if root else ""
         properties = f"{_PROPERTIES}, {_ONE_WINNER}" if table.name.startswith("gss_") else _PROPERTIES
