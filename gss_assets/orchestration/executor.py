@@ -1,13 +1,16 @@
 """An executor that runs each step on a thread: a step costs milliseconds, and one that waits costs no process."""
 
+from __future__ import annotations
+
 import contextvars
+import os
 import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
@@ -15,7 +18,10 @@ from gss_assets.environment import Environment
 from gss_assets.operations.process import prepare_process
 from gss_assets.orchestration import internals, tags
 from gss_assets.orchestration.cancellation import StepControl, current_step
-from gss_assets.orchestration.internals import OrchestrationContext, Plan, Progress, RunContext, Step, StepContext
+from gss_assets.orchestration.rehearsal import obstacle_to_threads
+
+if TYPE_CHECKING:
+    from gss_assets.orchestration.internals import OrchestrationContext, Plan, Progress, RunContext, Step
 from gss_assets.orchestration.run_cleanup import close_execution
 from gss_assets.settings import current_settings
 
@@ -31,18 +37,27 @@ class _Finished:
 
 
 class ThreadExecutor(dg.Executor):
-    def __init__(self, max_concurrent: int, max_local: int) -> None:
+    """Runs steps on threads, or hands the run to `stock` on a Dagster where that does not work."""
+
+    def __init__(self, stock: dg.Executor, max_concurrent: int, max_local: int) -> None:
+        self._stock = stock
         self._max_concurrent = max(max_concurrent, 1)
         self._max_local = max(max_local, 1)
 
     @property
-    def retries(self) -> internals.RetryMode:
-        return internals.RetryMode.ENABLED
+    def retries(self) -> Any:
+        return self._stock.retries
 
     def execute(self, plan_context: OrchestrationContext, execution_plan: Plan) -> Iterator[dg.DagsterEvent]:
         prepare_process()
-        internals.reuse_event_log_engines(plan_context.instance)
-        return internals.with_resources(plan_context, execution_plan, self._run)
+        instance, run = plan_context.instance, plan_context.dagster_run
+        internals.reuse_event_log_engines(instance)
+        if obstacle := obstacle_to_threads(instance):
+            plan_context.log.warning(internals.warn_of_change(obstacle, "steps run on its in_process executor"))
+            yield from self._stock.execute(plan_context, execution_plan)
+        else:
+            yield instance.report_engine_event(f"Running steps on threads (pid: {os.getpid()}).", run)
+            yield from internals.with_resources(plan_context, execution_plan, self._run)
 
     def _run(self, context: RunContext, plan: Plan) -> Iterator[dg.DagsterEvent]:
         from_terminal = tags.FROM_TERMINAL in context.dagster_run.tags
@@ -60,7 +75,7 @@ class ThreadExecutor(dg.Executor):
             if steps.cancelled and from_terminal:
                 # Dagster reads an interrupt that nobody announced as a crash.
                 context.instance.report_run_canceling(context.dagster_run)
-            if any(internals.JUDGES_PARENTS_TAG in (step.tags or {}) for step in plan.steps):
+            if any(tags.ENGINE in (step.tags or {}) for step in plan.steps):
                 close_execution(Environment.from_settings().store, context.run_id, cancelled=steps.cancelled)
             if steps.cancelled:
                 raise dg.DagsterExecutionInterruptedError
@@ -77,7 +92,7 @@ class _Steps:
         self.cancelled = False
 
     def run(self) -> Iterator[dg.DagsterEvent]:
-        while not self._progress.is_complete:
+        while self._progress.has_work():
             if self._progress.check_for_interrupts():
                 yield from self._cancel()
                 return
@@ -89,11 +104,11 @@ class _Steps:
 
     def _start(self, step: Step) -> None:
         control = self._running[step.key] = StepControl(self.stop)
-        step_context = self._context.for_step(step, self._progress.get_known_state())
+        step_context = self._progress.context_of(self._context, step)
         work = contextvars.copy_context().run
         threading.Thread(target=work, args=(self._work, step_context, control), name=step.key, daemon=True).start()
 
-    def _work(self, step: StepContext, control: StepControl) -> None:
+    def _work(self, step: dg.StepExecutionContext, control: StepControl) -> None:
         current_step.set(control)
         events = []
         try:
@@ -153,7 +168,10 @@ def _ranks(job: dg.JobDefinition) -> Callable[[Step], float]:
 def thread_executor(context: dg.InitExecutorContext) -> dg.Executor:
     """Runs each step on a thread of the run's process."""
     config: Mapping[str, Any] = context.executor_config
+    stock: Any = dg.in_process_executor
+    stock_context = dg.InitExecutorContext(context.job, stock, {"retries": {"enabled": {}}}, context.instance)
     return ThreadExecutor(
+        stock.executor_creation_fn(stock_context),
         config.get("max_concurrent", current_settings().max_steps),
         config.get("max_local", current_settings().max_local_steps),
     )

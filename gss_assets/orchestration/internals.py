@@ -1,47 +1,48 @@
-"""Every private Dagster name that gss-assets uses. The orchestration tests cover each assumption made here."""
+"""Every private Dagster name that gss-assets uses, and what happens instead on a Dagster that has changed one."""
 
-import os
+from __future__ import annotations
+
+import inspect
+import logging
+import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
+from uuid import uuid4
 
 import dagster as dg
 import sqlalchemy as sa
-from dagster._core.definitions.definitions_load_context import DefinitionsLoadContext, DefinitionsLoadType
-from dagster._core.definitions.job_base import IJob, InMemoryJob
-from dagster._core.definitions.reconstruct import ReconstructableJob, ReconstructableRepository
-from dagster._core.definitions.repository_definition import SINGLETON_REPOSITORY_NAME
-from dagster._core.events import EngineEventData, StepMaterializationData
-from dagster._core.execution.api import ExecuteRunWithPlanIterable, execute_run_iterator
-from dagster._core.execution.compute_logs import create_compute_log_file_key
-from dagster._core.execution.context.system import PlanExecutionContext as RunContext
-from dagster._core.execution.context.system import PlanOrchestrationContext as OrchestrationContext
-from dagster._core.execution.context.system import StepExecutionContext as StepContext
-from dagster._core.execution.context_creation_job import PlanExecutionContextManager
-from dagster._core.execution.plan.active import ActiveExecution
-from dagster._core.execution.plan.execute_plan import _trigger_hook, dagster_event_sequence_for_step
-from dagster._core.execution.plan.instance_concurrency_context import InstanceConcurrencyContext
-from dagster._core.execution.plan.plan import ExecutionPlan as Plan
-from dagster._core.execution.plan.step import ExecutionStep as Step
-from dagster._core.execution.retries import RetryMode
-from dagster._core.instance.utils import RUNLESS_JOB_NAME, RUNLESS_RUN_ID
-from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobOrigin, RemoteRepositoryOrigin
-from dagster._core.storage.event_log.sqlite.sqlite_event_log import SqliteEventLogStorage
-from dagster._utils.interrupts import capture_interrupts
-from dagster_shared.check import CheckError
 
-__all__ = [
-    "CheckError",
-    "OrchestrationContext",
-    "Plan",
-    "RetryMode",
-    "RunContext",
-    "Step",
-    "StepContext",
-]
+if TYPE_CHECKING:
+    from dagster._core.execution.context.system import PlanExecutionContext, PlanOrchestrationContext
+    from dagster._core.execution.plan.plan import ExecutionPlan
+    from dagster._core.execution.plan.step import ExecutionStep
 
+    RunContext = PlanExecutionContext
+    OrchestrationContext = PlanOrchestrationContext
+    Plan = ExecutionPlan
+    Step = ExecutionStep
+
+# What the thread executor needs. Other private names are imported where they are used, so each can fail alone.
+MISSING_IMPORT = None
+try:
+    from dagster._core.execution.api import ExecuteRunWithPlanIterable
+    from dagster._core.execution.context_creation_job import PlanExecutionContextManager
+    from dagster._core.execution.plan.active import ActiveExecution
+    from dagster._core.execution.plan.execute_plan import _trigger_hook, dagster_event_sequence_for_step
+    from dagster._core.execution.plan.instance_concurrency_context import InstanceConcurrencyContext
+except ImportError as error:
+    MISSING_IMPORT, ActiveExecution = str(error), object  # type: ignore[misc, assignment]
+try:
+    from dagster_shared.check import CheckError as CheckError
+except ImportError:
+    CheckError = Exception  # type: ignore[misc, assignment]
+
+# The versions on which the orchestration tests have passed.
+TESTED_VERSIONS = {"1.13.27", "1.13.35"}
 # The module, and so the name that Dagster gives its code location.
 LOCATION = "gss_assets.definitions"
 # On an Output: let the children run, but record no materialization.
@@ -50,22 +51,53 @@ NOT_A_MATERIALIZATION = {"__source_asset_observation__": True}
 JUDGES_PARENTS_TAG = "gss/judges_parents"
 
 
+def warn_of_change(cause: object, consequence: str) -> str:
+    """Say on stderr that a private part of Dagster has changed. Returns the message."""
+    message = f"gss-assets does not fully support Dagster {dg.__version__} ({cause}), so {consequence}."
+    logging.getLogger(__name__).warning("%s Upgrade gss-assets, or go back to an earlier Dagster.", message)
+    return message
+
+
+@contextmanager
+def _unless_changed(consequence: str) -> Iterator[None]:
+    """Leave the block with a warning if a private name in it is gone or takes other arguments."""
+    try:
+        yield
+    except (ImportError, AttributeError, TypeError) as error:
+        warn_of_change(error, consequence)
+
+
 class Progress(ActiveExecution):
     """Dagster's record of which steps may start, taught about steps that judge their own parents."""
 
-    def _update(self) -> None:
-        if broken := self._failed | self._abandoned:
-            for key, parents in self._pending.items():
-                if not parents.isdisjoint(broken) and JUDGES_PARENTS_TAG in self.get_step_by_key(key).tags:
-                    self._pending[key] = parents - broken
-        super()._update()
+    def __init__(self, pools: InstanceConcurrencyContext, *arguments: Any) -> None:
+        super().__init__(*arguments, instance_concurrency_context=pools)  # type: ignore[misc]
+        self._pools = pools
+        self._spared: Counter[str] = Counter()
+
+    def get_steps_to_abandon(self) -> Sequence[Step]:
+        doomed = super().get_steps_to_abandon()
+        for step in doomed:
+            if JUDGES_PARENTS_TAG in step.tags:
+                # A retry that is due rejoins the queue, in order and within the limits, whatever its parents did.
+                self.mark_up_for_retry(step.key, at_time=time.time())
+                self._spared[step.key] += 1
+        return [step for step in doomed if JUDGES_PARENTS_TAG not in step.tags]
+
+    def context_of(self, run: RunContext, step: Step) -> dg.StepExecutionContext:
+        """The context in which to run a step. Being spared does not count among its retries."""
+        known = self.get_known_state()
+        attempts = Counter(known.previous_retry_attempts) - self._spared
+        return run.for_step(step, known._replace(previous_retry_attempts=attempts))
+
+    def has_work(self) -> bool:
+        complete: Any = self.is_complete  # a property in Dagster 1.13.27, a method in 1.13.35
+        return not (complete() if callable(complete) else complete)
 
     def give_up(self, step_key: str) -> None:
-        """Stop waiting for a step, and free its place in any pool."""
-        if step_key in self._in_flight:
-            self.mark_unknown_state(step_key)
-        if self._instance_concurrency_context:
-            self._instance_concurrency_context.free_step(step_key)
+        """Stop waiting for a running step, and free its place in any pool."""
+        self.mark_unknown_state(step_key)
+        self._pools.free_step(step_key)
 
 
 @contextmanager
@@ -74,7 +106,7 @@ def track(
 ) -> Iterator[Progress]:
     with (
         InstanceConcurrencyContext(context.instance, context.dagster_run) as pools,
-        Progress(plan, RetryMode.ENABLED, rank, limit, tag_limits, pools) as progress,
+        Progress(pools, plan, context.retry_mode, rank, limit, tag_limits) as progress,
     ):
         yield progress
 
@@ -83,12 +115,9 @@ def with_resources(
     context: OrchestrationContext, plan: Plan, loop: Callable[[RunContext, Plan], Iterator[dg.DagsterEvent]]
 ) -> Iterator[dg.DagsterEvent]:
     """Run `loop` with the job's resources set up once, for all its steps."""
-    yield dg.DagsterEvent.engine_event(
-        context, "Running steps on threads.", EngineEventData.in_process(os.getpid(), plan.step_keys_to_execute)
-    )
     manager = PlanExecutionContextManager(
         job=context.job,
-        retry_mode=RetryMode.ENABLED,
+        retry_mode=context.retry_mode,
         execution_plan=plan,
         run_config=context.run_config,
         dagster_run=context.dagster_run,
@@ -107,24 +136,24 @@ def with_resources(
 def captured_output(context: RunContext, plan: Plan) -> Iterator[dg.DagsterEvent]:
     """Send the process's stdout and stderr to the run's page. Gives the event that links them."""
     logs = context.instance.compute_log_manager
-    log_key = logs.build_log_key_for_run(context.run_id, create_compute_log_file_key())
+    log_key = logs.build_log_key_for_run(context.run_id, uuid4().hex[:8])
     with logs.capture_logs(log_key) as captured:
         yield dg.DagsterEvent.capture_logs(context, list(plan.step_keys_to_execute), log_key, captured)
 
 
 def reuse_event_log_engines(instance: dg.DagsterInstance) -> None:
-    """Dagster's SQLite event log builds a SQLAlchemy engine, and compiles its statement anew, for every event.
+    """Keep the SQLite event log from building an engine for every event, which costs a fifth of an idle asset's time.
 
     Connections still close after each one, because that is what wakes the UI's live view of a run.
     """
-    storage = instance.event_log_storage
-    if type(storage) is not SqliteEventLogStorage:
+    storage: Any = instance.event_log_storage
+    if type(storage).__name__ != "SqliteEventLogStorage" or dg.__version__ not in TESTED_VERSIONS:
         return
 
     @lru_cache(maxsize=8)
     def engine_of(shard: str) -> sa.Engine:
-        with SqliteEventLogStorage._connect(storage, shard) as first:
-            return first.engine
+        with type(storage)._connect(storage, shard) as first:
+            return cast("sa.Engine", first.engine)
 
     @contextmanager
     def connect(shard: str) -> Iterator[sa.Connection]:
@@ -132,10 +161,10 @@ def reuse_event_log_engines(instance: dg.DagsterInstance) -> None:
         with storage._db_lock, engine.begin() as connection:
             yield connection
 
-    storage._connect = connect  # type: ignore[method-assign]
+    storage._connect = connect
 
 
-def step_events(step: StepContext) -> Iterator[dg.DagsterEvent]:
+def step_events(step: dg.StepExecutionContext) -> Iterator[dg.DagsterEvent]:
     """Run one step and then its hooks."""
     seen = []
     for event in dagster_event_sequence_for_step(step):
@@ -146,9 +175,10 @@ def step_events(step: StepContext) -> Iterator[dg.DagsterEvent]:
 
 def report_checks(context: dg.AssetExecutionContext, results: Iterable[dg.AssetCheckResult]) -> None:
     """For results that cannot be yielded, because the step is about to fail inside its IO manager."""
-    step = context.get_step_execution_context()
-    for result in results:
-        dg.DagsterEvent.asset_check_evaluation(step, result.to_asset_check_evaluation(step))
+    with _unless_changed("the checks of a failed load show only in its error"):
+        step = context.get_step_execution_context()
+        for result in results:
+            dg.DagsterEvent.asset_check_evaluation(step, result.to_asset_check_evaluation(step))
 
 
 def withhold_materialization(context: dg.OutputContext) -> None:
@@ -162,48 +192,54 @@ def planned_steps(context: dg.AssetExecutionContext) -> Sequence[str]:
 
 
 def stream_run(
-    job: dg.JobDefinition | ReconstructableJob,
+    job: dg.JobDefinition,
     instance: dg.DagsterInstance,
     run_config: Mapping[str, Any],
     tags: Mapping[str, str],
     selection: frozenset[dg.AssetKey] | None,
 ) -> tuple[str, Iterator[dg.DagsterEvent]]:
     """Like `execute_job`, but events come as they happen, and the job need not be importable."""
-    whole: IJob = job if isinstance(job, ReconstructableJob) else InMemoryJob(job)
-    load_data = None
-    if isinstance(whole, ReconstructableJob):
-        load_data = whole.get_repository_definition().repository_load_data  # type: ignore[union-attr]
-        whole = whole.with_repository_load_data(load_data)
     reuse_event_log_engines(instance)
-    # Without an origin, the UI could show the run but not re-execute it.
-    repository = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin(LOCATION), SINGLETON_REPOSITORY_NAME)
-    run = instance.create_run_for_job(
-        whole.get_definition(),
-        remote_job_origin=RemoteJobOrigin(repository, whole.get_definition().name),
-        run_config=run_config,
-        tags=tags,
-        asset_selection=selection,
-        job_code_origin=whole.get_python_origin() if isinstance(whole, ReconstructableJob) else None,
-        repository_load_data=load_data,
-    )
+    run_id = str(uuid4())
+    options: dict[str, Any] = {"run_id": run_id, "run_config": run_config, "tags": tags, "asset_selection": selection}
 
-    def events() -> Iterator[dg.DagsterEvent]:
+    def streamed() -> Iterator[dg.DagsterEvent]:
         with capture_interrupts():
             yield from execute_run_iterator(whole, run, instance)
 
-    return run.run_id, events()
+    def at_the_end() -> Iterator[dg.DagsterEvent]:
+        yield from job.execute_in_process(instance=instance, raise_on_error=False, **options).all_events
 
+    with _unless_changed("steps run one after another and are reported at the end"):
+        from dagster._core.definitions.job_base import InMemoryJob
+        from dagster._core.definitions.reconstruct import ReconstructableRepository
+        from dagster._core.execution.api import execute_run_iterator
+        from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobOrigin, RemoteRepositoryOrigin
+        from dagster._utils.interrupts import capture_interrupts
 
-def importable_job(job_name: str) -> ReconstructableJob:
-    return ReconstructableRepository.for_module(LOCATION, "defs").get_reconstructable_job(job_name)
+        whole: Any = InMemoryJob(job)
+        inspect.signature(execute_run_iterator).bind(whole, None, instance)  # while there is no run to leave behind
+        # Without an origin, the UI could show the run but not re-execute it.
+        repository = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin(LOCATION), "__repository__")
+        origin: dict[str, Any] = {"remote_job_origin": RemoteJobOrigin(repository, job.name)}
+        if job.executor_def is dg.multiprocess_executor:
+            whole = ReconstructableRepository.for_module(LOCATION, "defs").get_reconstructable_job(job.name)
+            load_data = whole.get_repository_definition().repository_load_data
+            whole = whole.with_repository_load_data(load_data)
+            origin |= {"job_code_origin": whole.get_python_origin(), "repository_load_data": load_data}
+        run = instance.create_run_for_job(whole.get_definition(), **options, **origin)
+        return run_id, streamed()
+    return run_id, at_the_end()
 
 
 def report_past_materialization(instance: dg.DagsterInstance, event: dg.AssetMaterialization, when: datetime) -> None:
-    """The public way stamps it with the present, which would make an old load look fresh."""
-    kind = dg.DagsterEventType.ASSET_MATERIALIZATION.value
-    runless = dg.DagsterEvent(kind, RUNLESS_JOB_NAME, event_specific_data=StepMaterializationData(event))
-    entry = dg.EventLogEntry(None, "DEBUG", "", RUNLESS_RUN_ID, when.timestamp(), None, RUNLESS_JOB_NAME, runless)
-    instance.handle_new_event(entry)
+    """Record a load as of `when`. The public way stamps it with the present, which would make it look fresh."""
+    with _unless_changed("loads made outside Dagster are not shown in it"):
+        from dagster._core.events import StepMaterializationData
+
+        # An event outside any run has an empty job name and run id.
+        runless = dg.DagsterEvent("ASSET_MATERIALIZATION", "", event_specific_data=StepMaterializationData(event))
+        instance.handle_new_event(dg.EventLogEntry(None, "DEBUG", "", "", when.timestamp(), None, "", runless))
 
 
 def pinned(key: str, read: Callable[[], str]) -> str:
@@ -211,14 +247,20 @@ def pinned(key: str, read: Callable[[], str]) -> str:
 
     StateBackedComponent does the same, but fails when its module is imported by anything but Dagster's own loader.
     """
-    loading = DefinitionsLoadContext.get()
-    carried = loading.reconstruction_metadata if loading.load_type == DefinitionsLoadType.RECONSTRUCTION else {}
-    state = str(carried[key]) if key in carried else read()
-    loading.add_to_pending_reconstruction_metadata(key, state)
-    return state
+    with _unless_changed("each process of a run reads the metadata anew"):
+        from dagster._core.definitions.definitions_load_context import DefinitionsLoadContext, DefinitionsLoadType
+
+        loading = DefinitionsLoadContext.get()
+        carried = loading.reconstruction_metadata if loading.load_type == DefinitionsLoadType.RECONSTRUCTION else {}
+        state = str(carried[key]) if key in carried else read()
+        loading.add_to_pending_reconstruction_metadata(key, state)
+        return state
+    return read()
 
 
 def run_of(context: dg.InputContext | dg.OutputContext) -> tuple[dg.DagsterInstance, dg.DagsterRun] | None:
     """The run in which an IO manager was called; None outside one, as in `load_asset_value`."""
-    step = context._step_context
-    return (step.instance, step.dagster_run) if step else None
+    try:
+        return context.step_context.instance, context.step_context.dagster_run
+    except dg.DagsterInvariantViolationError:
+        return None

@@ -13,7 +13,6 @@ from gss_assets.model.request import LoadRequest
 from gss_assets.operations.selection import RunSelection
 from gss_assets.orchestration import internals, tags
 from gss_assets.orchestration.deployment import Deployment
-from gss_assets.orchestration.executor import configured_executor
 from gss_assets.orchestration.instance import open_instance
 from gss_assets.orchestration.location import default_resources, definitions_of
 from gss_assets.orchestration.run_cleanup import close_ledger_and_alert
@@ -27,10 +26,7 @@ _STAGES = {"STEP_START": "started", "STEP_RESTARTED": "started", "STEP_SUCCESS":
 
 def run_group(deployment: Deployment, group: str, selection: RunSelection, listener: Listener) -> dg.DagsterRun:
     name, request = deployment.job_names[group], selection.request
-    if configured_executor() is dg.multiprocess_executor:
-        job: Any = internals.importable_job(name)
-    else:
-        job = definitions_of(deployment).resolve_job_def(name)
+    job = definitions_of(deployment).resolve_job_def(name)
     window = request.window
     config = run_config(
         snapshot_date=request.snapshot_date.isoformat(),

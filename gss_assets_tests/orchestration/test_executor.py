@@ -8,9 +8,11 @@ import threading
 import dagster as dg
 from dagster._core.definitions.definitions_load_context import DefinitionsLoadContext
 
+from gss_assets.orchestration import internals, tags
 from gss_assets.orchestration.cancellation import stop_event
 from gss_assets.orchestration.executor import thread_executor
 from gss_assets.orchestration.location import build_definitions
+from gss_assets.orchestration.rehearsal import obstacle_to_threads
 from gss_assets_tests.support.dagster_runs import launch
 from gss_assets_tests.support.needs import CHECKOUT
 from gss_assets_tests.support.toy import apply_toy, calls, query, steer
@@ -54,6 +56,29 @@ def test_hand_written_steps_retry_fire_hooks_and_stop_their_children(instance):
     assert heard == ["tried", "tried", "tried", "hook"]
 
 
+def test_a_step_that_judges_its_failed_parent_keeps_its_turn_and_all_its_retries(instance):
+    tried = []
+
+    def step(name, priority, *, judges=False, fails=False, **options):
+        def body(context):
+            tried.append((name, context.retry_number))
+            if fails:
+                raise ValueError
+
+        op_tags = {tags.PRIORITY: priority} | ({internals.JUDGES_PARENTS_TAG: "true"} if judges else {})
+        return dg.asset(name=name, op_tags=op_tags, **options)(body)
+
+    job = job_of(
+        step("parent", 4, fails=True),
+        step("before", 3),
+        step("stopped", 3, deps=["parent"]),
+        step("judge", 2, judges=True, fails=True, deps=["stopped"], retry_policy=dg.RetryPolicy(max_retries=1)),
+        step("after", 1),
+    )
+    assert launch(instance, job, {"execution": {"config": {"max_concurrent": 1}}})[0].is_failure
+    assert tried == [("parent", 0), ("before", 0), ("judge", 0), ("judge", 1), ("after", 0)]
+
+
 def test_a_cancelled_run_stops_its_steps_and_frees_its_pool_slot(instance):
     started = []
 
@@ -95,6 +120,11 @@ def test_re_execution_from_failure_redoes_only_the_failed_steps_for_the_same_dat
         assert second.success
     assert calls()[2:] == ["bad", "child"]
     assert query("SELECT day FROM bronze.child") == ["2026-03-01"]
+
+
+def test_the_rehearsal_passes_on_the_installed_dagster(instance, monkeypatch):
+    monkeypatch.setattr(internals, "TESTED_VERSIONS", set())
+    assert obstacle_to_threads(instance) is None
 
 
 def test_private_dagster_names_stay_in_one_module():
