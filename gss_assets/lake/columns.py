@@ -7,7 +7,6 @@ import pyarrow as pa
 
 from gss_assets.errors import LoadError, did_you_mean
 from gss_assets.lake.values import TIMESTAMP, in_zone
-from gss_assets.model.load import WriteSpec
 
 ANY_TYPE = {b"gss_any_type": b""}
 """Marks a field that has only nulls, and whose type is a guess."""
@@ -64,9 +63,22 @@ def describe(schema: pa.Schema) -> tuple[tuple[str, str], ...]:
     return tuple((field.name, spell_type(field.type)) for field in schema)
 
 
-def fit_schema(incoming: pa.Schema, stored: pa.Schema | None, write: WriteSpec, table: str) -> pa.Schema:
+def widened(schema: pa.Schema, fields: Iterable[pa.Field]) -> pa.Schema:
+    """The schema, followed by those of the fields that it lacks."""
+    names = set(schema.names)
+    return pa.schema([*schema, *(field for field in fields if field.name not in names)])
+
+
+def fit_schema(
+    incoming: pa.Schema,
+    stored: pa.Schema | None = None,
+    table: str = "",
+    on_schema_change: str = "add",
+    *,
+    replaces_table: bool = False,
+) -> pa.Schema:
     """The incoming columns, in their order, under the names and types that they will have in the table."""
-    if write.on_schema_change == "replace":
+    if replaces_table and on_schema_change == "replace":
         stored = None
     existing = {field.name.casefold(): field for field in stored or ()}
     fields, problems = [], []
@@ -74,16 +86,16 @@ def fit_schema(incoming: pa.Schema, stored: pa.Schema | None, write: WriteSpec, 
         kind, known = _portable(field.type, name), existing.get(name.casefold())
         if known is None:
             fields.append(pa.field(name, pa.string() if pa.types.is_null(kind) else kind))
-            if stored is not None and write.on_schema_change == "fail":
+            if stored is not None and on_schema_change == "fail":
                 problems.append(f"column {name} is new, and on_schema_change is `fail`")
-        elif write.mode == "overwrite" and _is_exact(kind) and _holds(kind, known.type):
+        elif replaces_table and _is_exact(kind) and _holds(kind, known.type):
             fields.append(pa.field(known.name, kind))
         elif _may_fit(kind, known.type) or field.metadata == ANY_TYPE:
             fields.append(known)
         else:
             problems.append(f"column {name} is {spell_type(known.type)} there and {spell_type(kind)} in this load")
     if problems:
-        remedy = "set `on_schema_change: replace`" if write.mode == "overwrite" else "load into a new target"
+        remedy = "set `on_schema_change: replace`" if replaces_table else "load into a new target"
         raise LoadError(f"{table} was left as it was: {'; '.join(problems)}. Cast or drop it in a query, or {remedy}.")
     return pa.schema(fields)
 

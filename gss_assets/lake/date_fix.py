@@ -7,13 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gss_assets.errors import LoadError, did_you_mean
+from gss_assets.lake.side_tables import AUDIT_SCHEMA
 from gss_assets.lake.values import FIRST_GREGORIAN_DAY, FIRST_SAFE_TIMESTAMP_DAY
 from gss_assets.model.columns import name_key
 from gss_assets.model.files import DateFix
 
-AUDIT_SCHEMA = pa.schema(
-    [(name, pa.string()) for name in ("column_name", "original_value", "row_identifier", "action")]
-)
 _RUNBOOK = "See runbook DATE-FIX-01."
 _IDENTIFYING_COLUMNS = 3
 _VALUES_SHOWN = 5

@@ -2,10 +2,9 @@
 
 import json
 import re
-import threading
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,9 +12,10 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
+from gss_assets.cancel_watch import interrupt_on_cancel
 from gss_assets.errors import LoadError
 from gss_assets.lake.failures import disk_full, is_disk_full
-from gss_assets.lake.spool import SPILL_PREFIX, staging_folder
+from gss_assets.lake.staging_folder import SPILL_PREFIX, staging_folder
 from gss_assets.lake.tables import LakeTable
 from gss_assets.lake.values import BATCH_ROWS
 from gss_assets.model.names import SNAPSHOT_COLUMN
@@ -26,8 +26,6 @@ from gss_assets.storage import explain
 
 if TYPE_CHECKING:
     import duckdb
-
-_CANCEL_POLL_SECONDS = 0.2
 
 
 class _Rescannable:
@@ -47,7 +45,7 @@ class DuckSession:
         self._check_cancelled = check_cancelled
         self._waiting: list[Callable[[], object]] = []
         self._scanned: dict[str, str] = {}
-        self._closed = threading.Event()
+        self._opened = ExitStack()
 
     def register(self, name: str, read: Callable[[], pa.RecordBatchReader]) -> None:
         self._waiting.append(lambda: self._connection.register(name, _Rescannable(read)))
@@ -113,9 +111,7 @@ class DuckSession:
         return list(dict.fromkeys(names))
 
     def close(self) -> None:
-        self._closed.set()
-        if "_connection" in self.__dict__:
-            self._connection.close()
+        self._opened.close()
 
     @cached_property
     def _connection(self) -> "duckdb.DuckDBPyConnection":
@@ -128,22 +124,10 @@ class DuckSession:
             "memory_limit": f"{current_settings().sql_memory_mb:.0f}MB",
             "temp_directory": f"{staging_folder()}/{SPILL_PREFIX}{uuid.uuid4().hex}",
         }
-        connection = duckdb.connect(config=config)
+        connection = self._opened.enter_context(duckdb.connect(config=config))
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        threading.Thread(target=self._interrupt_on_cancel, args=(connection,), daemon=True).start()
+        self._opened.enter_context(interrupt_on_cancel(self._check_cancelled, lambda _: connection.interrupt()))
         return connection
-
-    def _interrupt_on_cancel(self, connection: "duckdb.DuckDBPyConnection") -> None:
-        import duckdb
-
-        while not self._closed.wait(_CANCEL_POLL_SECONDS):
-            try:
-                self._check_cancelled()
-            except LoadError:
-                try:
-                    connection.interrupt()
-                except duckdb.ConnectionException:
-                    return
 
     def _one_query(self, query: str) -> "duckdb.Statement":
         statements = self._connection.extract_statements(query)

@@ -1,7 +1,7 @@
-"""What the rules of writing need from an engine, and what they give back.
+"""What the rules of writing need from a backend, and what they give back.
 
-The rules (changes, keyed, quality, side_tables) are SQL in DuckDB's dialect, kept to what sqlglot translates
-faithfully, so every engine that offers a `Session` gets the same rows.
+The rules (changes, modes, quality, side_tables) are SQL in DuckDB's dialect, kept to what sqlglot translates
+faithfully, so every backend that offers a `Session` gets the same rows.
 """
 
 from collections.abc import Iterable
@@ -11,9 +11,12 @@ from typing import Any, Literal, Protocol
 
 import pyarrow as pa
 
+from gss_assets.lake.columns import widened
 from gss_assets.lake.tables import LakeTable
 from gss_assets.model.checks import Check, CheckResult
+from gss_assets.model.files import DateFix
 from gss_assets.model.load import WriteSpec
+from gss_assets.model.names import SNAPSHOT_COLUMN
 from gss_assets.model.outcome import Counts
 from gss_assets.model.request import Window
 from gss_assets.sql.quoting import literal, quote
@@ -39,6 +42,8 @@ class Session(Protocol):
 
 @dataclass(frozen=True)
 class WritePlan:
+    """Where and how one load is written."""
+
     target: str
     write: WriteSpec
     snapshot_date: date
@@ -51,10 +56,16 @@ class WritePlan:
     checks: tuple[Check, ...] = ()
     dialect: str = "duckdb"
     """Of the checks' SQL."""
+    date_fix: DateFix | None = None
     dataset: str | None = None
     run_id: str | None = None
     scope: str = ""
     """Equal for a load and its reruns, so that side tables take their rows once."""
+
+    @property
+    def replaces_table(self) -> bool:
+        """The rows outside a window stay, so their types must too."""
+        return self.write.rules.replaces_table and self.window is None
 
     @property
     def is_partial(self) -> bool:
@@ -73,6 +84,8 @@ class TableChange:
     counts: Counts
     where: str | None = None
     """The rows that an overwrite replaces; by default, all of them and the schema too."""
+    snapshot: date | None = None
+    """The SnapshotDate to give every row. `schema` has that column, and the relation does not."""
     merge_on: tuple[str, ...] = ()
     merge_within: str = "TRUE"
     """Holds for each row of the table, `t`, that the merge can match. It only spares reading the other files."""
@@ -80,6 +93,20 @@ class TableChange:
     """The relation of rows that checks set aside."""
     checks: tuple[CheckResult, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    @property
+    def replaces_all(self) -> bool:
+        return self.operation == "overwrite" and self.where is None
+
+    @property
+    def partition_columns(self) -> list[str]:
+        """For a table that this change creates."""
+        return [SNAPSHOT_COLUMN] if self.snapshot else []
+
+    def schema_after(self, table: LakeTable | None) -> pa.Schema:
+        if table is None or self.replaces_all:
+            return self.schema
+        return table.schema if self.operation == "none" else widened(table.schema, self.schema)
 
 
 def count(session: Session, rows: str) -> int:

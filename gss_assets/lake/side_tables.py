@@ -14,6 +14,9 @@ from gss_assets.model.names import table_parts
 from gss_assets.sql.quoting import listed, literal, quote
 
 AUDIT_TABLE = "audit.date_fix"
+AUDIT_SCHEMA = pa.schema(
+    [(name, pa.string()) for name in ("column_name", "original_value", "row_identifier", "action")]
+)
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class SideRows:
         added = [(name, pa.string()) for name in self.labels] + [("recorded_at", TIMESTAMP), ("id", pa.string())]
         return pa.schema([*self.schema, *((self.prefix + name, kind) for name, kind in added)])
 
-    def unrecorded(self, session: Session, plan: WritePlan, stored: LakeTable | None, name: str) -> None:
+    def define_unrecorded(self, session: Session, plan: WritePlan, stored: LakeTable | None, name: str) -> None:
         """Define `name` as the rows, under `stored_schema`, that the side table lacks."""
         key = quote(f"{self.prefix}id")
         content = digest(self.identity, "r", literal(f"{plan.target}|{self.scope}|"))
@@ -63,8 +66,8 @@ def quarantine_table(target: str) -> str:
 
 def quarantined_rows(plan: WritePlan, relation: str, schema: pa.Schema) -> SideRows:
     labels = {"run_id": plan.run_id, "snapshot_date": str(plan.snapshot_date)}
-    # A row's watermark already tells it from those of other loads, even after a rewind.
-    scope = "" if plan.watermark_column else plan.scope
+    # A row's key or watermark already tells it from those of other loads, even after a rewind.
+    scope = "" if plan.watermark_column or plan.write.keys else plan.scope
     with_reason = schema.append(pa.field(REASON, pa.string()))
     rows = SideRows(quarantine_table(plan.target), relation, with_reason, schema, labels, scope, "quarantine_")
     names = [name.casefold() for name in rows.stored_schema.names]
@@ -73,6 +76,6 @@ def quarantined_rows(plan: WritePlan, relation: str, schema: pa.Schema) -> SideR
     return rows
 
 
-def audited_rows(plan: WritePlan, relation: str, schema: pa.Schema) -> SideRows:
+def audited_rows(plan: WritePlan, relation: str) -> SideRows:
     labels = {"run_id": plan.run_id, "dataset": plan.dataset, "target": plan.target}
-    return SideRows(AUDIT_TABLE, relation, schema, schema, labels, plan.scope)
+    return SideRows(AUDIT_TABLE, relation, AUDIT_SCHEMA, AUDIT_SCHEMA, labels, "" if plan.write.keys else plan.scope)

@@ -1,4 +1,4 @@
-"""The shape that every engine has, and what it is handed."""
+"""The work that an attempt hands to an engine, and the shape that every engine has."""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -8,13 +8,14 @@ from typing import Any, Protocol
 from sqlalchemy import Connection
 
 from gss_assets.environment import Environment
-from gss_assets.errors import Cancelled
+from gss_assets.errors import Cancelled, InputError
 from gss_assets.metadata import additions, locks, watermarks
 from gss_assets.metadata.rows import find_row, update_rows
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.metadata.tasks import find_task
 from gss_assets.model.estate import Estate, Node
 from gss_assets.model.history import Holder, Task
+from gss_assets.model.load import LoadSpec
 from gss_assets.model.outcome import Counts, Outcome, Status
 from gss_assets.model.request import LoadRequest
 from gss_assets.model.watermark import Watermark
@@ -29,6 +30,19 @@ class WorkOrder:
     request: LoadRequest
     group: str | None = None
     step_number: int | None = None
+
+    @property
+    def load(self) -> LoadSpec:
+        if self.node.load is None:
+            raise InputError(f"{self.node.key} has nothing to load. Give it `source`, `sql` or `python` in a contract.")
+        return self.node.load
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The run's date, then the pipeline's parameters, then the run's."""
+        pipeline = self.estate.pipelines.get(self.node.key.pipeline)
+        defaults = pipeline.parameters if pipeline else {}
+        return {"snapshot_date": self.request.snapshot_date, **defaults, **self.request.parameters}
 
 
 @dataclass
@@ -81,10 +95,10 @@ class Work(WorkOrder):
         with self.store.read() as db:
             return watermarks.current(db, self.node.key, self.node.watermark)
 
-    def is_unconfirmed(self, task_run_id: str) -> bool:
+    def is_unconfirmed(self, task_run_id: str | None) -> bool:
         """Whether that task's commit is still unaccounted for: never confirmed, recovered, or overruled by hand."""
         with self.store.read() as db:
-            task = find_task(db, self.estate, task_run_id)
+            task = find_task(db, self.estate, task_run_id) if task_run_id else None
             if task is None or task.status == Status.SUCCESS or task.started is None:
                 return False
             recovered = (find_row(db, additions.task, task_run_id=task_run_id) or {}).get("recovered_by")
@@ -102,10 +116,8 @@ class Work(WorkOrder):
         update_rows(db, additions.task, {"task_run_id": task_run_id}, {"recovered_by": self.task_run_id})
 
 
-class PendingWrite(Protocol):
-    """A load that is ready to stream into the lake. It holds nothing open until `commit` is called."""
-
-    def commit(self, environment: Environment) -> Outcome: ...
+PendingWrite = Callable[[Environment], Outcome]
+"""A load that is ready to stream into that environment's lake. It holds nothing open until it is called."""
 
 
 class Engine(Protocol):

@@ -100,12 +100,20 @@ class FileSource(ReadOptions):
     file: FolderName
     """The folder of versions, under GSS_FILES_ROOT/ENV."""
 
+    @property
+    def origin(self) -> str:
+        return f"`{self.file}`"
+
 
 class DataflowSource(Spec):
     staging: Name
     """Path or URL of the staging lakehouse."""
     dataflow_id: Name
     entity: Name
+
+    @property
+    def origin(self) -> str:
+        return f"`{self.entity}`"
 
 
 class ExcelExport(Spec):

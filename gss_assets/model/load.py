@@ -7,12 +7,13 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from gss_assets.errors import InputError
 from gss_assets.model.checks import Check
 from gss_assets.model.files import DataflowSource, DateFix, ExcelExport, FileSource
+from gss_assets.model.registry import DATABASES, SOURCES, WRITE_MODES, ModeRules, NameIn
 from gss_assets.model.spec import Name, Spec, TableName, ZoneName
 from gss_assets.model.watermark import WatermarkSpec
 
 
 class Connection(Spec):
-    type: Literal["sqlite", "postgresql", "sqlserver"]
+    type: Annotated[str, NameIn(DATABASES)]
     url_env: str = Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
     """The name of the environment variable that holds the URL, so that no secret is stored."""
     timezone: ZoneName = "UTC"
@@ -31,6 +32,10 @@ class SqlSource(Spec):
     partitions: Partitioning | None = None
     """Parallel JDBC reads on Spark. The local engine reads one stream."""
 
+    @property
+    def origin(self) -> str:
+        return f"`{self.table or 'a query'}` on `{self.connection}`"
+
     @model_validator(mode="after")
     def _one_of_table_and_query(self) -> Self:
         if (self.table is None) == (self.query is None):
@@ -40,10 +45,10 @@ class SqlSource(Spec):
 
 def _source_kind(source: Any) -> str | None:
     keys = source if isinstance(source, dict) else getattr(source, "__dict__", ())
-    return next((kind for kind in ("connection", "file", "dataflow_id") if kind in keys), None)
+    return next((kind for kind in SOURCES if kind in keys and kind not in LoadSpec.model_fields), None)
 
 
-Source = Annotated[
+SourceSpec = Annotated[
     Annotated[SqlSource, Tag("connection")]
     | Annotated[FileSource, Tag("file")]
     | Annotated[DataflowSource, Tag("dataflow_id")],
@@ -56,7 +61,7 @@ Source = Annotated[
 
 
 class WriteSpec(Spec):
-    mode: Literal["snapshot", "overwrite", "append", "merge", "scd2"] = "overwrite"
+    mode: Annotated[str, NameIn(WRITE_MODES)] = "overwrite"
     keys: tuple[Name, ...] = ()
     """The business key, for merge and scd2."""
     order_by: Name | None = None
@@ -66,21 +71,25 @@ class WriteSpec(Spec):
     on_schema_change: Literal["add", "fail", "replace"] = "add"
     """`add` takes new columns, `fail` refuses them, and `replace` lets an overwrite change types too."""
 
+    @property
+    def rules(self) -> ModeRules:
+        return WRITE_MODES[self.mode]
+
     @model_validator(mode="after")
     def _keys_go_with_keyed_modes(self) -> Self:
-        keyed = self.mode in ("merge", "scd2")
+        keyed = self.rules.keyed
         if keyed and not self.keys:
             raise InputError(f"Write mode {self.mode} needs `keys`, such as keys: [id].")
         if (self.keys or self.order_by) and not keyed:
             raise InputError(f"Write mode {self.mode} would ignore `keys` and `order_by`. Use merge, or remove them.")
-        if self.on_schema_change == "replace" and self.mode != "overwrite":
+        if self.on_schema_change == "replace" and not self.rules.replaces_table:
             raise InputError(f"on_schema_change: replace needs write mode overwrite, since {self.mode} keeps old rows.")
         return self
 
 
 def watermark_problem(watermark: WatermarkSpec, write: WriteSpec) -> str | None:
     """Why this pair would lose or double rows."""
-    if write.mode in ("snapshot", "overwrite"):
+    if not write.rules.increments:
         return (
             f"A watermark with write mode {write.mode} would keep only the newest increment. Use append, merge or scd2."
         )
@@ -90,7 +99,7 @@ def watermark_problem(watermark: WatermarkSpec, write: WriteSpec) -> str | None:
 
 
 class LoadSpec(Spec):
-    source: Source | None = None
+    source: SourceSpec | None = None
     sql: Name | None = None
     """A query over lake tables."""
     dialect: Literal["duckdb", "spark"] = "duckdb"
@@ -107,6 +116,16 @@ class LoadSpec(Spec):
     skip_unchanged: bool = False
     """Skip while the query and its inputs' Delta versions are those of the last success."""
     export: ExcelExport | None = None
+
+    @property
+    def source_kind(self) -> str:
+        """Its key in the registry of sources."""
+        return _source_kind(self.source) or ("sql" if self.sql else "python")
+
+    @property
+    def origin(self) -> str:
+        """Where its rows come from, in Markdown."""
+        return self.source.origin if self.source else f"`{self.python}`" if self.python else "SQL"
 
     @model_validator(mode="after")
     def _refuse_what_would_lose_or_double_rows(self) -> Self:

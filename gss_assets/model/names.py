@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from datetime import date
 from typing import NamedTuple
 
 from gss_assets.errors import InputError
@@ -9,6 +10,8 @@ from gss_assets.errors import InputError
 LAYERS = ("bronze", "silver", "gold")
 UNASSIGNED_LAYER = "unassigned"
 SNAPSHOT_COLUMN = "SnapshotDate"
+# When a history's current version ends.
+END_OF_TIME = date(9999, 12, 31)
 # The dependency table's key columns refuse nulls, so "the whole pipeline" is stored as empty text.
 WHOLE_PIPELINE = ""
 

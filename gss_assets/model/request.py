@@ -8,6 +8,7 @@ from datetime import date, datetime
 from typing import Any
 
 from gss_assets.errors import InputError
+from gss_assets.model.watermark import Watermark, WatermarkSpec
 
 SCOPES: Mapping[str, tuple[str, ...]] = {
     "onpremise_to_bronze": ("bronze",),
@@ -70,6 +71,19 @@ class Window:
             "date_to": self.date_to.isoformat(),
             "watermark_policy": NO_ADVANCE,
         }
+
+
+@dataclass(frozen=True)
+class RowSelection:
+    """Rows above `lower` and up to `upper`, and within the window. Whatever is absent sets no limit."""
+
+    watermark: WatermarkSpec | None = None
+    lower: Watermark | None = None
+    upper: Watermark | None = None
+    window: Window | None = None
+    window_column: str | None = None
+    nothing: bool = False
+    """No rows at all, only the columns."""
 
 
 @dataclass(frozen=True)

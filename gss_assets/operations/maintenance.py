@@ -11,7 +11,7 @@ from deltalake.exceptions import CommitFailedError
 from gss_assets.errors import LoadError
 from gss_assets.lake.commit import KEEP_LOG, WRITER
 from gss_assets.lake.failures import storage_errors
-from gss_assets.lake.spool import SPILL_PREFIX, staging_folder
+from gss_assets.lake.staging_folder import SPILL_PREFIX, staging_folder
 from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.model.clock import now
 from gss_assets.storage import deletes_in_batches, locate

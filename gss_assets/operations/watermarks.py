@@ -63,6 +63,6 @@ def set_watermark(
 def _consequence(node: Node | None, before: Watermark | None, after: Watermark | None) -> str | None:
     if after is not None and after.is_after(before):
         return "Rows up to the new watermark that have not been loaded yet never will be."
-    if before is not None and node and node.load and node.load.write.mode == "append":
+    if before is not None and node and node.load and node.load.write.rules.repeats_rows:
         return "This dataset appends: rows that have changed in the source will stand beside their old versions."
     return None

@@ -7,7 +7,6 @@ import dagster as dg
 from gss_assets.model.checks import Check
 from gss_assets.model.estate import Node
 from gss_assets.model.files import FileSource
-from gss_assets.model.load import SqlSource
 from gss_assets.model.names import NodeKey
 from gss_assets.orchestration import internals, tags
 from gss_assets.orchestration.deployment import Deployment
@@ -65,13 +64,7 @@ def _description(node: Node) -> str:
     load = node.load
     if load is None:
         return node.description or f"Run by pipeline `{node.key.pipeline}` on {str(node.engine).capitalize()}."
-    if isinstance(load.source, SqlSource):
-        origin = f"`{load.source.table or 'a query'}` on `{load.source.connection}`"
-    elif load.source is not None:
-        origin = f"`{load.source.file if isinstance(load.source, FileSource) else load.source.entity}`"
-    else:
-        origin = f"`{load.python}`" if load.python else "SQL"
-    summary = node.description or f"{load.write.mode.capitalize()} load from {origin}."
+    summary = node.description or f"{load.write.mode.capitalize()} load from {load.origin}."
     return f"{summary}\n\n```sql\n{load.sql.strip()}\n```" if load.sql else summary
 
 

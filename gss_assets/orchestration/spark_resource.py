@@ -1,5 +1,6 @@
 """The `pyspark` resource."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import dagster as dg
@@ -39,9 +40,10 @@ class SparkResource(_Lazy):
 
     def engine(self) -> Engine:
         require_spark()
-        from gss_assets.loading.backends.spark.engine import SparkEngine
+        from gss_assets.loading.backends.spark.backend import SparkBackend
+        from gss_assets.loading.engine import LakeEngine
 
-        return SparkEngine(lambda: self.spark_session)
+        return LakeEngine(partial(SparkBackend, lambda: self.spark_session))
 
 
 def spark_resource() -> SparkResource:

@@ -43,9 +43,9 @@ def engine_from(resources: Any, name: str | None) -> Engine:
     if name in ENGINE_RESOURCES:
         engine: Engine = getattr(resources, ENGINE_RESOURCES[name]).engine()
         return engine
-    from gss_assets.loading.local import LocalEngine
+    from gss_assets.loading.engine import LakeEngine
 
-    return LocalEngine()
+    return LakeEngine()
 
 
 class NodeStep:

@@ -47,9 +47,9 @@ def window_problem(estate: Estate, node: Node, window: Window | None) -> str | N
 
 def _lake_window_problem(key: NodeKey, load: LoadSpec) -> str | None:
     write = load.write
-    if write.mode in ("snapshot", "scd2"):
+    if not write.rules.windows:
         return f"{key} is written as {write.mode}, which a window would cut short. Leave it out with --only or --scope."
-    if write.mode != "merge" and write.window_column is None:
+    if not write.keys and write.window_column is None:
         return f"{key} cannot replace only the window's rows. Declare write.window_column, or merge by key."
     query = load.source.query if isinstance(load.source, SqlSource) else load.sql
     if write.window_column is None and not takes_window(query or ""):

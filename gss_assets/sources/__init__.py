@@ -1,1 +1,1 @@
-"""Readers that turn databases and files into Arrow."""
+"""Where a load's rows come from: databases, files, dataflows, queries over the lake and Python functions."""

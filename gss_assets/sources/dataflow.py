@@ -15,6 +15,7 @@ from gss_assets.model.files import DataflowSource, ReadOptions
 from gss_assets.sources.files.formats import parquet_parts
 from gss_assets.sources.files.parquet import join_parts, read_parquet, with_types
 from gss_assets.sources.files.reader import FileData
+from gss_assets.sources.files.source import LatestFile
 from gss_assets.sources.files.versions import FileVersion, sha256_of
 from gss_assets.storage import delta_options, explain, locate
 
@@ -61,6 +62,15 @@ class _Model(BaseModel):
     def staged(self) -> dict[str, _Entity]:
         """An entity that only refers to another dataflow's has no attributes."""
         return {entity.name: entity for entity in self.entities if entity.attributes}
+
+
+class DataflowEntity(LatestFile):
+    """A dataset whose `source` names a dataflow's entity. Like a file, its staged table is known by its content."""
+
+    def fetch(self) -> FileData:
+        spec = self.work.load.source
+        assert isinstance(spec, DataflowSource)
+        return read_entity(spec)
 
 
 def list_entities(staging: str, dataflow_id: str) -> list[str]:

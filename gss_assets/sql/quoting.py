@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+NOT_DISTINCT = "IS NOT DISTINCT FROM"
+
 
 def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'

@@ -8,17 +8,18 @@ from gss_assets.errors import LoadError, did_you_mean
 
 _COMMON = r"""(?P<comment>--[^\n]*|/\*.*?\*/)|'(?:[^']|'')*'|"(?:[^"]|"")*"|\$(?P<name>[^\W\d]\w*)|[\w@#][\w@#$]*|\S"""
 _BRACKETS = r"\[(?:[^\]]|\]\])*\]"
-_TOKENS = {
-    "postgresql": re.compile(r"[Ee]'(?:[^'\\]|\\.|'')*'|(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)|" + _COMMON, re.DOTALL),
-    "sqlite": re.compile(rf"{_BRACKETS}|`[^`]*`|{_COMMON}", re.DOTALL),
-    "sqlserver": re.compile(rf"{_BRACKETS}|(?i:\$(?:action|identity|partition|rowguid)\b)|{_COMMON}", re.DOTALL),
-}
+STANDARD_TOKENS = re.compile(_COMMON, re.DOTALL)
+POSTGRESQL_TOKENS = re.compile(
+    r"[Ee]'(?:[^'\\]|\\.|'')*'|(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)|" + _COMMON, re.DOTALL
+)
+SQLITE_TOKENS = re.compile(rf"{_BRACKETS}|`[^`]*`|{_COMMON}", re.DOTALL)
+TSQL_TOKENS = re.compile(rf"{_BRACKETS}|(?i:\$(?:action|identity|partition|rowguid)\b)|{_COMMON}", re.DOTALL)
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|\[((?:[^\]]|\]\])+)\]|([^.]+)')
 
 
-def prepare(query: str, dialect: str, parameters: Mapping[str, Any], place: Callable[[Any], str]) -> str:
+def prepare(query: str, syntax: re.Pattern[str], parameters: Mapping[str, Any], place: Callable[[Any], str]) -> str:
     """One statement, fit to be a subquery, with what `place` gives for the value of each $name."""
-    tokens = [token for token in _TOKENS[dialect].finditer(query) if not token["comment"]]
+    tokens = [token for token in syntax.finditer(query) if not token["comment"]]
     code = [token for token in tokens if token[0] != ";"]
     if not code or any(code[0].start() < token.start() < code[-1].start() for token in tokens if token[0] == ";"):
         raise LoadError("A source `query` must be exactly one SELECT statement.")
@@ -33,7 +34,7 @@ def prepare(query: str, dialect: str, parameters: Mapping[str, Any], place: Call
             raise LoadError(f"Parameter {name} is a list or a mapping, and SQL takes single values.")
         return place(parameters[name])
 
-    return _TOKENS[dialect].sub(fill, query[code[0].start() : code[-1].end()])
+    return syntax.sub(fill, query[code[0].start() : code[-1].end()])
 
 
 def name_parts(table: str) -> list[str]:

@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterator
 
 from gss_assets.model.watermark import Watermark
+from gss_assets.sql.tokens import TSQL_TOKENS
 
-_TOKEN = re.compile(
-    r"""(?P<comment>--[^\n]*|/\*.*?\*/)|'(?:[^']|'')*'|\[(?:[^\]]|\]\])*\]|"(?:[^"]|"")*"|[\w@#$]+|\S""", re.DOTALL
-)
 _TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d)(?:T(\d\d:\d\d)(:\d\d)?(?:\.(\d+))?)?(?:(Z)|([+-]\d\d):?(\d\d)?)?")
 
 
@@ -39,7 +37,7 @@ def literal(mark: Watermark) -> str:
 
 def without_terminator(query: str) -> str:
     """The query without the semicolons and comments at its two ends."""
-    code = [token for token in _TOKEN.finditer(query) if not token["comment"] and token[0] != ";"]
+    code = [token for token in TSQL_TOKENS.finditer(query) if not token["comment"] and token[0] != ";"]
     return query[code[0].start() : code[-1].end()] if code else ""
 
 
@@ -61,7 +59,7 @@ def select_from(query: str, columns: str, alias: str, condition: str | None = No
 
 def _outer_words(query: str) -> Iterator[tuple[str, int]]:
     depth = 0
-    for token in _TOKEN.finditer(query):
+    for token in TSQL_TOKENS.finditer(query):
         depth += {"(": 1, ")": -1}.get(token[0], 0)
         if depth == 0 and token[0].isalpha():
             yield token[0].upper(), token.start()

@@ -11,7 +11,7 @@ from deltalake import write_deltalake
 from gss_assets.errors import InputError, LoadError
 from gss_assets.lake.tables import Lake
 from gss_assets.lake.values import in_zone
-from gss_assets.lake.writer import write_table
+from gss_assets.loading.handwritten import write_table
 from gss_assets.model.load import WriteSpec
 from gss_assets_tests.support.commands import gss
 
@@ -105,9 +105,10 @@ def test_a_disk_that_fills_is_transient_and_publishes_nothing(lake, steps):
     write_table(lake, pa.table({"id": [1]}), "gold.t", WriteSpec(), DAY)
     script = f"""
 import datetime, resource, pyarrow as pa
-from gss_assets.lake.writer import Lake, StagedWrite, WritePlan, WriteSpec
+from gss_assets.loading.handwritten import ArrowBackend, Lake, StagedWrite, Supervision, WritePlan, WriteSpec
 lake = Lake({lake.root!r})
-write = StagedWrite(lake, WritePlan("gold.t", WriteSpec(), datetime.date.min), lake.find("gold.t"))
+backend = ArrowBackend(Supervision())
+write = StagedWrite(backend, lake, WritePlan("gold.t", WriteSpec(), datetime.date.min), lake.find("gold.t"))
 fill = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 stage, commit = lambda: write.stage(pa.table({{"id": range(100_000)}}).to_reader()), write.commit
 {steps}"""

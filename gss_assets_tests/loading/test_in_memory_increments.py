@@ -1,8 +1,9 @@
 import pandas as pd
 import pytest
 
+from gss_assets.environment import Environment
 from gss_assets.errors import InputError
-from gss_assets.loading.local.in_memory import write_increment
+from gss_assets.loading.handwritten import write_increment
 from gss_assets.model.load import WriteSpec
 from gss_assets_tests.support.loading import Loader, Source
 
@@ -14,7 +15,7 @@ def loader(monkeypatch):
 
 def load(loader, node, marks, write=None, **options):
     frame = pd.DataFrame({"id": range(len(marks)), "mark": marks})
-    arguments = (loader.lake, frame, "bronze.t", write or node.load.write, node.watermark)
+    arguments = (Environment.from_settings(), frame, "bronze.t", write or node.load.write)
     return loader.run(node, write=lambda work: write_increment(work, *arguments), **options)
 
 

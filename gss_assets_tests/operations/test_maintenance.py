@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from gss_assets.environment import Environment
-from gss_assets.lake.writer import write_table
+from gss_assets.loading.handwritten import write_table
 from gss_assets.model.load import WriteSpec
 from gss_assets.operations.maintenance import maintain_table
 from gss_assets_tests.support.commands import gss

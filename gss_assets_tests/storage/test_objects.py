@@ -13,7 +13,7 @@ from deltalake.exceptions import CommitFailedError
 from gss_assets.environment import Environment
 from gss_assets.errors import LoadError, TransientError
 from gss_assets.lake.tables import Lake
-from gss_assets.lake.writer import write_table
+from gss_assets.loading.handwritten import write_table
 from gss_assets.model.load import WriteSpec
 from gss_assets.operations.maintenance import maintain_table
 from gss_assets.sources.files import write_version

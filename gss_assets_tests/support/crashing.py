@@ -9,9 +9,9 @@ import sys
 import threading
 
 from gss_assets.cli import main
-from gss_assets.lake.commit import Commit
-from gss_assets.lake.writer import StagedWrite
 from gss_assets.lifecycle.attempt import Attempt
+from gss_assets.loading.backends.arrow import backend
+from gss_assets.loading.staging import StagedWrite
 from gss_assets.metadata import locks
 
 
@@ -32,15 +32,15 @@ def arrange(boundary, loads):
         )
     elif boundary == "mid-write":
         # Its data files are written, and the log entry that would publish them is not.
-        def write_files_only(self):
+        def write_files_only(commit, rows, _):
             import pyarrow.parquet
 
-            folder = self.lake.location(self.target)
+            folder = commit.location
             os.makedirs(folder, exist_ok=True)
-            pyarrow.parquet.write_table(self.read().read_all(), f"{folder}/part-00000-orphan.parquet")
+            pyarrow.parquet.write_table(rows.read_all(), f"{folder}/part-00000-orphan.parquet")
             die()
 
-        Commit.make = write_files_only
+        backend.write_rows = write_files_only
     elif boundary == "after-commit":
         Attempt.confirm = die
     elif boundary == "before-release":

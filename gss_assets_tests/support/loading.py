@@ -5,12 +5,13 @@ import uuid
 from contextlib import closing
 from dataclasses import replace
 from datetime import date
+from functools import partial
 
 from gss_assets.environment import Environment
 from gss_assets.errors import LockLost
 from gss_assets.lifecycle.attempt import Attempt
 from gss_assets.lifecycle.work import WorkOrder
-from gss_assets.loading.local import LocalEngine
+from gss_assets.loading.engine import LakeEngine
 from gss_assets.metadata import executions, watermarks
 from gss_assets.model.estate import Estate, Node
 from gss_assets.model.load import Connection, LoadSpec
@@ -25,12 +26,13 @@ DAY = date(2026, 3, 1)
 
 
 def _spark_engine():
-    from gss_assets.loading.backends.spark.engine import SparkEngine
+    from gss_assets.loading.backends.spark.backend import SparkBackend
+    from gss_assets.loading.backends.spark.session import active_session
 
-    return SparkEngine()
+    return LakeEngine(partial(SparkBackend, active_session))
 
 
-ENGINES = {"local": LocalEngine, "spark": _spark_engine}
+ENGINES = {"local": LakeEngine, "spark": _spark_engine}
 
 
 class Crash(Exception):
@@ -84,7 +86,7 @@ class Loader:
             outcome = (
                 result
                 if isinstance(result, Outcome)
-                else result.commit(replace(Environment.from_settings(), lake_root=self.lake.root))
+                else result(replace(Environment.from_settings(), lake_root=self.lake.root))
             )
         except Exception as error:
             attempt.fail(error)

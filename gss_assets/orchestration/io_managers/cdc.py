@@ -43,16 +43,15 @@ class CdcWatermarkIOManager(DeltaIOManager):
         return stored.minus(node.watermark.lookback_minutes).text if stored else None
 
     def store_output(self, context: dg.OutputContext, data: Any) -> Outcome:
+        from gss_assets.loading.handwritten import write_increment
+
         node, request = _node(context.asset_key, context.definition_metadata), LoadRequest(declared.day_of(context))
-        assert node.watermark and node.target_table
+        assert node.target_table
         write = declared.write_of(context, default_mode="append")
-        if declared.library_of(type(data)) == "pyspark":
-            from gss_assets.loading.backends.spark.frames import write_frame_increment as write_increment
-        else:
-            from gss_assets.loading.local.in_memory import write_increment  # type: ignore[assignment]
+        environment = self._environment()
         order = WorkOrder(Estate({node.key: node}), node, request)
         attempt = Attempt(
-            self._environment().store,
+            environment.store,
             Execution(context.run_id, request),
             order,
             stop=stop_event(),
@@ -61,7 +60,7 @@ class CdcWatermarkIOManager(DeltaIOManager):
         try:
             work = attempt.begin(reuse=False)
             assert isinstance(work, Work)
-            outcome = write_increment(work, self._environment().lake, data, node.target_table, write, node.watermark)
+            outcome = write_increment(work, environment, data, node.target_table, write)
             attempt.confirm(outcome)
         except BaseException as error:
             attempt.fail(error)

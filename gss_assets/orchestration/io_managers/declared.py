@@ -40,12 +40,10 @@ def table_of(asset_key: dg.AssetKey, metadata: Mapping[str, Any]) -> str:
     return str(metadata.get("target") or metadata.get(tags.TABLE) or ".".join(path))
 
 
-def write_of(context: dg.OutputContext, default_mode: str = "overwrite") -> WriteSpec:
-    partitioned = context.has_asset_partitions
-    metadata = plain(context.definition_metadata)
-    block = {"mode": "snapshot" if partitioned and default_mode == "overwrite" else default_mode}
-    write = declared(WriteSpec, {"write": block | metadata.get("write", {})}, "write", context.asset_key)
-    if partitioned and write.mode in ("overwrite", "scd2"):
+def write_of(context: dg.OutputContext, default_mode: str) -> WriteSpec:
+    block = {"mode": default_mode} | plain(context.definition_metadata).get("write", {})
+    write = declared(WriteSpec, {"write": block}, "write", context.asset_key)
+    if context.has_asset_partitions and write.rules.ends_absent_rows:
         raise InputError(
             f"{context.asset_key.to_user_string()} is partitioned, and write mode {write.mode} would undo its "
             "other partitions. Use snapshot, append or merge."

@@ -66,21 +66,18 @@ class DeltaIOManager(dg.ConfigurableIOManager):
 
     def commit_delivery(self, delivery: Delivery) -> Outcome:
         """Commit a generated asset's load."""
-        return delivery.write.commit(self._environment(delivery))
+        return delivery.write(self._environment(delivery))
 
     def store_output(self, context: dg.OutputContext, data: Any) -> Outcome:
         """Commit what a hand-written asset returned."""
         target = declared.table_of(context.asset_key, declared.plain(context.definition_metadata))
-        write, day = declared.write_of(context), declared.day_of(context)
-        if context.has_asset_partitions and write.mode == "snapshot":
+        write = declared.write_of(context, "snapshot" if context.has_asset_partitions else "overwrite")
+        day = declared.day_of(context)
+        if context.has_asset_partitions and write.rules.copy_per_day:
             day, *more = declared.partition_days(context)
             if more:
                 raise InputError(f"A snapshot of {target} holds one date. Run its partitions one at a time.")
-        if declared.library_of(type(data)) == "pyspark":
-            from gss_assets.loading.backends.spark.frames import write_frame
-
-            return write_frame(self._environment().lake, data, target, write, day)
-        from gss_assets.lake.writer import write_table
+        from gss_assets.loading.handwritten import write_table
 
         return write_table(self._environment().lake, data, target, write, day)
 

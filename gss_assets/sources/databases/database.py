@@ -1,12 +1,13 @@
 """What every kind of database source does, and the SQL that they share."""
 
+import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, ClassVar
 
 import pyarrow as pa
 from sqlalchemy import URL, make_url
@@ -15,37 +16,24 @@ from sqlalchemy.exc import ArgumentError
 from gss_assets import settings
 from gss_assets.errors import Cancelled, InputError, LoadError, TransientError, did_you_mean
 from gss_assets.model.load import Connection, SqlSource
-from gss_assets.model.request import Window
+from gss_assets.model.registry import DATABASES
+from gss_assets.model.request import RowSelection, Window
 from gss_assets.model.watermark import Watermark, WatermarkSpec
 from gss_assets.redaction import redact, remember_secret
 from gss_assets.sql.placeholders import apply_window
 from gss_assets.sql.quoting import quote
-from gss_assets.sql.tokens import name_parts, prepare
-
-_URLS = {
-    "sqlite": (("sqlite",), "sqlite:////data/shop.db"),
-    "postgresql": (("postgresql", "postgres"), "postgresql://user@host/database"),
-    "sqlserver": (("mssql", "sqlserver"), "mssql://user@host/database"),
-}
-
-
-@dataclass(frozen=True)
-class RowSelection:
-    """Rows above `lower` and up to `upper`, and within the window. Whatever is absent sets no limit."""
-
-    watermark: WatermarkSpec | None = None
-    lower: Watermark | None = None
-    upper: Watermark | None = None
-    window: Window | None = None
-    window_column: str | None = None
-    nothing: bool = False
-    """No rows at all, only the columns."""
+from gss_assets.sql.tokens import STANDARD_TOKENS, name_parts, prepare
 
 
 class Database(ABC):
-    """One table or query, on an open connection."""
+    """One table or query of one kind of database. docs/extending.md shows how to add a kind."""
 
-    dialect: str
+    dialect: ClassVar[str]
+    """Its `type` in a connection."""
+    url_schemes: ClassVar[tuple[str, ...]]
+    url_example: ClassVar[str]
+    tokens: ClassVar[re.Pattern[str]] = STANDARD_TOKENS
+    """Tells its quoted text and comments from code."""
     columns: list[str]
 
     def __init__(
@@ -61,8 +49,8 @@ class Database(ABC):
             self.query_without_arguments = self.query
         else:
             query = apply_window(source.query, window, f"connection {source.connection}")
-            self.query = prepare(query, self.dialect, parameters, self._place)
-            self.query_without_arguments = prepare(query, self.dialect, parameters, lambda _: "NULL")
+            self.query = prepare(query, self.tokens, parameters, self.placeholder)
+            self.query_without_arguments = prepare(query, self.tokens, parameters, lambda _: "NULL")
 
     @abstractmethod
     def connect(self) -> None:
@@ -77,7 +65,7 @@ class Database(ABC):
 
     def upper_bound(self, spec: WatermarkSpec) -> Watermark | None:
         """The greatest watermark now in the source."""
-        value = self._greatest(self.column(spec.column), spec)
+        value = self.greatest(self.column(spec.column), spec)
         try:
             return None if value is None else Watermark.of(spec.type, value)
         except InputError as error:
@@ -89,12 +77,12 @@ class Database(ABC):
     def condition(self, selection: RowSelection) -> str | None:
         parts = ["1 = 0"] if selection.nothing else []
         if spec := selection.watermark:
-            ordered = self._ordered(self.column(spec.column), spec.type)
+            ordered = self.sortable(self.column(spec.column), spec.type)
             bounds = ((">", selection.lower), ("<=", selection.upper))
-            parts += [f"{ordered} {sign} {self._bound(spec.column, mark)}" for sign, mark in bounds if mark]
+            parts += [f"{ordered} {sign} {self.bound_literal(spec.column, mark)}" for sign, mark in bounds if mark]
         if (window := selection.window) and (name := selection.window_column):
             # A day wider at each end, since the column may be in another zone. The lake then cuts exactly.
-            ordered = self._ordered(self.column(name), "date")
+            ordered = self.sortable(self.column(name), "date")
             if window.date_from > date.min:
                 parts.append(f"{ordered} >= {self._day(name, window.date_from - timedelta(days=1))}")
             if window.date_to < date.max - timedelta(days=1):
@@ -105,36 +93,40 @@ class Database(ABC):
         return f"SELECT {columns} FROM ({self.query}) AS q" + (f" WHERE {condition}" if condition else "")
 
     def column(self, name: str) -> str:
-        return f"q.{self.quote(self._spelled(name))}"
+        return f"q.{self.quote(self.spelled(name))}"
 
     def quote(self, name: str) -> str:
         return quote(name)
 
     @abstractmethod
-    def _errors(self) -> AbstractContextManager[None]: ...
+    def errors(self) -> AbstractContextManager[None]:
+        """Raises the driver's errors within the block as `failure` words them."""
 
     @abstractmethod
     def value(self, statement: str) -> Any:
         """The first column of the first row, or None."""
 
-    @abstractmethod
-    def _ordered(self, column: str, watermark_type: str) -> str:
+    def sortable(self, column: str, watermark_type: str) -> str:
         """An expression that sorts as `Watermark.order` does."""
+        return column
 
     @abstractmethod
-    def _bound(self, column: str, mark: Watermark) -> str: ...
+    def bound_literal(self, column: str, mark: Watermark) -> str:
+        """The SQL that `sortable` of the column of that name is compared with."""
 
-    @abstractmethod
-    def _greatest(self, column: str, spec: WatermarkSpec) -> Any: ...
+    def greatest(self, column: str, spec: WatermarkSpec) -> Any:
+        """The column's greatest value, in a form that `Watermark.of` takes."""
+        return self.value(self.select(f"max({self.sortable(column, spec.type)})"))
 
-    def _place(self, value: Any) -> str:
+    def placeholder(self, value: Any) -> str:
+        """The SQL that stands for a parameter's value."""
         self.arguments.append(value)
         return "?"
 
     def _day(self, column: str, day: date) -> str:
-        return self._bound(column, Watermark.of("date", day))
+        return self.bound_literal(column, Watermark.of("date", day))
 
-    def _spelled(self, name: str) -> str:
+    def spelled(self, name: str) -> str:
         found = (
             name if name in self.columns else next((c for c in self.columns if c.casefold() == name.casefold()), None)
         )
@@ -143,16 +135,20 @@ class Database(ABC):
             raise LoadError(f"The source has no column {name!r}.{hint}")
         return found
 
-    def _stream(self, schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> pa.RecordBatchReader:
+    def stream(self, schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> pa.RecordBatchReader:
         def guarded() -> Iterator[pa.RecordBatch]:
-            with self._errors():
+            with self.errors():
                 yield from batches
 
         return pa.RecordBatchReader.from_batches(schema, guarded())
 
-    def failure(self, error: Exception, *, passing: bool, remedy: str = "") -> LoadError:
+    def raise_if_cancelled(self) -> None:
         if self.stop.is_set():
-            return Cancelled(f"The run was cancelled while reading from connection {self.name}. Nothing was published.")
+            raise Cancelled(f"The run was cancelled while reading from connection {self.name}. Nothing was published.")
+
+    def failure(self, error: Exception, *, passing: bool, remedy: str = "") -> LoadError:
+        """The error to raise for a driver's. A `passing` one is retried; one that a cancel caused is raised here."""
+        self.raise_if_cancelled()
         reason = f"Connection {self.name}: {redact(' '.join(str(error).split())).rstrip('.')}."
         if passing:
             remedy = remedy or "Check that the server is up and can be reached"
@@ -160,8 +156,8 @@ class Database(ABC):
         return LoadError(f"{reason} {remedy or 'Check the source table or query, and the URL of the connection'}.")
 
 
-def connection_url(name: str, connection: Connection) -> URL:
-    backends, example = _URLS[connection.type]
+def _connection_url(name: str, connection: Connection, kind: type[Database]) -> URL:
+    backends, example = kind.url_schemes, kind.url_example
     text = settings.variable(connection.url_env)
     if text is None:
         raise InputError(
@@ -190,22 +186,9 @@ def open_source(
     window: Window | None = None,
     stop: threading.Event | None = None,
 ) -> Iterator[Database]:
-    url = connection_url(source.connection, connection)
-    with closing(_kind(connection.type)(url, connection.timezone, source, parameters or {}, window)) as database:
+    kind: type[Database] = resolve_name(DATABASES[connection.type])
+    url = _connection_url(source.connection, connection, kind)
+    with closing(kind(url, connection.timezone, source, parameters or {}, window)) as database:
         database.stop = stop or database.stop
         database.connect()
         yield database
-
-
-def _kind(name: str) -> type[Database]:
-    if name == "postgresql":
-        from gss_assets.sources.databases.postgresql import PostgreSQL
-
-        return PostgreSQL
-    if name == "sqlite":
-        from gss_assets.sources.databases.sqlite import SQLite
-
-        return SQLite
-    from gss_assets.sources.databases.sqlserver import SqlServer
-
-    return SqlServer

@@ -1,8 +1,7 @@
 """PostgreSQL. psycopg2 learns the declared types and the bounds; ADBC streams the rows by binary COPY."""
 
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any
@@ -15,6 +14,7 @@ import psycopg2
 import pyarrow as pa
 import pyarrow.compute as compute
 
+from gss_assets.cancel_watch import interrupt_on_cancel
 from gss_assets.errors import LoadError
 from gss_assets.lake.values import (
     TIMESTAMP,
@@ -27,8 +27,10 @@ from gss_assets.lake.values import (
     to_array,
 )
 from gss_assets.model.clock import zone_named
+from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
-from gss_assets.sources.databases.database import Database, RowSelection
+from gss_assets.sources.databases.database import Database
+from gss_assets.sql.tokens import POSTGRESQL_TOKENS
 
 _NATIVE = {
     "bool": pa.bool_(),
@@ -48,14 +50,14 @@ _BATCH_BYTES = 2**20
 # Connection, rollback, resources, lock not available, operator intervention, system.
 _PASSING_STATES = ("08", "40", "53", "55P03", "57", "58")
 _REFUSED_LOGIN = ("authentication failed", "does not exist", "no password supplied", "pg_hba.conf")
-_CANCEL_POLL_SECONDS = 0.2
 
 
 class PostgreSQL(Database):
-    dialect = "postgresql"
+    dialect, tokens = "postgresql", POSTGRESQL_TOKENS
+    url_schemes, url_example = ("postgresql", "postgres"), "postgresql://user@host/database"
 
     def connect(self) -> None:
-        with self._errors():
+        with self.errors():
             self._connection = self._open.enter_context(closing(psycopg2.connect(self._uri)))
             self._open.enter_context(self._cancelling(self._connection.cancel))
             self._connection.set_client_encoding("UTF8")
@@ -73,7 +75,7 @@ class PostgreSQL(Database):
 
     def read(self, selection: RowSelection) -> pa.RecordBatchReader:
         expressions, schema = self.projection()
-        return self._stream(schema, self._copy(self.select(expressions, self.condition(selection)), schema))
+        return self.stream(schema, self._copy(self.select(expressions, self.condition(selection)), schema))
 
     def projection(self) -> tuple[str, pa.Schema]:
         """The select list that gives each column a form that the lake can hold, and the resulting types."""
@@ -102,7 +104,7 @@ class PostgreSQL(Database):
         return "to_json({})::text" if declared == "array" else "{}::text", pa.string()
 
     def _declared(self, column: str) -> str:
-        return str(self._types[self._described[self.columns.index(self._spelled(column))].type_code])
+        return str(self._types[self._described[self.columns.index(self.spelled(column))].type_code])
 
     def _copy(self, query: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         # Left open, it would hold locks, and could be ended for idling in a transaction.
@@ -122,24 +124,14 @@ class PostgreSQL(Database):
             columns = [_typed(values, field) for values, field in zip(batch.columns, schema, strict=True)]
             yield pa.RecordBatch.from_arrays(columns, schema=schema)
 
-    @contextmanager
-    def _cancelling(self, cancel: Callable[[], None]) -> Iterator[None]:
+    def _cancelling(self, cancel: Callable[[], None]) -> AbstractContextManager[None]:
         """A query that has yet to send a row ends only when the server is asked to stop it."""
-        done = threading.Event()
 
-        def watch() -> None:
-            while not done.wait(_CANCEL_POLL_SECONDS):
-                if self.stop.is_set():
-                    with suppress(psycopg2.Error, adbc.Error):
-                        cancel()
+        def interrupt(_: LoadError) -> None:
+            with suppress(psycopg2.Error, adbc.Error):
+                cancel()
 
-        watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
-        try:
-            yield
-        finally:
-            done.set()
-            watcher.join()
+        return interrupt_on_cancel(self.raise_if_cancelled, interrupt)
 
     @cached_property
     def _open(self) -> ExitStack:
@@ -158,11 +150,11 @@ class PostgreSQL(Database):
     @property
     def session_setup(self) -> str:
         return (
-            f"SET TRANSACTION READ ONLY; SET LOCAL TimeZone = {self._place(self.zone)}; SET LOCAL DateStyle = 'ISO'; "
-            "SET LOCAL IntervalStyle = 'iso_8601'; SET LOCAL extra_float_digits = 3"
+            f"SET TRANSACTION READ ONLY; SET LOCAL TimeZone = {self.placeholder(self.zone)}; "
+            "SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'iso_8601'; SET LOCAL extra_float_digits = 3"
         )
 
-    def _place(self, value: Any) -> str:
+    def placeholder(self, value: Any) -> str:
         """COPY takes no parameters, so a value travels as a quoted literal, whose type the server infers."""
         if value is None:
             return "NULL"
@@ -173,29 +165,29 @@ class PostgreSQL(Database):
         return " E'" + str(value).replace("\\", "\\\\").replace("'", "''") + "'"
 
     def value(self, statement: str) -> Any:
-        with self._errors(), self._connection.cursor() as cursor:
+        with self.errors(), self._connection.cursor() as cursor:
             cursor.execute(statement)
             return (cursor.fetchone() or (None,))[0]
 
-    def _ordered(self, column: str, watermark_type: str) -> str:
+    def sortable(self, column: str, watermark_type: str) -> str:
         return f'{column}::text COLLATE "C"' if watermark_type == "string" else column
 
-    def _bound(self, column: str, mark: Watermark) -> str:
+    def bound_literal(self, column: str, mark: Watermark) -> str:
         text, declared = mark.text, self._declared(column)
         if mark.type == "timestamp" and declared != "timestamptz" and (moment := datetime.fromisoformat(text)).tzinfo:
             # The server would drop the offset without applying it.
             text = moment.astimezone(zone_named(self.zone)).replace(tzinfo=None).isoformat()
-        return self._place(text)
+        return self.placeholder(text)
 
-    def _greatest(self, column: str, spec: WatermarkSpec) -> Any:
+    def greatest(self, column: str, spec: WatermarkSpec) -> Any:
         declared = self._declared(spec.column)
         if spec.type != "string" and declared in ("text", "varchar", "bpchar"):
             raise LoadError(
                 f"Watermark column {spec.column} is text, which does not sort as a {spec.type}. Cast it in a `query`."
             )
-        ordered = self._ordered(column, spec.type)
+        ordered = self.sortable(column, spec.type)
         greatest = f"{self.select(f'{ordered} AS mark', f'{column} IS NOT NULL')} ORDER BY 1 DESC LIMIT 1"
-        with self._errors(), self._connection.cursor() as cursor:
+        with self.errors(), self._connection.cursor() as cursor:
             cursor.execute(f"SELECT mark, mark::text FROM ({greatest}) AS g")
             value, text = cursor.fetchone() or (None, None)
         # psycopg2 gives infinity as the last instant of 9999, which no later row would pass.
@@ -204,7 +196,7 @@ class PostgreSQL(Database):
         return value.astimezone(UTC) if declared == "timestamptz" and value and value.year < 9999 else value
 
     @contextmanager
-    def _errors(self) -> Iterator[None]:
+    def errors(self) -> Iterator[None]:
         try:
             yield
         except (psycopg2.Error, adbc.Error, OSError, pa.ArrowException) as error:

@@ -12,17 +12,20 @@ import pyarrow as pa
 from gss_assets.errors import InputError, LoadError
 from gss_assets.lake.values import misfit, row_batches
 from gss_assets.model.clock import zone_named
+from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
-from gss_assets.sources.databases.database import Database, RowSelection
+from gss_assets.sources.databases.database import Database
 from gss_assets.sources.databases.sqlite_types import converter, declared_type, has_offset, observed_type, sortable_time
 from gss_assets.sql.quoting import literal
+from gss_assets.sql.tokens import SQLITE_TOKENS
 
 _BUSY_SECONDS = "10"
 _STEPS_BETWEEN_CANCEL_CHECKS = 1_000_000
 
 
 class SQLite(Database):
-    dialect = "sqlite"
+    dialect, tokens = "sqlite", SQLITE_TOKENS
+    url_schemes, url_example = ("sqlite",), "sqlite:////data/shop.db"
     _connection: sqlite3.Connection | None = None
     _unreadable: LoadError | None = None
 
@@ -37,7 +40,7 @@ class SQLite(Database):
             timeout = float(str(self.url.query.get("timeout", _BUSY_SECONDS)))
         except ValueError:
             raise InputError(f"Connection {self.name}: `timeout` in the URL must be a number of seconds.") from None
-        with self._errors():
+        with self.errors():
             self._connection = sqlite3.connect(f"{path.as_uri()}?mode=ro", timeout, uri=True, check_same_thread=False)
             self._connection.create_function("gss_time", 3, self._sortable_time, deterministic=True)
             self._connection.create_function("gss_number", 1, _number, deterministic=True)
@@ -50,11 +53,11 @@ class SQLite(Database):
             self._connection.close()
 
     def read(self, selection: RowSelection) -> pa.RecordBatchReader:
-        with self._errors():
+        with self.errors():
             schema = self.schema()
             cursor = self._execute(self.select("*", self.condition(selection)))
         converters = [converter(field.type, zone_named(self.zone)) for field in schema]
-        return self._stream(schema, row_batches(cursor, schema, converters))
+        return self.stream(schema, row_batches(cursor, schema, converters))
 
     def schema(self) -> pa.Schema:
         assert self._connection is not None
@@ -82,15 +85,15 @@ class SQLite(Database):
         return self._connection.execute(statement, arguments)
 
     def value(self, statement: str) -> Any:
-        with self._errors():
+        with self.errors():
             return self._execute(statement).fetchone()[0]
 
-    def _ordered(self, column: str, watermark_type: str) -> str:
+    def sortable(self, column: str, watermark_type: str) -> str:
         if watermark_type in ("timestamp", "date"):
             return f"gss_time({column}, {literal(column)}, {self._compares_in_utc(column, watermark_type):d})"
         return f"CAST({column} AS TEXT) COLLATE BINARY" if watermark_type == "string" else column
 
-    def _bound(self, column: str, mark: Watermark) -> str:
+    def bound_literal(self, column: str, mark: Watermark) -> str:
         if mark.type in ("timestamp", "date"):
             in_utc = self._compares_in_utc(self.column(column), mark.type)
             return literal(sortable_time(mark.text, zone_named(self.zone), in_utc))
@@ -99,8 +102,8 @@ class SQLite(Database):
         # SQLite's own parser can miss a float by its last digit, and then a row is read twice or never.
         return f"gss_number({literal(mark.text)})" if mark.type in ("double", "decimal") else mark.text
 
-    def _greatest(self, column: str, spec: WatermarkSpec) -> Any:
-        value = self.value(self.select(f"max({self._ordered(column, spec.type)})"))
+    def greatest(self, column: str, spec: WatermarkSpec) -> Any:
+        value = super().greatest(column, spec)
         if isinstance(value, str | bytes) and spec.type not in ("timestamp", "date", "string"):
             raise misfit(spec.column, value, f"a {spec.type} watermark")
         return f"{value}+00:00" if value and self._compares_in_utc(column, spec.type) else value
@@ -120,7 +123,7 @@ class SQLite(Database):
             raise
 
     @contextmanager
-    def _errors(self) -> Iterator[None]:
+    def errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:

@@ -14,9 +14,11 @@ from sqlalchemy import URL
 from gss_assets.errors import InputError
 from gss_assets.lake.values import TIMESTAMP, Convert, exact_decimal, row_batches
 from gss_assets.model.clock import zone_named
+from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
-from gss_assets.sources.databases.database import Database, RowSelection
+from gss_assets.sources.databases.database import Database
 from gss_assets.sql import tsql
+from gss_assets.sql.tokens import TSQL_TOKENS
 
 _PLAIN = {bool: pa.bool_(), float: pa.float64(), date: pa.date32(), bytes: pa.binary(), bytearray: pa.binary()}
 _PASSING = (
@@ -30,11 +32,12 @@ _PASSING = (
 
 
 class SqlServer(Database):
-    dialect = "sqlserver"
+    dialect, tokens = "sqlserver", TSQL_TOKENS
+    url_schemes, url_example = ("mssql", "sqlserver"), "mssql://user@host/database"
     _connection: Any = None
 
     def connect(self) -> None:
-        with self._errors():
+        with self.errors():
             self._connection = _driver().connect(connection_string(self.url), autocommit=True)
             self.columns = [column[0] for column in self._execute(self.select("TOP 0 *")).description]
 
@@ -44,11 +47,11 @@ class SqlServer(Database):
             self._connection = None
 
     def read(self, selection: RowSelection) -> pa.RecordBatchReader:
-        with self._errors():
+        with self.errors():
             cursor = self._execute(self.select("*", self.condition(selection)))
         forms = [self._form(python_type, *sizes[2:4]) for _, python_type, *sizes in cursor.description]
         schema = pa.schema((name, kind) for name, (kind, _) in zip(self.columns, forms, strict=True))
-        return self._stream(schema, row_batches(cursor, schema, [convert for _, convert in forms]))
+        return self.stream(schema, row_batches(cursor, schema, [convert for _, convert in forms]))
 
     def select(self, columns: str, condition: str | None = None) -> str:
         return tsql.select_from(self.query, columns, "q", condition)
@@ -73,21 +76,21 @@ class SqlServer(Database):
         return cursor
 
     def value(self, statement: str) -> Any:
-        with self._errors():
+        with self.errors():
             return self._execute(statement).fetchall()[0][0]
 
-    def _ordered(self, column: str, watermark_type: str) -> str:
+    def sortable(self, column: str, watermark_type: str) -> str:
         return f"{column} COLLATE Latin1_General_BIN2" if watermark_type == "string" else column
 
-    def _bound(self, column: str, mark: Watermark) -> str:
+    def bound_literal(self, column: str, mark: Watermark) -> str:
         return tsql.literal(mark)
 
-    def _greatest(self, column: str, spec: WatermarkSpec) -> Any:
+    def greatest(self, column: str, spec: WatermarkSpec) -> Any:
         if spec.type == "rowversion":
             # An open transaction may still commit rows below the greatest value.
             return self.value(self.select(f"MAX({column})", f"{column} < MIN_ACTIVE_ROWVERSION()"))
         greatest = (
-            f"MAX(CAST({column} AS int))" if spec.type == "boolean" else f"MAX({self._ordered(column, spec.type)})"
+            f"MAX(CAST({column} AS int))" if spec.type == "boolean" else f"MAX({self.sortable(column, spec.type)})"
         )
         # As text, because Python's datetime would drop the seventh digit.
         return self.value(
@@ -95,7 +98,7 @@ class SqlServer(Database):
         )
 
     @contextmanager
-    def _errors(self) -> Iterator[None]:
+    def errors(self) -> Iterator[None]:
         driver = _driver()
         try:
             yield

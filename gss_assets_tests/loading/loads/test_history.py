@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 
 from gss_assets.errors import LoadError
-from gss_assets.lake.keyed import END_OF_TIME
+from gss_assets.model.names import END_OF_TIME
 from gss_assets.model.outcome import Counts
 
 D1, D2, D3 = (date(2026, 3, day) for day in (1, 2, 3))

@@ -7,7 +7,8 @@ import pytest
 import sqlglot
 
 from gss_assets.model.load import Connection, SqlSource
-from gss_assets.sources.databases.database import RowSelection, open_source
+from gss_assets.model.request import RowSelection
+from gss_assets.sources.databases.database import open_source
 
 
 def test_the_query_is_one_derived_table_with_its_parameters_in_place(monkeypatch):

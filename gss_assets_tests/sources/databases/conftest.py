@@ -1,7 +1,8 @@
 import pytest
 
 from gss_assets.model.load import Connection, SqlSource
-from gss_assets.sources.databases.database import RowSelection, open_source
+from gss_assets.model.request import RowSelection
+from gss_assets.sources.databases.database import open_source
 
 
 @pytest.fixture

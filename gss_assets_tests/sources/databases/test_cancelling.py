@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from gss_assets.errors import Cancelled
-from gss_assets.sources.databases.database import RowSelection
+from gss_assets.model.request import RowSelection
 from gss_assets_tests.support.loading import Source
 
 ENDLESS = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT count(*) AS c FROM n"

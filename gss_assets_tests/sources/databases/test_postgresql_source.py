@@ -5,8 +5,8 @@ import pytest
 
 from gss_assets.errors import InputError, LoadError, TransientError
 from gss_assets.lake.columns import spell_type
+from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import WatermarkSpec
-from gss_assets.sources.databases.database import RowSelection
 from gss_assets_tests.support.postgres import PASSWORD, free_port, sql
 
 UUID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"

@@ -8,9 +8,8 @@ import pytest
 import sqlglot
 
 from gss_assets.lake.columns import describe
-from gss_assets.model.request import Window
+from gss_assets.model.request import RowSelection, Window
 from gss_assets.model.watermark import Watermark, WatermarkSpec
-from gss_assets.sources.databases.database import RowSelection
 from gss_assets_tests.support.needs import missing
 
 URL = "mssql://reader:p%7Dw%3Bd@127.0.0.1:1433/sales?Encrypt=yes&driver=ODBC+Driver+18"

@@ -1,7 +1,6 @@
 """Makes one Delta commit with delta-spark."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
@@ -11,7 +10,6 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sf
 
 from gss_assets.errors import LoadError
-from gss_assets.lake.changes import schema_after
 from gss_assets.lake.columns import describe, spell_type
 from gss_assets.lake.commit import Commit
 from gss_assets.lake.plan import DELETE_FLAG
@@ -24,26 +22,23 @@ from gss_assets.sql.spark_dialect import to_spark
 _DELTA = "spark.databricks.delta."
 
 
-@dataclass(kw_only=True)
-class SparkCommit(Commit):
-    """Retries and gives up as `Commit` does, but the executors write the change's relation and `read` is not used."""
+class SparkCommit:
+    """One try at a commit, in which the executors write the change's relation."""
 
-    spark: SparkWorkspace
+    def __init__(self, spark: SparkWorkspace, commit: Commit) -> None:
+        self.spark, self.commit = spark, commit
+        self.change, self.table, self.stamp = commit.change, commit.table, commit.stamp
 
-    def _attempt(self) -> None:
-        if self.snapshot and not self.change.counts.rows_inserted:
-            # Spark writes no file for an empty partition, and the date must be recorded.
-            super()._attempt()
-            return
+    def attempt(self) -> None:
         with self.spark.errors():
-            rows, path = self._rows(), self.spark.reach(self.lake.location(self.target))
+            rows, path = self._rows(), self.spark.reach(self.commit.location)
             self.spark.configure(self._settings())
-        self.guard()
+        self.commit.guard()
         # Spark writes on top of the newest version, whichever the change was worked out against.
         if any(self._conflicts_with(commit) for commit in self._newer_commits()):
             raise CommitFailedError
         try:
-            with self.spark.guarded(self.guard):
+            with self.spark.guarded(self.commit.guard):
                 (self._merge_frame if self.change.operation == "merge" else self._write_frame)(rows, path)
         except WriteConflict:
             raise CommitFailedError from None
@@ -58,8 +53,8 @@ class SparkCommit(Commit):
 
     def _rows(self) -> DataFrame:
         rows = self.spark.frame(f"SELECT * FROM {self.change.relation}")
-        if self.snapshot:
-            rows = rows.withColumn(SNAPSHOT_COLUMN, sf.lit(str(self.snapshot)))
+        if self.change.snapshot:
+            rows = rows.withColumn(SNAPSHOT_COLUMN, sf.lit(str(self.change.snapshot)))
         typed = [sf.col(_quote(f.name)).cast(_ddl(f.type)).alias(f.name) for f in self.change.schema]
         return rows.select(*typed, *([DELETE_FLAG] if self.change.merge_on else []))
 
@@ -74,7 +69,7 @@ class SparkCommit(Commit):
         }
 
     def _changes_schema(self) -> bool:
-        return bool(self.table and describe(schema_after(self.table, self.change)) != describe(self.table.schema))
+        return bool(self.table and describe(self.change.schema_after(self.table)) != describe(self.table.schema))
 
     def _write_frame(self, rows: DataFrame, path: str) -> None:
         change, table = self.change, self.table
@@ -83,7 +78,7 @@ class SparkCommit(Commit):
             writer = writer.option("replaceWhere", to_spark(change.where))
         elif change.operation == "overwrite" and self._changes_schema():
             writer = writer.option("overwriteSchema", "true")
-        partitions = table.partition_columns if table else [SNAPSHOT_COLUMN] if self.snapshot else []
+        partitions = table.partition_columns if table else change.partition_columns
         (writer.partitionBy(*partitions) if partitions else writer).save(path)
 
     def _merge_frame(self, rows: DataFrame, path: str) -> None:
@@ -99,7 +94,7 @@ class SparkCommit(Commit):
         )
 
     def _newer_commits(self) -> Iterator[dict[str, Any]]:
-        newest, known = self.lake.find(self.target), self.table.version if self.table else -1
+        newest, known = self.commit.lake.find(self.commit.target), self.table.version if self.table else -1
         if newest is None or newest.version == known:
             return iter(())
         return takewhile(lambda commit: commit["version"] > known, newest.commits())

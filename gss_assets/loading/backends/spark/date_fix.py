@@ -10,7 +10,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sf
 
 from gss_assets.lake.columns import fit_batch, on_local_clock
-from gss_assets.lake.date_fix import AUDIT_SCHEMA, fix_dates
+from gss_assets.lake.date_fix import fix_dates
+from gss_assets.lake.side_tables import AUDIT_SCHEMA
 from gss_assets.loading.backends.spark.columns import by_position, spark_schema
 from gss_assets.model.files import DateFix
 

@@ -19,8 +19,9 @@ from gss_assets.loading.backends.spark.columns import FrameRows, by_position, in
 from gss_assets.loading.backends.spark.failures import SPARK_ERRORS
 from gss_assets.loading.backends.spark.workspace import SparkWorkspace
 from gss_assets.model.load import Partitioning
+from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark
-from gss_assets.sources.databases.database import Database, RowSelection
+from gss_assets.sources.databases.database import Database
 from gss_assets.sql import tsql
 
 _FETCH_ROWS = 10_000
@@ -36,14 +37,14 @@ _HAS_OFFSET = r"[ T].*[Z+-]"
 
 
 def reachable_by_jdbc(database: Database) -> bool:
-    """A SQLite file and a Unix socket exist only on the driver's machine."""
-    return database.dialect != "sqlite" and bool(database.url.host) and "host" not in database.url.query
+    """Whether the executors can read it. A Unix socket exists only on the driver's machine."""
+    return database.dialect in _READERS and bool(database.url.host) and "host" not in database.url.query
 
 
 def database_rows(
     spark: SparkWorkspace, database: Database, selection: RowSelection, split: Partitioning | None
 ) -> FrameRows:
-    reader = (_PostgreSql if database.dialect == "postgresql" else _SqlServer)(database)
+    reader = _READERS[database.dialect](database)
     schema = pa.schema(f.with_type(TIMESTAMP) if pa.types.is_timestamp(f.type) else f for f in reader.schema)
 
     def read() -> DataFrame:
@@ -59,7 +60,7 @@ def database_rows(
     return FrameRows(schema, read)
 
 
-class _PostgreSql:
+class _PostgreSqlJdbc:
     """Dates and decimals travel as text: java.sql has another calendar, and Spark rounds what does not fit."""
 
     def __init__(self, database: Any) -> None:
@@ -110,7 +111,7 @@ class _PostgreSql:
         return f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '{snapshot}'"
 
 
-class _SqlServer:
+class _SqlServerJdbc:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.schema = database.read(RowSelection(nothing=True)).read_all().schema
@@ -147,6 +148,12 @@ class _SqlServer:
         if pa.types.is_temporal(field.type):
             return f"CONVERT(varchar(40), {column}, 126)"
         return f"CONVERT(nvarchar(max), {column})" if pa.types.is_string(field.type) else column
+
+
+_READERS: dict[str, type[_PostgreSqlJdbc | _SqlServerJdbc]] = {
+    "postgresql": _PostgreSqlJdbc,
+    "sqlserver": _SqlServerJdbc,
+}
 
 
 def _slices(database: Database, condition: str | None, split: Partitioning | None) -> dict[str, str]:

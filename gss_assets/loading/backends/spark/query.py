@@ -18,7 +18,6 @@ from gss_assets.lake.tables import DataFile, LakeTable
 from gss_assets.lake.values import WALL_TIME
 from gss_assets.loading.backends.spark.columns import FrameRows, by_position, spark_type
 from gss_assets.loading.backends.spark.workspace import SparkWorkspace
-from gss_assets.model.load import WriteSpec
 from gss_assets.sql.spark_dialect import translate
 
 
@@ -96,7 +95,7 @@ def _duckdb_schema(sql: str, tables: list[LakeTable], parameters: Mapping[str, A
     hollow = [_Hollow(table.name, table.location, table.delta) for table in tables]
     with closing(DuckSession()) as duck:
         found = run_query(duck, sql, hollow, None, parameters).schema
-    portable = fit_schema(found, None, WriteSpec(), "")
+    portable = fit_schema(found)
     return pa.schema(_read_as(field, kind) for field, kind in zip(found, portable.types, strict=True))
 
 

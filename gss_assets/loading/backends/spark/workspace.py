@@ -1,10 +1,9 @@
 """One load's own corner of the shared Spark session."""
 
-import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import date
 from functools import cached_property, reduce
 from typing import Any
@@ -13,6 +12,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sf
 
+from gss_assets.cancel_watch import interrupt_on_cancel
 from gss_assets.errors import LoadError
 from gss_assets.lake.commit import TABLE_PROPERTIES
 from gss_assets.lake.tables import LakeTable
@@ -43,7 +43,6 @@ _SETTINGS |= {
     f"spark.databricks.delta.properties.defaults.{name.removeprefix('delta.')}": value
     for name, value in TABLE_PROPERTIES.items()
 }
-_CANCEL_POLL_SECONDS = 0.2
 _GUARD_POLL_SECONDS = 2.0
 _UPLOAD_BYTES = 16 * 2**20
 _UPLOADS_PER_PARTITION = 8
@@ -66,7 +65,8 @@ class SparkWorkspace:
         self._kept: list[DataFrame] = []
         self._guard: Callable[[], None] | None = None
         self._stopped_by: LoadError | None = None
-        self._closed = threading.Event()
+        self._guarded_at = 0.0
+        self._watching = ExitStack()
 
     @cached_property
     def _parent(self) -> Any:
@@ -77,7 +77,7 @@ class SparkWorkspace:
         session = _private_session(self._parent)
         for name, value in _SETTINGS.items():
             session.conf.set(name, value)
-        threading.Thread(target=self._watch, args=(session,), daemon=True).start()
+        self._watching.enter_context(interrupt_on_cancel(self._check_may_go_on, self._interrupt))
         return session
 
     def configure(self, settings: Mapping[str, str | None]) -> None:
@@ -143,7 +143,7 @@ class SparkWorkspace:
     @contextmanager
     def guarded(self, guard: Callable[[], None]) -> Iterator[None]:
         """Spark has no hook between its last file and its commit, so `guard` is asked all through the write."""
-        self._guard = guard
+        self._guarded_at, self._guard = time.monotonic(), guard
         try:
             with self.errors():
                 yield
@@ -160,9 +160,8 @@ class SparkWorkspace:
             raise self._stopped_by or explain(error) from None
 
     def close(self) -> None:
-        started = "session" in self.__dict__ and not self._closed.is_set()
-        self._closed.set()
-        if not started:
+        self._watching.close()
+        if "session" not in self.__dict__:
             return
         session: Any = self.session
         with suppress(*SPARK_ERRORS):
@@ -197,20 +196,16 @@ class SparkWorkspace:
             frames.append(frame if piece.nbytes < _INLINE_BYTES else self.keep(frame))
         return reduce(DataFrame.union, frames).coalesce(1 + len(frames) // _UPLOADS_PER_PARTITION)
 
-    def _watch(self, session: SparkSession) -> None:
-        guarded_at = time.monotonic()
-        while not self._closed.wait(_CANCEL_POLL_SECONDS):
-            try:
-                self._check_cancelled()
-                if (guard := self._guard) is None:
-                    guarded_at = time.monotonic()
-                elif time.monotonic() - guarded_at > _GUARD_POLL_SECONDS:
-                    guard()
-                    guarded_at = time.monotonic()
-            except LoadError as reason:
-                self._stopped_by = reason
-                with suppress(*SPARK_ERRORS):
-                    session.interruptAll()
+    def _check_may_go_on(self) -> None:
+        self._check_cancelled()
+        if (guard := self._guard) and time.monotonic() - self._guarded_at > _GUARD_POLL_SECONDS:
+            guard()
+            self._guarded_at = time.monotonic()
+
+    def _interrupt(self, reason: LoadError) -> None:
+        self._stopped_by = reason
+        with suppress(*SPARK_ERRORS):
+            self.session.interruptAll()
 
 
 def _private_session(shared: Any) -> SparkSession:

@@ -1,44 +1,59 @@
 """Incremental loads of rows that are already in memory, as a hand-written asset returns them."""
 
 from datetime import timedelta
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as compute
 
-from gss_assets.errors import InputError, LoadError, did_you_mean
+from gss_assets.environment import Environment
+from gss_assets.errors import LoadError, did_you_mean
 from gss_assets.lake.frames import as_stream
-from gss_assets.lake.tables import Lake
 from gss_assets.lifecycle.work import Work
-from gss_assets.loading.cdc import begin_increment
-from gss_assets.loading.lake_load import write_plan
-from gss_assets.loading.local.landing import land
-from gss_assets.loading.recovery import new_stamp
-from gss_assets.model.load import WriteSpec, watermark_problem
-from gss_assets.model.outcome import Outcome
+from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
+from gss_assets.sources.base import Readers, Rows, Source
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
-def write_increment(work: Work, lake: Lake, data: Any, target: str, write: WriteSpec, spec: WatermarkSpec) -> Outcome:
-    """Commit the rows of `data` that are above the node's watermark, less its lookback."""
-    if problem := watermark_problem(spec, write):
-        raise InputError(problem)
-    rows, table = as_stream(data).read_all(), lake.find(target)
-    increment, null_rows = begin_increment(work, spec, write, table), None
-    if rows.num_rows:
-        marks = marks_of(rows, spec)
-        if increment.advances:
-            null_rows = marks.null_count
-            increment = increment.up_to(greatest_mark(marks, spec), null_rows)
-        wanted = compute.is_valid(marks)
-        for compare, mark in ((compute.greater, increment.lower), (compute.less_equal, increment.upper)):
-            if mark and marks.null_count < len(marks):
-                wanted = compute.and_(wanted, compare(marks, mark_as_scalar(mark, marks.type)))
-        rows = rows.filter(wanted)
-    plan, stamp = write_plan(work, target, write, increment), new_stamp(work, increment.lower, increment.upper)
-    return increment.report(land(work, lake, plan, table, as_stream(rows), stamp), null_rows)
+class HandedRows(Source):
+    """Rows that a hand-written asset returned, of which those above its watermark are loaded."""
+
+    checkpoint = "watermark"
+
+    def __init__(self, work: Work, environment: Environment, readers: Readers, data: Any) -> None:
+        super().__init__(work, environment, readers)
+        self.rows = readers.rows_of(data)
+
+    def lineage(self) -> tuple[str, ...]:
+        return ()
+
+
+class RowsInMemory(HandedRows):
+    """A table of pyarrow or pandas. An empty one need not have the watermark column, or its type."""
+
+    def extent(self, watermark: WatermarkSpec) -> tuple[Watermark | None, int]:
+        if not self._table.num_rows:
+            return None, 0
+        marks = marks_of(self._table, watermark)
+        return greatest_mark(marks, watermark), marks.null_count
+
+    def read(self, selection: RowSelection) -> Rows:
+        rows = self._table
+        if rows.num_rows and selection.watermark:
+            marks = marks_of(rows, selection.watermark)
+            wanted = compute.is_valid(marks)
+            for compare, mark in ((compute.greater, selection.lower), (compute.less_equal, selection.upper)):
+                if mark and marks.null_count < len(marks):
+                    wanted = compute.and_(wanted, compare(marks, mark_as_scalar(mark, marks.type)))
+            rows = rows.filter(wanted)
+        return self.readers.rows_of(rows)
+
+    @cached_property
+    def _table(self) -> pa.Table:
+        return as_stream(self.rows).read_all()
 
 
 def marks_of(rows: pa.Table, spec: WatermarkSpec) -> pa.ChunkedArray:

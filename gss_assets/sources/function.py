@@ -1,4 +1,4 @@
-"""Finds and calls the Python function of a dataset."""
+"""A dataset that has `python`."""
 
 import importlib
 import inspect
@@ -8,15 +8,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+from gss_assets.environment import Environment
 from gss_assets.errors import GssError, LoadError, did_you_mean
 from gss_assets.lake.tables import LakeTable
 from gss_assets.lifecycle.work import Work
-from gss_assets.loading.lake_load import parameters_of
-from gss_assets.model.request import Window
-
-Form = Literal["arrow", "pandas", "spark", "unstated"]
+from gss_assets.model.request import RowSelection, Window
+from gss_assets.sources.base import Readers, Rows, Source, TableForm
 
 
 @dataclass(frozen=True)
@@ -31,15 +30,29 @@ class FunctionContext:
     log: Callable[[str], None]
 
 
-def call_function(
-    work: Work, reference: str, tables: Sequence[LakeTable], read: Callable[[LakeTable, Form], Any]
-) -> Any:
+class FunctionResult(Source):
+    """What a user's function returns for the newest versions of its `inputs`."""
+
+    def __init__(self, work: Work, environment: Environment, readers: Readers) -> None:
+        super().__init__(work, environment, readers)
+        self._tables = [environment.lake.open(name) for name in work.load.inputs]
+
+    def read(self, selection: RowSelection) -> Rows:
+        readers, reference, day = self.readers, self.work.load.python or "", self.work.request.snapshot_date
+        result = _call(self.work, reference, self._tables, lambda t, form: readers.table_as(form, t, day, reference))
+        return readers.rows_of(result)
+
+    def lineage(self) -> tuple[str, ...]:
+        return tuple(table.name for table in self._tables)
+
+
+def _call(work: Work, reference: str, tables: Sequence[LakeTable], read: Callable[[LakeTable, TableForm], Any]) -> Any:
     """Call package.module:function with one argument per table, each in the form that its annotation asks for."""
     function = _find(reference)
     signature = inspect.signature(function)
     request = work.request
     context = FunctionContext(
-        work.node.key.dataset, work.run_id, request.snapshot_date, request.window, parameters_of(work), work.log
+        work.node.key.dataset, work.run_id, request.snapshot_date, request.window, work.parameters, work.log
     )
     takers = [parameter for parameter in signature.parameters.values() if parameter.name != "context"]
     try:
@@ -83,12 +96,12 @@ def _find(reference: str) -> Callable[..., Any]:
     return function
 
 
-def _form(function: Callable[..., Any], annotation: Any) -> Form:
+def _form(function: Callable[..., Any], annotation: Any) -> TableForm:
     if isinstance(annotation, str):
         first = annotation.partition(".")[0]
         annotation = getattr(inspect.unwrap(function), "__globals__", {}).get(first)
         home = str(getattr(annotation, "__module__", None) or getattr(annotation, "__name__", first))
     else:
         home = str(getattr(annotation, "__module__", ""))
-    forms: dict[str, Form] = {"pandas": "pandas", "pd": "pandas", "pyarrow": "arrow", "pyspark": "spark"}
+    forms: dict[str, TableForm] = {"pandas": "pandas", "pd": "pandas", "pyarrow": "arrow", "pyspark": "spark"}
     return forms.get(home.partition(".")[0], "unstated")

@@ -1,0 +1,69 @@
+"""What every write mode does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import ClassVar
+
+import pyarrow as pa
+
+from gss_assets.lake.plan import STORED, Session, TableChange, WritePlan, count
+from gss_assets.lake.tables import LakeTable
+from gss_assets.model.load import WriteSpec
+from gss_assets.model.outcome import Counts
+
+
+class WriteMode(ABC):
+    """How one load's rows become a change to its table. Nothing is written here.
+
+    `session` has two relations: INCOMING, the load's rows, and STORED, the table as it stands, with a null for each
+    column that it has yet to gain. `table` is None before the first load. `window` is the condition that selects a
+    backfill's rows, where the contract has a `window_column`.
+    """
+
+    added_columns: ClassVar[Sequence[pa.Field]] = ()
+    """The columns that this mode adds to the load's own."""
+
+    def __init__(
+        self, session: Session, plan: WritePlan, table: LakeTable | None, schema: pa.Schema, window: str | None
+    ) -> None:
+        self.session, self.plan, self.table, self.schema, self.window = session, plan, table, schema, window
+
+    @classmethod
+    def columns_taken(cls, source: pa.Schema) -> tuple[pa.Schema, tuple[str, ...]]:
+        """The source's columns that are loaded, and warnings about any that are not."""
+        return source, ()
+
+    @abstractmethod
+    def change(self, accepted: str, rows: int) -> TableChange:
+        """The commit for the relation `accepted`: the `rows` rows of INCOMING that passed the checks."""
+
+    @abstractmethod
+    def staying(self, accepted: str) -> str | None:
+        """The condition under which readers still see a row `t` of STORED after this load. None when none stays."""
+
+    def suits(self, table: LakeTable) -> bool:
+        """Whether this mode can write that table without damaging it."""
+        return not table.is_snapshot
+
+    def size_before(self, table: LakeTable) -> int | None:
+        """How many rows a reader sees now, for `row_count_change`."""
+        return table.count()
+
+    def size_of(self, accepted: str, rows: int) -> int:
+        """How many rows a reader will see of the accepted ones."""
+        return rows
+
+    def replace_window(self, accepted: str, rows: int) -> TableChange:
+        """For a mode with no keys: the window's stored rows give way to the load's."""
+        replaced = count(self.session, f"{STORED} WHERE {self.window}")
+        counts = Counts(rows_inserted=rows, rows_deleted=replaced)
+        return TableChange("overwrite" if rows or replaced else "none", accepted, self.schema, counts, self.window)
+
+    def outside_window(self) -> str | None:
+        return self.window and f"NOT coalesce({self.window}, FALSE)"
+
+
+def mode_of(write: WriteSpec) -> type[WriteMode]:
+    mode: type[WriteMode] = resolve_name(write.rules.implementation)
+    return mode

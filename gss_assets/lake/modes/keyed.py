@@ -1,0 +1,97 @@
+"""What the write modes that match rows by key have in common."""
+
+from dataclasses import replace
+from itertools import chain
+
+import pyarrow as pa
+
+from gss_assets.errors import LoadError
+from gss_assets.lake.columns import find_column
+from gss_assets.lake.modes.base import WriteMode
+from gss_assets.lake.plan import DELETE_FLAG, Session, TableChange, WritePlan, count, sample
+from gss_assets.lake.tables import LakeTable
+from gss_assets.model.outcome import Counts
+from gss_assets.sql.quoting import NOT_DISTINCT, equal, listed, quote
+
+CHANGES = "gss_changes"
+"""The relation of rows to write, each with DELETE_FLAG and a `_gss_kind`: insert, update, delete or older."""
+_MOST_GAPS = 15
+
+
+class KeyedMode(WriteMode):
+    """Compares each incoming row `s` with the stored row `t` of its key, to find the rows that really change."""
+
+    def __init__(
+        self, session: Session, plan: WritePlan, table: LakeTable | None, schema: pa.Schema, window: str | None
+    ) -> None:
+        super().__init__(session, plan, table, schema, window)
+        self.keys = [find_column(key, schema.names, "a key") for key in plan.write.keys]
+        order = plan.write.order_by or plan.watermark_column
+        self.order = order and quote(find_column(order, schema.names, "the order of rows"))
+        self.same_key = equal(self.keys, "s", "t")
+        self.is_new = f"t.{quote(self.keys[0])} IS NULL"
+        values = (name for name in schema.names if name not in self.keys)
+        self.differs = f"NOT ({equal(values, 's', 't', NOT_DISTINCT)})"
+        # A backfill or a lookback can bring a version older than the table's.
+        self.is_older = f"coalesce(s.{self.order} < t.{self.order}, FALSE)" if self.order else "FALSE"
+
+    def staying(self, accepted: str) -> str:
+        return f"NOT {self.key_is_in(accepted)}"
+
+    def size_of(self, accepted: str, rows: int) -> int:
+        return count(self.session, f"(SELECT DISTINCT {listed(self.keys)} FROM {accepted}) d")
+
+    def key_is_in(self, rows: str) -> str:
+        return f"EXISTS (SELECT 1 FROM {rows} s WHERE {self.same_key})"
+
+    def one_row_per_key(self, rows: str) -> str:
+        """A relation with the newest of the rows that share a key."""
+        session, keys, columns = self.session, listed(self.keys), listed(self.schema.names)
+        keyless = f"{rows} WHERE {' OR '.join(f'{quote(key)} IS NULL' for key in self.keys)}"
+        if found := count(session, keyless):
+            raise LoadError(
+                f"{found} rows have a null key ({sample(session, self.keys, keyless)}), so {self.plan.target} was "
+                f"left as it was. Filter them out, or add the check {{not_null: [{', '.join(self.keys)}], "
+                "on_failure: quarantine}."
+            )
+        if not count(session, self.repeated_keys(rows)):
+            return rows
+        remedy = "Set write.order_by to the column that says which is newest, or make the key unique."
+        if self.order:
+            rank = f"rank() OVER (PARTITION BY {keys} ORDER BY {self.order} DESC NULLS LAST) AS _gss_rank"
+            newest = f"SELECT DISTINCT {columns} FROM (SELECT *, {rank} FROM {rows}) r WHERE _gss_rank = 1"
+            session.define(rows := "gss_newest", newest, keep=True)
+            remedy = f"They differ, yet have the same {self.order}. Set write.order_by to a column that settles it."
+        if examples := sample(session, self.keys, self.repeated_keys(rows)):
+            raise LoadError(f"Several rows have the key {examples}, so {self.plan.target} was left as it was. {remedy}")
+        return rows
+
+    def repeated_keys(self, rows: str) -> str:
+        keys = listed(self.keys)
+        return f"(SELECT {keys} FROM {rows} GROUP BY {keys} HAVING count(*) > 1) r"
+
+    def apply_changes(self, schema: pa.Schema, merge_on: tuple[str, ...]) -> TableChange:
+        """The cheapest commit that writes CHANGES."""
+        found = dict(self.session.rows(f"SELECT _gss_kind, count(*) FROM {CHANGES} GROUP BY _gss_kind"))
+        inserted, updated, deleted, older = (found.get(kind, 0) for kind in ("insert", "update", "delete", "older"))
+        counts = Counts(rows_inserted=inserted, rows_updated=updated, rows_deleted=deleted)
+        warnings = (f"{older} rows were not applied: the table has a newer {self.order} for their key.",)
+        change = TableChange("append" if inserted else "none", "gss_applied", schema, counts, warnings=warnings[:older])
+        columns = schema.names
+        if updated or deleted:
+            change = replace(change, operation="merge", merge_on=merge_on, merge_within=self._key_ranges())
+            columns = [*columns, DELETE_FLAG]
+        self.session.define(change.relation, f"SELECT {listed(columns)} FROM {CHANGES} WHERE _gss_kind <> 'older'")
+        return change
+
+    def _key_ranges(self) -> str:
+        """A few ranges that cover the changed keys, split at their widest gaps."""
+        key = next((quote(key) for key in self.keys if pa.types.is_integer(self.schema.field(key).type)), None)
+        if key is None:
+            return "TRUE"
+        keys = f"(SELECT DISTINCT {key} AS k FROM {CHANGES} WHERE _gss_kind <> 'insert') d"
+        steps = f"(SELECT lag(k) OVER (ORDER BY k) AS p, k FROM {keys}) s WHERE p IS NOT NULL"
+        gaps = self.session.rows(f"SELECT p, k FROM {steps} ORDER BY k / 2 - p / 2 DESC LIMIT {_MOST_GAPS}")
+        ends = sorted(chain(*gaps, *self.session.rows(f"SELECT min(k), max(k) FROM {keys}")))
+        ranges = zip(ends[::2], ends[1::2], strict=True)
+        return " OR ".join(f"(t.{key} >= {first} AND t.{key} <= {last})" for first, last in ranges)

@@ -1,0 +1,1 @@
+"""The backend that runs in this process, on Arrow, DuckDB and deltalake."""

@@ -1,0 +1,96 @@
+"""Reads rows as Arrow, stages them on disk, queries them with DuckDB and commits them with deltalake."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from datetime import date
+from typing import TYPE_CHECKING, Any, Self
+
+import pyarrow as pa
+
+from gss_assets.environment import Environment
+from gss_assets.errors import LoadError
+from gss_assets.lake.columns import fit_batch
+from gss_assets.lake.commit import Commit
+from gss_assets.lake.duckdb_session import DuckSession
+from gss_assets.lake.frames import as_stream, to_pandas
+from gss_assets.lake.plan import DELETE_FLAG, TableChange
+from gss_assets.lake.query import run_query
+from gss_assets.lake.tables import LakeTable
+from gss_assets.loading.backends.arrow.commit import write_rows
+from gss_assets.loading.backends.arrow.spool import Spools
+from gss_assets.loading.backends.base import Fitting, Supervision
+from gss_assets.model.files import FileSource
+from gss_assets.model.load import Partitioning
+from gss_assets.model.names import SNAPSHOT_COLUMN
+from gss_assets.model.request import RowSelection
+from gss_assets.sources.base import Rows, TableForm
+from gss_assets.sources.databases.database import Database
+from gss_assets.sql.duckdb_dialect import to_duckdb
+
+if TYPE_CHECKING:
+    from gss_assets.sources.files.reader import FileData
+
+
+class ArrowBackend:
+    """A `Backend` whose memory does not grow with a load that has no keys or checks."""
+
+    def __init__(self, supervision: Supervision) -> None:
+        self._check_cancelled = supervision.check_cancelled
+        self._queries = ExitStack()
+        self.session = DuckSession(self._check_cancelled)
+        self._spools = Spools(self.session.register, self._check_cancelled)
+
+    @contextmanager
+    def opened(self) -> Iterator[Self]:
+        with self._queries, closing(self._spools), closing(self.session):
+            yield self
+
+    def rows_of(self, data: Any) -> pa.RecordBatchReader:
+        return as_stream(data)
+
+    def database_rows(
+        self, database: Database, selection: RowSelection, split: Partitioning | None
+    ) -> pa.RecordBatchReader:
+        return database.read(selection)
+
+    def query_rows(
+        self, sql: str, dialect: str, tables: list[LakeTable], as_of: date, parameters: Mapping[str, Any]
+    ) -> pa.RecordBatchReader:
+        # A session of its own, which users' SQL cannot see the load's relations in.
+        session = self._queries.enter_context(closing(DuckSession(self._check_cancelled)))
+        return run_query(session, to_duckdb(sql, dialect), tables, as_of, parameters)
+
+    def file_data(self, environment: Environment, source: FileSource) -> "FileData":
+        from gss_assets.sources.files import read_source
+
+        return read_source(environment, source)
+
+    def table_as(self, form: TableForm, table: LakeTable, as_of: date, function: str) -> Any:
+        if form == "spark":
+            raise LoadError(f"{function} takes Spark DataFrames. Set the pipeline's engine to spark.")
+        return to_pandas(table.read(as_of)) if form == "pandas" else table.read(as_of)
+
+    def take(self, name: str, rows: Rows, fitting: Fitting) -> tuple[int, int]:
+        return self._spools.take(name, rows, fitting)
+
+    def write(self, commit: Commit) -> None:
+        write_rows(commit, self._rows_to_write(commit.change), self._check_cancelled)
+
+    def _rows_to_write(self, change: TableChange) -> pa.RecordBatchReader:
+        schema = change.schema.append(pa.field(DELETE_FLAG, pa.bool_())) if change.merge_on else change.schema
+        spooled, computed = self._spools.by_name, f"{change.relation}_out"
+        if (spool := spooled.get(change.relation) or spooled.get(computed)) is None:
+            own = schema.remove(schema.get_field_index(SNAPSHOT_COLUMN)) if change.snapshot else schema
+            rows = self.session.stream(f"SELECT * FROM {change.relation}")
+            spool = self._spools.add(computed, own, (fit_batch(batch, own, "UTC") for batch in rows))
+        if (day := change.snapshot) is None:
+            return spool.read()
+        return pa.RecordBatchReader.from_batches(schema, (_dated(batch, day) for batch in spool.read()))
+
+
+def _dated(batch: pa.RecordBatch, day: date) -> pa.RecordBatch:
+    # Built from bytes, because pyarrow imports pandas to convert a Python value.
+    days = (day - date(1970, 1, 1)).days.to_bytes(4, "little", signed=True) * batch.num_rows
+    return batch.append_column(
+        SNAPSHOT_COLUMN, pa.Array.from_buffers(pa.date32(), len(batch), [None, pa.py_buffer(days)])
+    )

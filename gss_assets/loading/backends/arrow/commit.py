@@ -1,0 +1,78 @@
+"""Writes a change's rows with deltalake."""
+
+from collections.abc import Callable, Iterator
+
+import pyarrow as pa
+from deltalake import write_deltalake
+
+from gss_assets.errors import GssError
+from gss_assets.lake.commit import KEEP_LOG, TABLE_PROPERTIES, WRITER, Commit
+from gss_assets.lake.plan import DELETE_FLAG
+from gss_assets.sql.quoting import equal, quote
+from gss_assets.storage import delta_options
+
+# A file is built in memory. `gss maintain` joins them into larger ones.
+_FILE_BYTES = 32 * 2**20
+
+
+def write_rows(commit: Commit, rows: pa.RecordBatchReader, check_cancelled: Callable[[], None]) -> None:
+    """The commit's guard is asked before the first row, and again once the last has been handed over."""
+    stopped: list[GssError] = []
+
+    def watched() -> Iterator[pa.RecordBatch]:
+        try:
+            for batch in rows:
+                check_cancelled()
+                yield batch
+            commit.guard()
+        except GssError as error:
+            stopped.append(error)
+            raise
+
+    commit.guard()
+    try:
+        write = _merge if commit.change.operation == "merge" else _append_or_overwrite
+        write(commit, pa.RecordBatchReader.from_batches(rows.schema, watched()))
+    except Exception:
+        # deltalake reports an error raised inside the stream as one of its own.
+        if stopped:
+            raise stopped[0] from None
+        raise
+
+
+def _append_or_overwrite(commit: Commit, rows: pa.RecordBatchReader) -> None:
+    change, table = commit.change, commit.table
+    changes_schema = table and change.schema_after(table) != table.schema
+    write: Callable[..., None] = write_deltalake  # its overloads take only literal modes
+    write(
+        table.delta if table else commit.location,
+        rows,
+        mode=change.operation if table else "error",
+        predicate=change.where if table else None,
+        schema_mode=("overwrite" if changes_schema else None) if change.replaces_all else "merge",
+        partition_by=None if table else change.partition_columns or None,
+        configuration=None if table else TABLE_PROPERTIES,
+        target_file_size=_FILE_BYTES,
+        storage_options=delta_options(commit.location),
+        writer_properties=WRITER,
+        commit_properties=commit.properties(),
+        post_commithook_properties=KEEP_LOG,
+    )
+
+
+def _merge(commit: Commit, rows: pa.RecordBatchReader) -> None:
+    change, table = commit.change, commit.table
+    assert table is not None
+    values = {quote(name): f"s.{quote(name)}" for name in change.schema.names}
+    merger = table.delta.merge(
+        rows,
+        f"{equal(change.merge_on, 's', 't')} AND ({change.merge_within})",
+        source_alias="s",
+        target_alias="t",
+        merge_schema=change.schema_after(table) != table.schema,
+        writer_properties=WRITER,
+        commit_properties=commit.properties(),
+        post_commithook_properties=KEEP_LOG,
+    )
+    merger.when_matched_delete(f"s.{DELETE_FLAG}").when_matched_update(values)
+    merger.when_not_matched_insert(values).execute()

@@ -1,0 +1,84 @@
+"""Rows held on disk between reading them and committing them."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+
+import pyarrow as pa
+
+from gss_assets.lake.columns import fit_batch, on_local_clock
+from gss_assets.lake.failures import storage_errors
+from gss_assets.lake.side_tables import AUDIT_SCHEMA
+from gss_assets.lake.staging_folder import staging_folder
+from gss_assets.loading.backends.base import DATE_FIX_AUDIT, Fitting
+from gss_assets.model.files import DateFix
+
+Read = Callable[[], pa.RecordBatchReader]
+
+
+class Spool:
+    """Written once, read any number of times. The file has no name, so even a killed process leaves nothing."""
+
+    def __init__(self, schema: pa.Schema) -> None:
+        self.schema = schema
+        self.rows = 0
+        self._folder = staging_folder()
+        with storage_errors(self._folder):
+            self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
+            self._sink = pa.OSFile(os.dup(self._file.fileno()), "w")
+            self._writer = pa.ipc.new_stream(self._sink, schema)
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        with storage_errors(self._folder):
+            self._writer.write_batch(batch)
+        self.rows += batch.num_rows
+
+    def read(self) -> pa.RecordBatchReader:
+        if not self._sink.closed:
+            with storage_errors(self._folder):
+                self._writer.close()
+                self._sink.close()
+        file = pa.OSFile(os.dup(self._file.fileno()), "r")
+        return pa.ipc.open_stream(file.get_stream(0, os.fstat(self._file.fileno()).st_size))
+
+    def close(self) -> None:
+        self._sink.close()
+        self._file.close()
+
+
+class Spools:
+    """One load's spools, each of which `register` makes a relation of a session."""
+
+    def __init__(self, register: Callable[[str, Read], None], check_cancelled: Callable[[], None]) -> None:
+        self._register, self._check_cancelled = register, check_cancelled
+        self.by_name: dict[str, Spool] = {}
+
+    def add(self, name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch] = ()) -> Spool:
+        spool = self.by_name[name] = Spool(schema)
+        self._register(name, spool.read)
+        for batch in batches:
+            self._check_cancelled()
+            spool.add(batch)
+        return spool
+
+    def take(self, name: str, rows: pa.RecordBatchReader, fitting: Fitting) -> tuple[int, int]:
+        """As `Backend.take`."""
+        batches = self._with_fixed_dates(rows, fitting, fitting.date_fix) if fitting.date_fix else rows
+        fitted = (fit_batch(batch.select(fitting.columns), fitting.schema, fitting.zone) for batch in batches)
+        taken = self.add(name, fitting.schema, fitted).rows
+        return taken, self.by_name[DATE_FIX_AUDIT].rows if fitting.date_fix else 0
+
+    def close(self) -> None:
+        for spool in self.by_name.values():
+            spool.close()
+
+    def _with_fixed_dates(self, rows: pa.RecordBatchReader, fitting: Fitting, fix: DateFix) -> Iterator[pa.RecordBatch]:
+        from gss_assets.lake.date_fix import fix_dates
+
+        audit, first_row = self.add(DATE_FIX_AUDIT, AUDIT_SCHEMA), 0
+        for batch in rows:
+            fixed, changed = fix_dates(on_local_clock(batch, fitting.zone), fix, keys=fitting.keys, first_row=first_row)
+            first_row += batch.num_rows
+            for part in changed.to_batches():
+                audit.add(part)
+            yield fixed

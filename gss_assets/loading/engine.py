@@ -1,0 +1,45 @@
+"""The engine behind `engine: local` and `engine: spark`."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+
+from gss_assets.environment import Environment
+from gss_assets.errors import InputError
+from gss_assets.lifecycle.work import PendingWrite, Work, WorkOrder
+from gss_assets.loading.backends.arrow.backend import ArrowBackend
+from gss_assets.loading.backends.base import Backend, Supervision
+from gss_assets.loading.sequence import run_load
+from gss_assets.metadata.store import MetadataStore
+from gss_assets.model.outcome import Outcome
+from gss_assets.model.registry import SOURCES
+from gss_assets.planning.queries import window_problem
+
+
+@dataclass(frozen=True)
+class LakeEngine:
+    """Loads a node as its contract says, on the backend that `new_backend` makes for each load."""
+
+    new_backend: Callable[[Supervision], Backend] = ArrowBackend
+
+    def describe(self, order: WorkOrder, store: MetadataStore) -> Mapping[str, Any]:
+        _refuse_unfit_window(order)
+        return order.load.to_plain() | {"parameters": json.loads(json.dumps(order.parameters, default=str))}
+
+    def run(self, work: Work) -> PendingWrite:
+        _refuse_unfit_window(work)
+        return partial(self._load, work)
+
+    def _load(self, work: Work, environment: Environment) -> Outcome:
+        load = work.load
+        with self.new_backend(Supervision(work.raise_if_cancelled, work.log)).opened() as backend:
+            source = resolve_name(SOURCES[load.source_kind])(work, environment, backend)
+            return run_load(source, load.target, load.write, backend)
+
+
+def _refuse_unfit_window(order: WorkOrder) -> None:
+    if problem := window_problem(order.estate, order.node, order.request.window):
+        raise InputError(problem)

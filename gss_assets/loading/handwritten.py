@@ -1,0 +1,44 @@
+"""Writes what a hand-written asset returned: a table of pyarrow, pandas or Spark."""
+
+from datetime import date
+from typing import Any
+
+from gss_assets.environment import Environment
+from gss_assets.errors import InputError
+from gss_assets.lake.plan import WritePlan
+from gss_assets.lake.tables import Lake
+from gss_assets.lifecycle.work import Work
+from gss_assets.loading.backends.arrow.backend import ArrowBackend
+from gss_assets.loading.backends.base import Backend, Supervision
+from gss_assets.loading.sequence import run_load
+from gss_assets.loading.staging import StagedWrite
+from gss_assets.model.load import WriteSpec, watermark_problem
+from gss_assets.model.outcome import Outcome
+from gss_assets.sources.in_memory import HandedRows, RowsInMemory
+
+
+def write_table(lake: Lake, data: Any, target: str, write: WriteSpec, snapshot_date: date) -> Outcome:
+    """Commit all of `data`. That needs no lock and no checkpoint."""
+    with _parts_for(data, Supervision())[0].opened() as backend:
+        staged = StagedWrite(backend, lake, WritePlan(target, write, snapshot_date), lake.find(target))
+        staged.stage(backend.rows_of(data))
+        return staged.commit()
+
+
+def write_increment(work: Work, environment: Environment, data: Any, target: str, write: WriteSpec) -> Outcome:
+    """Commit the rows of `data` that are above the node's watermark, less its lookback."""
+    assert work.node.watermark is not None
+    if problem := watermark_problem(work.node.watermark, write):
+        raise InputError(problem)
+    backend, source = _parts_for(data, Supervision(work.raise_if_cancelled))
+    with backend.opened():
+        return run_load(source(work, environment, backend, data), target, write, backend)
+
+
+def _parts_for(data: Any, supervision: Supervision) -> tuple[Backend, type[HandedRows]]:
+    if not type(data).__module__.startswith("pyspark."):
+        return ArrowBackend(supervision), RowsInMemory
+    from gss_assets.loading.backends.spark.backend import SparkBackend
+    from gss_assets.loading.backends.spark.frames import RowsOnSpark
+
+    return SparkBackend(lambda: data.sparkSession, supervision), RowsOnSpark

@@ -1,0 +1,114 @@
+"""Rows into a table, in two steps: stage them and work out the change, then commit it."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import replace
+
+import pyarrow as pa
+
+from gss_assets.lake.changes import plan_commit, window_condition
+from gss_assets.lake.columns import ANY_TYPE, describe, find_column, fit_schema
+from gss_assets.lake.commit import Commit, Overtaken
+from gss_assets.lake.modes.base import mode_of
+from gss_assets.lake.plan import INCOMING, TableChange, WritePlan, count
+from gss_assets.lake.side_tables import SideRows, audited_rows, quarantined_rows
+from gss_assets.lake.stamp import Stamp
+from gss_assets.lake.tables import Lake, LakeTable
+from gss_assets.loading.backends.base import DATE_FIX_AUDIT, Backend, Fitting
+from gss_assets.model.outcome import Counts, Outcome
+from gss_assets.sources.base import Rows
+
+_SIDE_TABLE_ATTEMPTS = 5
+
+
+class StagedWrite:
+    """One write against one version of a table. Call `stage`, then `commit`; until then the lake is untouched."""
+
+    def __init__(self, backend: Backend, lake: Lake, plan: WritePlan, table: LakeTable | None) -> None:
+        self._backend, self._lake, self._plan, self._table = backend, lake, plan, table
+        self._side_rows: list[SideRows] = []
+        self._details: dict[str, int] = {}
+
+    def stage(self, rows: Rows) -> Outcome:
+        """Read every row and run the checks. Returns what `commit` will have done."""
+        plan, table, session, mode = self._plan, self._table, self._backend.session, mode_of(self._plan.write)
+        incoming, warnings = mode.columns_taken(rows.schema)
+        stored = table and _settled_schema(table, plan, incoming)
+        allowed = plan.write.on_schema_change
+        schema = fit_schema(incoming, stored, plan.target, allowed, replaces_table=plan.replaces_table)
+        window = window_condition(plan, schema)
+        taken = self._take(rows, Fitting(incoming.names, schema, plan.zone), window)
+        # Such a table has no rows, and only an overwrite can change a type.
+        starts_over = table is not None and stored != table.schema and not plan.replaces_table
+        change = plan_commit(self._lake, mode(session, plan, None if starts_over else table, schema, window), taken)
+        self._change = change = replace(change, operation="overwrite") if starts_over else change
+        if change.quarantined:
+            self._side_rows.append(side := quarantined_rows(plan, change.quarantined, schema))
+            self._details["rows_quarantined"] = found = count(session, change.quarantined)
+            warnings += (f"{found} rows were quarantined in {side.table}.",)
+        self._outcome = Outcome(
+            counts=change.counts,
+            output=plan.target,
+            columns=describe(change.schema_after(table)),
+            checks=change.checks,
+            warnings=(*warnings, *change.warnings),
+            details=self._details,
+        )
+        return self._outcome
+
+    def commit(self, stamp: Stamp | None = None, guard: Callable[[], None] = lambda: None) -> Outcome:
+        """Side tables go first: a crash in between then loses nothing, and the rerun finds their rows there."""
+        for side in self._side_rows:
+            self._commit_side_rows(side, guard)
+        if self._change.operation != "none":
+            stamp = stamp and replace(stamp, counts=self._change.counts)
+            Commit(self._lake, self._plan.target, self._table, self._change, stamp, guard).make(self._backend.write)
+        return self._outcome
+
+    def _take(self, rows: Rows, fitting: Fitting, window: str | None) -> int:
+        """Make the rows, or those of the window, the relation INCOMING. Returns how many it has."""
+        session, fix = self._backend.session, self._plan.date_fix
+        if fix and fix.enabled:
+            names = dict(zip(fit_schema(rows.schema).names, rows.schema.names, strict=True))
+            keys = [names[find_column(key, names, "a key")] for key in self._plan.write.keys]
+            fitting = replace(fitting, date_fix=fix, keys=keys)
+        taken, dates_fixed = self._backend.take("gss_read" if window else INCOMING, rows, fitting)
+        if fitting.date_fix:
+            self._details["dates_fixed"] = dates_fixed
+        if dates_fixed:
+            self._side_rows.append(audited_rows(self._plan, DATE_FIX_AUDIT))
+        if window is None:
+            return taken
+        session.define(INCOMING, f"SELECT * FROM gss_read WHERE {window}")
+        return count(session, INCOMING)
+
+    def _commit_side_rows(self, side: SideRows, guard: Callable[[], None]) -> None:
+        session = self._backend.session
+        for attempts_left in reversed(range(_SIDE_TABLE_ATTEMPTS)):
+            stored, name = self._lake.find(side.table), f"gss_{uuid.uuid4().hex}"
+            schema = fit_schema(side.stored_schema, stored and stored.schema, side.table)
+            side.define_unrecorded(session, self._plan, stored, name)
+            change = TableChange("append", name, schema, Counts(rows_inserted=count(session, name)))
+            try:
+                if change.counts.rows_inserted:
+                    Commit(self._lake, side.table, stored, change, guard=guard).make(self._backend.write)
+                return
+            except Overtaken:
+                if not attempts_left:
+                    raise
+
+
+def _settled_schema(table: LakeTable, plan: WritePlan, incoming: pa.Schema) -> pa.Schema:
+    """A column that came with no value and no type was stored as text. It takes the type of its first values."""
+    if table.is_snapshot or plan.write.rules.copy_per_day or plan.window:
+        return table.schema
+    kinds = {field.name.casefold(): field.type for field in fit_schema(incoming)}
+    guessed = {field.name for field in incoming if field.metadata == ANY_TYPE}
+    fields = []
+    for field in table.schema:
+        kind = kinds.get(field.name.casefold(), field.type)
+        is_open = field.type == pa.string() != kind and field.name not in guessed
+        if is_open and (table.count() == 0 or (plan.replaces_table and field.name in table.valueless_columns)):
+            field = field.with_type(kind)
+        fields.append(field)
+    return pa.schema(fields)

@@ -1,0 +1,84 @@
+"""What every source of rows does, and what it may ask of the backend that will hold them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import ExitStack
+from datetime import date
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+import pyarrow as pa
+
+from gss_assets.environment import Environment
+from gss_assets.lake.tables import LakeTable
+from gss_assets.lifecycle.work import Work
+from gss_assets.model.files import FileSource
+from gss_assets.model.load import Partitioning
+from gss_assets.model.request import RowSelection
+from gss_assets.model.watermark import Watermark, WatermarkSpec
+from gss_assets.sources.databases.database import Database
+
+if TYPE_CHECKING:
+    from gss_assets.sources.files.reader import FileData
+
+CheckpointKind = Literal["none", "watermark", "file", "inputs"]
+TableForm = Literal["arrow", "pandas", "spark", "unstated"]
+
+
+class Rows(Protocol):
+    """A load's rows where its backend keeps them: an Arrow stream, or a frame on Spark's executors."""
+
+    @property
+    def schema(self) -> pa.Schema: ...
+
+
+class Readers(Protocol):
+    """The ways in which a backend can fetch rows. A source that needs none of the others hands `rows_of` Arrow data."""
+
+    def rows_of(self, data: Any) -> Rows:
+        """A table in memory, of any library, or a stream of batches."""
+
+    def database_rows(self, database: Database, selection: RowSelection, split: Partitioning | None) -> Rows: ...
+
+    def query_rows(
+        self, sql: str, dialect: str, tables: list[LakeTable], as_of: date, parameters: Mapping[str, Any]
+    ) -> Rows:
+        """Each snapshot table reads as its newest snapshot on or before `as_of`."""
+
+    def file_data(self, environment: Environment, source: FileSource) -> "FileData":
+        """The latest version of a file."""
+
+    def table_as(self, form: TableForm, table: LakeTable, as_of: date, function: str) -> Any:
+        """A lake table as the argument of a user's function."""
+
+
+class Source(ABC):
+    """Where one load's rows come from. It opens nothing until it is asked for something."""
+
+    checkpoint: CheckpointKind = "none"
+    """What marks how far the table has got. `watermark` needs `extent`; `file` and `inputs` need `fingerprint`."""
+    zone = "UTC"
+    """Where its zone-less timestamps are."""
+
+    def __init__(self, work: Work, environment: Environment, readers: Readers) -> None:
+        self.work, self.environment, self.readers = work, environment, readers
+        self.opened = ExitStack()
+        """Closed as soon as the last row has been read."""
+
+    @abstractmethod
+    def read(self, selection: RowSelection) -> Rows:
+        """The rows. It must keep to a watermark's bounds, but may ignore a window, which is cut afterwards."""
+
+    @abstractmethod
+    def lineage(self) -> tuple[str, ...]:
+        """Names what is read."""
+
+    def warnings(self) -> tuple[str, ...]:
+        return ()
+
+    def fingerprint(self) -> str:
+        """Equal for two loads that would read the same rows."""
+        raise NotImplementedError
+
+    def extent(self, watermark: WatermarkSpec) -> tuple[Watermark | None, int]:
+        """The column's greatest value now, and how many rows have none."""
+        raise NotImplementedError

@@ -1,0 +1,39 @@
+"""A dataset that has `sql`."""
+
+import hashlib
+import json
+
+from gss_assets.environment import Environment
+from gss_assets.lifecycle.work import Work
+from gss_assets.model.request import RowSelection
+from gss_assets.sources.base import Readers, Rows, Source
+from gss_assets.sql.lineage import tables_read
+from gss_assets.sql.placeholders import apply_window
+
+
+class LakeQuery(Source):
+    """A query over lake tables, each at the version that was its newest when the load began."""
+
+    def __init__(self, work: Work, environment: Environment, readers: Readers) -> None:
+        super().__init__(work, environment, readers)
+        self.checkpoint = "inputs" if work.load.skip_unchanged else "none"
+        self._sql = apply_window(work.load.sql or "", work.request.window, work.node.key)
+        self._tables = [environment.lake.open(name) for name in tables_read(self._sql, work.load.dialect)]
+
+    def read(self, selection: RowSelection) -> Rows:
+        work = self.work
+        day = work.request.snapshot_date
+        return self.readers.query_rows(self._sql, work.load.dialect, self._tables, day, work.parameters)
+
+    def lineage(self) -> tuple[str, ...]:
+        return tuple(table.name for table in self._tables)
+
+    def fingerprint(self) -> str:
+        load, day, parameters = self.work.load, self.work.request.snapshot_date, self.work.parameters
+        if not load.write.rules.copy_per_day and "$snapshot_date" not in (load.sql or "").casefold():
+            del parameters["snapshot_date"]
+        names = (name for check in load.checks if (name := check.referenced_table) and name != load.target)
+        tables = (*self._tables, *filter(None, map(self.environment.lake.find, names)))
+        versions = {table.name: (table.data_version(), table.snapshot_as_of(day)) for table in tables}
+        content = json.dumps([load.to_plain(), parameters, versions], sort_keys=True, default=str)
+        return hashlib.sha256(content.encode()).hexdigest()
