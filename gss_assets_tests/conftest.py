@@ -56,8 +56,18 @@ def store(request):
 
 
 @pytest.fixture
+def grocer_url(database_url):
+    """A database that gss-bi-udfs filled and that `gss init` has not seen. The environment names it."""
+    from gss_assets_tests.support import grocer  # that library is slow to import
+
+    grocer.fill(database_url)
+    os.environ["GSS_SPARK_FLOW_POSTGRES_DSN"] = database_url
+    return database_url
+
+
+@pytest.fixture
 def insurer_url(postgres, database_url):
-    """A database that gss-bi-udfs 4.2.1 filled and that `gss init` has not seen. The environment names it."""
+    """The outside database on which the answers of gss-bi-udfs were recorded. Only for comparing with those."""
     postgres.restore(database_url, reference("gss-bi-udfs", "metadata.sql"))
     os.environ["GSS_SPARK_FLOW_POSTGRES_DSN"] = database_url
     return database_url

@@ -45,8 +45,8 @@ def test_the_spanish_quick_start_and_the_run_examples(new_project):
     assert query("SELECT * FROM gold.revenue ORDER BY 1") == ["AR,165.75", "UY,80.00"]
 
 
-def test_adopting(insurer_url):
-    printed = [gss(*arguments).stdout for arguments in commands("docs/adopting.md", GROUP="siniestros_intradia")]
+def test_adopting(grocer_url):
+    printed = [gss(*arguments).stdout for arguments in commands("docs/adopting.md", GROUP="tills_hourly")]
     assert "jobs/instances?jobType=Pipeline" in printed[-1]
 
 

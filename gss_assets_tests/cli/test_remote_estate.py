@@ -17,7 +17,7 @@ from gss_assets_tests.support.remote_services import remote_services
 from gss_assets_tests.support.stand_in import DROP
 from gss_assets_tests.support.toy import wait_for
 
-DAILY = "modelo_estrella_finanzas_daily"
+DAILY = "margins_daily"
 ESTATE = """
     pipelines:
       master:
@@ -43,12 +43,12 @@ def estate(services, tmp_path):
 
 
 @pytest.fixture
-def insurer(insurer_url, services):
+def grocer(grocer_url, services):
     repoint = "UPDATE metadata.pipeline_execution_config SET databricks_workspace = %s WHERE execution_engine = %s"
-    sql(insurer_url, repoint, (services.databricks.url, "databricks"))
+    sql(grocer_url, repoint, (services.databricks.url, "databricks"))
     gss("init")
     assert release_everything() == 2
-    return insurer_url
+    return grocer_url
 
 
 def as_json(*arguments):
@@ -79,20 +79,20 @@ def polling(service, *arguments):
             process.kill()
 
 
-def test_the_insurers_daily_group_runs_end_to_end(insurer, services):
+def test_the_grocers_daily_group_runs_end_to_end(grocer, services):
     planned = [step["dataset"] for step in as_json("plan", DAILY)["steps"]]
     printed = gss("run", DAILY, "--dry-run").output
     assert (printed.count('"url"'), services.fabric.requests, services.databricks.requests) == (len(planned), [], [])
 
-    before = sql(insurer, "SELECT * FROM metadata.task_run")
+    before = sql(grocer, "SELECT * FROM metadata.task_run")
     output = gss("run", DAILY, "--param", "periodo=2026-05").output
     runs = [*services.fabric.runs, *services.databricks.runs]
     assert sorted(run.parameters["dataset"] for run in runs) == sorted(planned)
     assert {(run.parameters["periodo"], run.parameters["group_name"]) for run in runs} == {("2026-05", DAILY)}
-    after = sql(insurer, "SELECT * FROM metadata.task_run")
+    after = sql(grocer, "SELECT * FROM metadata.task_run")
     assert set(before) <= set(after)
     assert [task[6] for task in set(after) - set(before)] == ["SUCCESS"] * len(planned)
-    assert sql(insurer, "SELECT run_id FROM metadata.run WHERE status = 'RUNNING'") == []
+    assert sql(grocer, "SELECT run_id FROM metadata.run WHERE status = 'RUNNING'") == []
     assert (as_json("locks", "list"), as_json("remote", "list")) == ([], [])
     assert "token-for-tests" not in output
 

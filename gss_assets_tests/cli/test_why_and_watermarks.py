@@ -28,12 +28,10 @@ def test_why_explains_runs_skips_and_blocks():
     assert "Did you mean 'daily'" in gss("why", "dayly", status=2).output
 
 
-def test_an_ambiguous_name_asks_for_its_pipeline(insurer_url):
+def test_an_ambiguous_name_asks_for_its_pipeline(grocer_url):
     gss("init")
-    assert "--pipeline" in gss("why", "dim_cliente", status=2).output
-    assert (
-        "dim_cliente (gold/dim_cliente) would run" in gss("why", "dim_cliente", "--pipeline", "gold/dim_cliente").output
-    )
+    assert "--pipeline" in gss("why", "dim_member", status=2).output
+    assert "dim_member (gold/dim_member) would run" in gss("why", "dim_member", "--pipeline", "gold/dim_member").output
 
 
 @pytest.fixture

@@ -7,22 +7,22 @@ from gss_assets.environment import Environment
 from gss_assets.metadata import additions, tables
 from gss_assets.metadata.rows import find_rows
 from gss_assets.model.names import NodeKey
+from gss_assets_tests.support.bookshop import open_bookshop
 from gss_assets_tests.support.commands import gss, start_gss
 from gss_assets_tests.support.estates import all_rows, apply_yaml, by_hand, problems_of, write_yaml
-from gss_assets_tests.support.needs import reference
 from gss_assets_tests.support.sample_contracts import CLOUD, REGIONS, SHOP, varied, with_dataset
 
 POLICIES = tables.dataset_execution_policy
 REGIONS_KEY, CLAIMS_KEY = NodeKey("load", "regions"), NodeKey("copy", "erp.dbo.claims")
 
 
-def test_the_chinook_contracts_give_a_runnable_estate(store):
-    gss("apply", reference("chinook", "contracts"))
+def test_a_contract_gives_a_runnable_estate(store, tmp_path):
+    open_bookshop(tmp_path)
     estate = store.estate()
-    assert [node.problem for node in estate.nodes.values()] == [None] * 8
-    into = estate.edges_into(NodeKey("gold/sales", "sales_by_genre"))
+    assert [node.problem for node in estate.nodes.values()] == [None] * 7
+    into = estate.edges_into(NodeKey("gold/takings", "by_subject"))
     assert [(edge.parent.dataset, edge.mode, edge.freshness_hours) for edge in into] == [
-        ("chinook.main.Genre", "soft", 336),
+        ("books.main.Shelf", "soft", 96),
         ("sales", "hard", None),
     ]
 

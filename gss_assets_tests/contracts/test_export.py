@@ -51,12 +51,12 @@ def test_what_was_dropped_is_not_exported(tmp_path):
 
 
 @pytest.fixture(params=["fabric_workspace_id", "workspace_id"], ids=["4.2.1", "5.2.0"])
-def adopted(request, insurer_url):
+def adopted(request, grocer_url):
     table = "metadata.execution_workspace_config"
     if request.param == "workspace_id":
-        sql(insurer_url, f"ALTER TABLE {table} RENAME fabric_workspace_id TO workspace_id")
+        sql(grocer_url, f"ALTER TABLE {table} RENAME fabric_workspace_id TO workspace_id")
     sql(
-        insurer_url,
+        grocer_url,
         f"INSERT INTO {table} (workspace_key, execution_engine, {request.param}) VALUES ('w', 'Fabric', 'w-1')",
     )
     gss("init")

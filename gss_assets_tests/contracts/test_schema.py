@@ -6,7 +6,7 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from gss_assets.contracts.schema import contract_schema
-from gss_assets_tests.support import manual
+from gss_assets_tests.support import bookshop, manual
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.estates import write_yaml
 from gss_assets_tests.support.needs import reference
@@ -23,6 +23,10 @@ def accepts(text):
 def test_the_shipped_schema_is_current():
     Draft202012Validator.check_schema(SHIPPED)
     assert contract_schema() == SHIPPED, f"run: python -m gss_assets.contracts.schema > {SHIPPED_PATH}"
+
+
+def test_the_schema_accepts_valid_contracts():
+    assert [accepts(text) for text in (SHOP, CLOUD, bookshop.CONTRACT)] == [True] * 3
 
 
 def test_the_schema_accepts_the_chinook_contracts():

@@ -27,23 +27,23 @@ def everything_in(url):
     return rows, sql(url, COLUMNS, ["metadata"]), sql(url, KEYS, ["metadata"])
 
 
-def test_a_new_schema_has_the_old_librarys_tables_column_for_column(insurer_url):
-    postgres_store(insurer_url, "ours").migrate()
-    assert len({row[0] for row in sql(insurer_url, COLUMNS, ["ours"])}) == 17
-    assert sql(insurer_url, COLUMNS, ["ours"]) == sql(insurer_url, COLUMNS, ["metadata"])
-    assert sql(insurer_url, KEYS, ["ours"]) == sql(insurer_url, KEYS, ["metadata"])
+def test_a_new_schema_has_the_old_librarys_tables_column_for_column(grocer_url):
+    postgres_store(grocer_url, "ours").migrate()
+    assert len({row[0] for row in sql(grocer_url, COLUMNS, ["ours"])}) == 17
+    assert sql(grocer_url, COLUMNS, ["ours"]) == sql(grocer_url, COLUMNS, ["metadata"])
+    assert sql(grocer_url, KEYS, ["ours"]) == sql(grocer_url, KEYS, ["metadata"])
 
 
 @pytest.mark.parametrize("id_column", ["fabric_workspace_id", "workspace_id"])
-def test_init_only_adds_to_either_layout(insurer_url, id_column):
+def test_init_only_adds_to_either_layout(grocer_url, id_column):
     table = "metadata.execution_workspace_config"
-    sql(insurer_url, f"INSERT INTO {table} (workspace_key, fabric_workspace_id) VALUES ('w', 'abc')")
+    sql(grocer_url, f"INSERT INTO {table} (workspace_key, fabric_workspace_id) VALUES ('w', 'abc')")
     if id_column == "workspace_id":
-        sql(insurer_url, f"ALTER TABLE {table} RENAME fabric_workspace_id TO workspace_id")
-    before = everything_in(insurer_url)
-    assert "26 nodes" in gss("init").output
+        sql(grocer_url, f"ALTER TABLE {table} RENAME fabric_workspace_id TO workspace_id")
+    before = everything_in(grocer_url)
+    assert "12 nodes" in gss("init").output
     assert "Applied" not in gss("init").output
-    assert everything_in(insurer_url) == before
+    assert everything_in(grocer_url) == before
     assert Environment.from_settings().store.estate().workspaces["w"].workspace_id == "abc"
 
 

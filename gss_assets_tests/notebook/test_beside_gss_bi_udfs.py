@@ -3,8 +3,6 @@
 import inspect
 import json
 import random
-import subprocess
-import sys
 from datetime import datetime, timedelta
 from itertools import product
 
@@ -14,7 +12,6 @@ import pytest
 
 import gss_assets
 from gss_assets.metadata.tables import catalog
-from gss_assets_tests.support.needs import reference
 from gss_assets_tests.support.notebooks import context, differences
 
 NOON = datetime(2026, 4, 15, 12)
@@ -55,9 +52,9 @@ def fill(orchestrator, rng):
     return nodes
 
 
-def fill_history(store, nodes, rng):
+def fill_history(store, nodes, rng, tasks=70):
     with store.write() as db:
-        for number, (pipeline, dataset) in enumerate(rng.choices(nodes, k=70)):
+        for number, (pipeline, dataset) in enumerate(rng.choices(nodes, k=tasks)):
             status = rng.choice(["SUCCESS"] * 7 + ["FAILED", "FAILED", "CANCELED", "RUNNING"])
             start = NOON - timedelta(seconds=rng.randrange(4000, 250_000))
             end = None if status == "RUNNING" else start + timedelta(seconds=rng.randrange(3600))
@@ -125,9 +122,18 @@ def test_a_random_estate_gets_the_same_answers(both, postgres_metadata, seed):
     assert disagreements(both, calls(nodes, ("one", "two", "unknown"), rng)) == []
 
 
-def test_the_benchmark_estate_gets_the_same_answers(both, database_url):
-    maker = reference("gss-bi-udfs", "make_estate.py")
-    subprocess.run([sys.executable, maker, database_url, "60", "--history", "5"], check=True, capture_output=True)
+def test_a_long_group_with_history_gets_the_same_answers(both, postgres_metadata):
+    rng, written = random.Random(2), []
+    for layer, number in product(LAYERS, range(20)):
+        pipeline, dataset = f"{layer}/{number}", f"{layer}.table{number}"
+        both[1].add_fabric_pipeline_config(pipeline, "group", "item", medallion_layer=layer)
+        for parent in rng.sample(written[-20:], 2) if layer != "bronze" else ():
+            both[1].add_dependency(parent[0], pipeline, parent[1], dataset)
+        if number % 3 == 0:
+            both[1].add_dataset_execution_policy(dataset, 720)
+        both[1].add_group_target("all", pipeline, dataset, number)
+        written.append((pipeline, dataset))
+    fill_history(postgres_metadata, written, rng, tasks=300)
     nodes = [(step["pipeline_name"], step["dataset"]) for step in both[0].get_group_execution_plan("all", False)]
     assert len(nodes) == 60
     assert disagreements(both, calls(nodes[::4], ("all",), random.Random(0))) == []

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from gss_assets import PipelineContext, PipelineOrchestrator
-from gss_assets_tests.support import manual
+from gss_assets_tests.support import grocer, manual
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.needs import CHECKOUT
 from gss_assets_tests.support.notebooks import rows
@@ -61,9 +61,10 @@ def test_the_example_notebooks_confirm_a_batch_or_fail(followed, run_notebook):
     assert (done["watermark_in"], done["watermark_out"]) == ("950", "1200")
 
 
-def test_a_loop_written_for_gss_bi_udfs_runs_on_its_database(insurer_url, clock):
+def test_a_loop_written_for_gss_bi_udfs_runs_on_its_database(grocer_url, clock):
+    clock.move_to(grocer.NOW)
     orchestrator, skipped = PipelineOrchestrator(schema="metadata"), set()
-    for step in orchestrator.get_group_execution_plan("modelo_estrella_finanzas_daily"):
+    for step in orchestrator.get_group_execution_plan(grocer.DAILY):
         node = {"pipeline_name": step["pipeline_name"], "dataset": step["dataset"]}
         if step["should_process"]:
             assert orchestrator.execute_dataset(step, dry_run=True)["dry_run"]

@@ -11,7 +11,7 @@ from gss_assets import PipelineOrchestrator
 from gss_assets_tests.support.needs import reference
 from gss_assets_tests.support.notebooks import differences
 
-BRONZE, DAILY = "0.Master_Sancor_Load_Table", "modelo_estrella_finanzas_daily"
+DAILY = "modelo_estrella_finanzas_daily"
 
 
 @pytest.fixture
@@ -43,22 +43,6 @@ def test_every_right_answer_is_kept(insurer_url, clock, entries, driver):
 def test_a_query_that_cannot_honour_its_window_is_refused(insurer_url, clock, entries):
     wrong = [entry for entry in entries if "defect" in entry and entry["call"] == "resolve_bronze_ingestion_query"]
     assert [answer(PipelineOrchestrator(), entry) for entry in wrong] == ["ValueError"] * 4
-
-
-def test_schedules_decide_which_datasets_are_due(insurer_url, clock):
-    decide = PipelineOrchestrator().get_dataset_execution_decision
-    daily, weekly = (
-        decide(name, pipeline_name=BRONZE) for name in ("contable.dbo.plan_cuentas", "tesoreria.dbo.bancos")
-    )
-    assert (daily["decision"], daily["next_eligible_ts"].isoformat()) == ("PROCESS", "2026-04-15T11:30:00")
-    assert (weekly["decision"], weekly["next_eligible_ts"].isoformat()) == ("SKIP_FRESH", "2026-04-20T09:00:00")
-
-
-def test_a_parent_skipped_as_fresh_is_judged_by_the_load_that_it_reuses(insurer_url, clock):
-    orchestrator, node = PipelineOrchestrator(), ("silver/ramos", "finanzas.silver.ramos")
-    assert orchestrator.can_execute(*node)
-    (reason,) = orchestrator.get_blocking_reasons(*node, require_parent_newer_than_child=True)
-    assert reason["code"] == "parent_not_newer_than_child"
 
 
 def test_the_daily_plans_change_in_the_corrected_steps_alone(insurer_url, clock, entries):

@@ -146,9 +146,9 @@ def test_invalid_contracts_are_bad_input(tmp_path):
     assert "Unknown key" in gss("audit", write_yaml(tmp_path, "pipeline: {}"), status=2).stderr
 
 
-def test_an_adopted_database_is_audited_without_contracts(insurer_url):
+def test_an_adopted_database_is_audited_without_contracts(grocer_url):
     gss("init")
     findings = found(days=36500)
-    assert ("zombie_lock", "finanzas.silver.cobranzas") in findings
-    assert ("every_other_tick", "personas.dbo.clientes") in findings
+    assert ("zombie_lock", "silver.ledger") in findings
+    assert ("every_other_tick", "club.dbo.members") in findings
     assert not {"edited_by_hand", "table_missing", "policy_on_cdc"} & {kind for kind, _ in findings}

@@ -13,9 +13,10 @@ from gss_assets.orchestration.freshness import freshness_policy
 from gss_assets.orchestration.instance import instance_template
 from gss_assets.orchestration.location import build_definitions
 from gss_assets.orchestration.run_options import run_config
+from gss_assets_tests.support.bookshop import open_bookshop
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.dagster_runs import launch
-from gss_assets_tests.support.needs import CHECKOUT, reference
+from gss_assets_tests.support.needs import CHECKOUT
 from gss_assets_tests.support.toy import apply_toy, calls, rows, statuses, steer
 
 
@@ -35,33 +36,29 @@ def edge(parent, child, **more):
     return dict(zip(tables.pipeline_dependency.c.keys(), (*parent, *child), strict=False)) | more
 
 
-def test_the_chinook_graph():
-    gss("apply", reference("chinook", "contracts"))
+def test_the_graph_of_a_contract(tmp_path):
+    open_bookshop(tmp_path)
     found = specs()
-    bronze = {f"bronze/chinook_main_{name}" for name in ("Invoice", "InvoiceLine", "Customer", "Track")}
+    bronze = {f"bronze/books_main_{name}" for name in ("Receipt", "Item", "Reader")}
     assert {key: {dep.asset_key.to_user_string() for dep in spec.deps} for key, spec in found.items()} == {
-        **{key: set() for key in (*bronze, "bronze/chinook_main_Genre")},
+        **{key: set() for key in (*bronze, "bronze/books_main_Shelf")},
         "silver/sales": bronze,
-        "gold/sales_by_country": {"silver/sales"},
-        "gold/sales_by_genre": {"silver/sales", "bronze/chinook_main_Genre"},
+        "gold/by_town": {"silver/sales"},
+        "gold/by_subject": {"silver/sales", "bronze/books_main_Shelf"},
     }
-    invoice = found["bronze/chinook_main_Invoice"]
-    assert (invoice.group_name, invoice.kinds, invoice.metadata["dataset"]) == (
-        "bronze",
-        {"local"},
-        "chinook.main.Invoice",
-    )
-    assert len(build_definitions().resolve_job_def("sales_daily").nodes) == 8
+    item = found["bronze/books_main_Item"]
+    assert (item.group_name, item.kinds, item.metadata["dataset"]) == ("bronze", {"local"}, "books.main.Item")
+    assert len(build_definitions().resolve_job_def("closing").nodes) == 7
 
 
-def test_an_adopted_estate_shows_every_node_and_starts_nothing(insurer_url):
+def test_an_adopted_estate_shows_every_node_and_starts_nothing(grocer_url):
     gss("init")
     found = specs()
-    assert len(found) == 26
-    assert found["gold/finanzas_gold_fact_comisiones_legado"].tags["gss/state"] == "inactive"
-    assert (found["silver/dim_cliente"].kinds, found["bronze/seguros_dbo_ramos"].kinds) == ({"databricks"}, {"fabric"})
-    assert sum(spec.freshness_policy is not None for spec in found.values()) == 8
-    names = ("finanzas_06h", "siniestros_habiles", "gss_audit_daily")
+    assert len(found) == 12
+    assert found["gold/gold_coupons"].tags["gss/state"] == "inactive"
+    assert (found["silver/dim_member"].kinds, found["bronze/till_dbo_stores"].kinds) == ({"databricks"}, {"fabric"})
+    assert sum(spec.freshness_policy is not None for spec in found.values()) == 4
+    names = ("margins_06h", "tills_open", "gss_audit_daily")
     assert {s.name: s.default_status.value for s in build_definitions().schedules} == dict.fromkeys(names, "STOPPED")
     os.environ["GSS_START_ADOPTED_SCHEDULES"] = "true"
     assert {schedule.default_status.value for schedule in build_definitions().schedules} == {"RUNNING"}

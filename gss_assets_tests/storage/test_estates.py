@@ -9,6 +9,7 @@ import pyarrow as pa
 from deltalake import write_deltalake
 
 from gss_assets.storage import delta_options, locate
+from gss_assets_tests.support import bookshop
 from gss_assets_tests.support.azurite import signature
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.needs import reference
@@ -103,6 +104,17 @@ def test_a_contract_with_a_sas_in_its_staging_is_refused(azure_container, tmp_pa
 
     assert "secret" in output
     assert sas.partition("sig=")[2][:12] not in output
+
+
+def test_gold_is_exact_after_two_runs_and_maintenance(azure_container, tmp_path):
+    os.environ["GSS_LAKE"] = f"{azure_container.url}/lake"
+    bookshop.open_bookshop(tmp_path)
+
+    gss("run", "closing")
+    gss("run", "closing", "--force")
+
+    assert "bronze.item" in gss("maintain").output
+    bookshop.assert_gold_is_exact()
 
 
 def test_chinook_is_exact_after_two_runs_and_maintenance(azure_container):
