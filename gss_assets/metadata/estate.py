@@ -34,26 +34,28 @@ def build_estate(configuration: Configuration) -> Estate:
     groups = defaultdict(list)
     for row in of(tables.pipeline_dependency_group):
         groups[row["group_name"]].append(Target(node_of(row), row.get("execution_order"), _is_active(row)))
-    connections, connection_problems = _connections(of(additions.connection))
+    connections, connection_problems = _build_connections(of(additions.connection))
     estate = Estate(
-        edges=tuple(map(_edge, of(tables.pipeline_dependency))),
+        edges=tuple(map(_build_edge, of(tables.pipeline_dependency))),
         pipelines={
-            row["pipeline_name"]: _pipeline(row, options.get(row["pipeline_name"]))
+            row["pipeline_name"]: _build_pipeline(row, options.get(row["pipeline_name"]))
             for row in of(tables.pipeline_execution_config)
         },
-        policies={row["dataset"]: _policy(row) for row in of(tables.dataset_execution_policy)},
+        policies={row["dataset"]: _build_policy(row) for row in of(tables.dataset_execution_policy)},
         groups={name: tuple(targets) for name, targets in groups.items()},
-        schedules=tuple(_schedule(row, configuration) for row in of(tables.pipeline_dependency_group_schedule)),
+        schedules=tuple(_build_schedule(row, configuration) for row in of(tables.pipeline_dependency_group_schedule)),
         connections=connections,
-        fabric_connections={row["connection_key"]: _fabric_connection(row) for row in of(tables.connection_config)},
-        ingestions={row["dataset"]: _ingestion(row) for row in of(tables.bronze_ingestion_config)},
-        workspaces={row["workspace_key"]: _workspace(row) for row in of(tables.execution_workspace_config)},
-        computes={row["compute_key"]: _compute(row) for row in of(tables.execution_compute_config)},
+        fabric_connections={
+            row["connection_key"]: _build_fabric_connection(row) for row in of(tables.connection_config)
+        },
+        ingestions={row["dataset"]: _build_ingestion(row) for row in of(tables.bronze_ingestion_config)},
+        workspaces={row["workspace_key"]: _build_workspace(row) for row in of(tables.execution_workspace_config)},
+        computes={row["compute_key"]: _build_compute(row) for row in of(tables.execution_compute_config)},
     )
     columns = {node_of(row): row for row in of(tables.dataset_config)}
     specs = {node_of(row): row for row in of(additions.dataset)}
     nodes = {
-        key: _node(estate, key, columns.get(key, {}), specs.get(key, {}), connection_problems)
+        key: _build_node(estate, key, columns.get(key, {}), specs.get(key, {}), connection_problems)
         for key in _node_keys(estate, {*columns, *specs})
     }
     estate = replace(estate, nodes=nodes)
@@ -66,7 +68,7 @@ def _is_active(row: Row) -> bool:
     return row.get("is_active") is not False
 
 
-def _word(value: str | None) -> str | None:
+def _fold_word(value: str | None) -> str | None:
     return (value or "").strip().lower() or None
 
 
@@ -78,7 +80,7 @@ def _node_keys(estate: Estate, configured: set[NodeKey]) -> list[NodeKey]:
     return sorted(key for key in named if key.dataset or key.pipeline not in with_datasets)
 
 
-def _node(estate: Estate, key: NodeKey, columns: Row, spec: Row, connection_problems: Mapping[str, str]) -> Node:
+def _build_node(estate: Estate, key: NodeKey, columns: Row, spec: Row, connection_problems: Mapping[str, str]) -> Node:
     pipeline = estate.pipelines.get(key.pipeline) or Pipeline(
         key.pipeline, problem=f"Pipeline {key.pipeline!r} has no row in pipeline_execution_config. Add one."
     )
@@ -88,7 +90,7 @@ def _node(estate: Estate, key: NodeKey, columns: Row, spec: Row, connection_prob
     problem = pipeline.problem or _policy_problem(estate.policies.get(key.dataset))
     try:
         if in_lake:
-            load = _load(estate, columns, spec, connection_problems)
+            load = _build_load(estate, columns, spec, connection_problems)
             watermark = load.watermark
         elif columns.get("watermark_column") and columns.get("watermark_type"):
             plain = {"column": columns["watermark_column"], "type": columns["watermark_type"]}
@@ -111,7 +113,7 @@ def _node(estate: Estate, key: NodeKey, columns: Row, spec: Row, connection_prob
     )
 
 
-def _load(estate: Estate, columns: Row, spec: Row, connection_problems: Mapping[str, str]) -> LoadSpec:
+def _build_load(estate: Estate, columns: Row, spec: Row, connection_problems: Mapping[str, str]) -> LoadSpec:
     if not spec:
         raise InputError("It has no row in gss_dataset, so nothing says what to load. Describe it in a contract.")
     load = parse_spec(LoadSpec, join_load(columns, spec.get("spec_json")), "Its row in gss_dataset or dataset_config")
@@ -143,8 +145,12 @@ def _graph_problems(estate: Estate) -> dict[NodeKey, str]:
     return problems
 
 
-def _pipeline(row: Row, options_json: str | None) -> Pipeline:
-    name, layer, engine = row["pipeline_name"], _word(row.get("medallion_layer")), _word(row.get("execution_engine"))
+def _build_pipeline(row: Row, options_json: str | None) -> Pipeline:
+    name, layer, engine = (
+        row["pipeline_name"],
+        _fold_word(row.get("medallion_layer")),
+        _fold_word(row.get("execution_engine")),
+    )
     pipeline = Pipeline(
         name,
         layer=layer if layer in LAYERS else None,
@@ -172,7 +178,7 @@ def _pipeline(row: Row, options_json: str | None) -> Pipeline:
         return replace(pipeline, problem=f"Pipeline {name!r}: {error}")
 
 
-def _connections(rows: list[Row]) -> tuple[dict[str, Connection], dict[str, str]]:
+def _build_connections(rows: list[Row]) -> tuple[dict[str, Connection], dict[str, str]]:
     connections, problems = {}, {}
     for row in filter(_is_active, rows):
         name = row["connection_key"]
@@ -184,16 +190,16 @@ def _connections(rows: list[Row]) -> tuple[dict[str, Connection], dict[str, str]
     return connections, problems
 
 
-def _edge(row: Row) -> Edge:
+def _build_edge(row: Row) -> Edge:
     return Edge(
         NodeKey(row["parent_pipeline"], row["parent_dataset"]),
         NodeKey(row["child_pipeline"], row["child_dataset"]),
-        _word(row.get("dependency_mode")) or "hard",
+        _fold_word(row.get("dependency_mode")) or "hard",
         row.get("freshness_hours"),
     )
 
 
-def _policy(row: Row) -> Policy:
+def _build_policy(row: Row) -> Policy:
     return Policy(
         row["dataset"],
         min_interval_minutes=row.get("min_interval_minutes"),
@@ -204,25 +210,25 @@ def _policy(row: Row) -> Policy:
     )
 
 
-def _schedule(row: Row, configuration: Configuration) -> Schedule:
+def _build_schedule(row: Row, configuration: Configuration) -> Schedule:
     name = row["schedule_name"]
     group, cron = row.get("group_name") or "", row.get("schedule_expr") or ""
     return Schedule(name, group, cron, row.get("timezone"), _is_active(row), name in configuration.owned_schedules)
 
 
-def _fabric_connection(row: Row) -> FabricConnection:
+def _build_fabric_connection(row: Row) -> FabricConnection:
     key = row["connection_key"]
     return FabricConnection(key, row.get("fabric_connection_id"), row.get("connection_type"), _is_active(row))
 
 
-def _ingestion(row: Row) -> Ingestion:
+def _build_ingestion(row: Row) -> Ingestion:
     return Ingestion(**{field.name: row[field.name] for field in fields(Ingestion) if row.get(field.name) is not None})
 
 
-def _workspace(row: Row) -> Workspace:
+def _build_workspace(row: Row) -> Workspace:
     return Workspace(
         row["workspace_key"],
-        engine=_word(row.get("execution_engine")),
+        engine=_fold_word(row.get("execution_engine")),
         url=row.get("workspace_url"),
         workspace_id=row.get("fabric_workspace_id"),
         tenant_id=row.get("azure_tenant_id"),
@@ -233,10 +239,10 @@ def _workspace(row: Row) -> Workspace:
     )
 
 
-def _compute(row: Row) -> Compute:
+def _build_compute(row: Row) -> Compute:
     compute = Compute(
         row["compute_key"],
-        type=_word(row.get("compute_type")),
+        type=_fold_word(row.get("compute_type")),
         existing_cluster_id=row.get("existing_cluster_id"),
         policy_id=row.get("policy_id"),
         timeout_seconds=row.get("timeout_seconds"),

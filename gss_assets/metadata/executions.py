@@ -14,7 +14,6 @@ from gss_assets.metadata.tables import run
 from gss_assets.model.clock import now
 from gss_assets.model.history import StepRecord
 from gss_assets.model.names import NodeKey
-from gss_assets.model.outcome import Status
 from gss_assets.model.request import NO_ADVANCE, LoadRequest
 
 PENDING = "PENDING"
@@ -32,7 +31,7 @@ class Execution:
 
 
 def run_id_of(execution_id: str, pipeline: str) -> str:
-    """Derived, so that steps in different processes agree on it."""
+    """The id of a pipeline's `run` row. It is derived, so that steps in different processes agree on it."""
     return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{execution_id}/{pipeline}"))
 
 
@@ -51,10 +50,6 @@ def begin(db: Connection, execution: Execution, nodes: Collection[NodeKey]) -> b
 def ensure_run(db: Connection, execution: Execution, pipeline: str) -> None:
     request = execution.request
     row = {
-        "run_id": run_id_of(execution.id, pipeline),
-        "pipeline_name": pipeline,
-        "start_ts": now(),
-        "status": Status.RUNNING.value,
         "git_sha": execution.git_sha,
         "plan_hash": execution.config_hash,
         "trigger_type": execution.trigger_type,
@@ -63,7 +58,8 @@ def ensure_run(db: Connection, execution: Execution, pipeline: str) -> None:
         "external_run_id": execution.id,
         "orchestrator_engine": "dagster",
     }
-    insert_if_absent(db, run, row | ledger.request_columns(request.window, request.parameters))
+    row |= ledger.request_columns(request.window, request.parameters)
+    ledger.open_run(db, run_id_of(execution.id, pipeline), pipeline, **row)
 
 
 def end_step(db: Connection, execution_id: str, node: NodeKey, record: StepRecord) -> None:

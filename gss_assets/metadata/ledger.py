@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from gss_assets.metadata import additions
-from gss_assets.metadata.rows import Row, find_row, update_rows
+from gss_assets.metadata.rows import Row, find_row, insert_if_absent, update_rows
 from gss_assets.metadata.tables import data_quality, error_log, lineage, run, task_run
 from gss_assets.model.checks import CheckResult
 from gss_assets.model.clock import now
@@ -41,8 +41,9 @@ def request_columns(window: Window | None, parameters: Mapping[str, Any]) -> Row
 
 
 def open_run(db: Connection, run_id: str, pipeline: str, **columns: Any) -> None:
+    """Insert a RUNNING run, unless it is there already."""
     row = {"run_id": run_id, "pipeline_name": pipeline, "start_ts": now(), "status": Status.RUNNING.value}
-    db.execute(run.insert(), row | columns)
+    insert_if_absent(db, run, row | columns)
 
 
 def close_run(db: Connection, run_id: str, status: str) -> None:
@@ -114,18 +115,9 @@ def task_name(node: NodeKey) -> str:
 
 
 def record_error(db: Connection, run_id: str, task_name: str, error: BaseException) -> None:
-    db.execute(
-        error_log.insert(),
-        {
-            "error_id": new_id(),
-            "run_id": run_id,
-            "task_name": task_name,
-            "error_type": type(error).__name__,
-            "message": storable(str(error)),
-            "stacktrace": storable("".join(traceback.format_exception(error))),
-            "created_ts": now(),
-        },
-    )
+    row = {"error_id": new_id(), "run_id": run_id, "task_name": task_name, "error_type": type(error).__name__}
+    texts = {"message": storable(str(error)), "stacktrace": storable("".join(traceback.format_exception(error)))}
+    db.execute(error_log.insert(), row | texts | {"created_ts": now()})
 
 
 def record_lineage(db: Connection, run_id: str, task_name: str, inputs: Iterable[str], output: str | None) -> None:

@@ -136,7 +136,7 @@ def _with_task(db: Connection, holder: Holder, running: list[Task]) -> Holder | 
 
 
 def _is_starting(db: Connection, holder: Holder) -> bool:
-    """Delta has no transactions, so there a lock is seen before the task that it was taken for."""
+    """Whether the lock's task is yet to show. Delta has no transactions, so there the lock is seen first."""
     if db.dialect.name != "spark":
         return False
     row = find_row(db, task_run, task_run_id=holder.task_run_id)

@@ -19,7 +19,7 @@ LAUNCHING = "launching"
 
 
 @dataclass(frozen=True)
-class Details:
+class LaunchDetails:
     """What a later attempt needs in order to take the run over."""
 
     root: str
@@ -47,7 +47,7 @@ class RemoteRun:
     engine: str
     request_json: str
     launched: datetime
-    details: Details
+    details: LaunchDetails
     remote_id: str | None = None
     """None until the service's answer arrives, and for good when that was lost."""
     remote_url: str | None = None
@@ -64,14 +64,14 @@ def save(db: Connection, run: RemoteRun) -> None:
 
 
 def settle(db: Connection, run: RemoteRun, state: str) -> None:
-    """No later attempt will look at this run, so what it would have needed is dropped."""
-    details = Details(run.details.root, run.details.path, run.details.fingerprint)
+    """Mark the run as over. No later attempt will look at it, so what that would have needed is dropped."""
+    details = LaunchDetails(run.details.root, run.details.path, run.details.fingerprint)
     ending = _changing(replace(run, details=details, state=state)) | {"settled_ts": now()}
     update_rows(db, remote_run, {"launch_id": run.launch_id, "settled_ts": None}, ending)
 
 
 def unsettled(db: Connection, node: NodeKey | None = None) -> list[RemoteRun]:
-    """Oldest first. A node has one at most."""
+    """The launches whose end is not recorded, oldest first. A node has one at most."""
     rows = find_rows(db, remote_run, settled_ts=None, **(node_columns(node) if node else {}))
     return sorted(map(_from_row, rows), key=lambda run: run.launched)
 
@@ -81,7 +81,7 @@ def claimed(db: Connection, remote_ids: Collection[str]) -> set[str]:
     return set(db.scalars(select(remote_run.c.remote_id).where(remote_run.c.remote_id.in_(remote_ids))))
 
 
-def take_turn(db: Connection, engine: str) -> None:
+def serialise_launches(db: Connection, engine: str) -> None:
     """Make the engine's other launches wait for this transaction. On SQLite, every writer already does."""
     if db.dialect.name == "postgresql":
         db.execute(select(func.pg_advisory_xact_lock(zlib.crc32(f"gss_remote_run/{engine}".encode()))))
@@ -99,5 +99,5 @@ def _changing(run: RemoteRun) -> Row:
 
 def _from_row(row: Row) -> RemoteRun:
     same = {name: row[name] for name in ("launch_id", "engine", "request_json", "remote_id", "remote_url", "state")}
-    details = Details(**json.loads(row["details_json"]))
+    details = LaunchDetails(**json.loads(row["details_json"]))
     return RemoteRun(node=node_of(row), launched=row["launched_ts"], details=details, **same)

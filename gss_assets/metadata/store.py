@@ -146,7 +146,7 @@ def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
 
 
 def postgres_store(dsn: str, schema: str, zone: ZoneInfo | None = None) -> MetadataStore:
-    """`dsn` is a URL, with or without a SQLAlchemy driver name, or libpq's key=value form."""
+    """A store in PostgreSQL. `dsn` is a URL, with or without a driver name, or libpq's key=value form."""
     import psycopg2
     from psycopg2.extensions import parse_dsn
 

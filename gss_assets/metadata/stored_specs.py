@@ -4,6 +4,7 @@ What gss-bi-udfs has a column for is kept in that column alone, so an edit throu
 """
 
 import json
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -32,17 +33,21 @@ def split_load(plain: dict[str, Any]) -> tuple[Row, str]:
 def join_load(columns: Row, spec_json: str | None) -> dict[str, Any]:
     """The inverse of `split_load`."""
     plain = json_object(spec_json, "gss_dataset.spec_json")
-    keys = [key.strip() for key in (columns.get("merge_keys") or "").split(",") if key.strip()]
     nested = (
         ("source", "table", columns.get("source_table") if "source" in plain else None),
         ("watermark", "column", columns.get("watermark_column")),
         ("watermark", "type", columns.get("watermark_type") if columns.get("watermark_column") else None),
-        ("write", "keys", keys),
+        ("write", "keys", split_keys(columns.get("merge_keys"))),
     )
     for block, name, value in nested:
         if value and isinstance(plain.setdefault(block, {}), dict):
             plain[block][name] = value
     return plain | ({"target": columns["target_table"]} if columns.get("target_table") else {})
+
+
+def split_keys(keys: Iterable[str] | str | None) -> list[str]:
+    """The names in `merge_keys`, which holds them between commas. A list is only tidied."""
+    return [key.strip() for key in (keys.split(",") if isinstance(keys, str) else keys or ()) if key.strip()]
 
 
 def json_value(text: str | None, column: str) -> Any:

@@ -1,9 +1,8 @@
 """Reads `task_run` rows and ties each to its node, which the table itself does not name."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from datetime import datetime
-from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Executable, Text, bindparam, func, select
 from sqlalchemy.dialects.postgresql import ARRAY
@@ -33,7 +32,9 @@ TASKS = select(
 ).select_from(TASK_SOURCE)
 
 
-def owner(estate: Estate, dataset: str, declared: str | None, run_name: str | None, task_name: str | None) -> NodeKey:
+def _find_owner(
+    estate: Estate, dataset: str, declared: str | None, run_name: str | None, task_name: str | None
+) -> NodeKey:
     """The node of a task. Ours declare their pipeline; gss-bi-udfs's are told by their run's name or their own."""
     if declared is not None:
         return NodeKey(declared, dataset)
@@ -47,15 +48,13 @@ def owner(estate: Estate, dataset: str, declared: str | None, run_name: str | No
     return by_run
 
 
-def to_task(estate: Estate, row: Sequence[Any]) -> Task:
-    dataset, declared, run_name, task_name, task_run_id, run_id, status, started, ended, *rest = row
-    node = owner(estate, dataset or "", declared, run_name, task_name)
-    return Task(node, task_run_id, run_id, status, started, ended, Counts(*rest[:6]), *rest[6:])
-
-
 def read_tasks(db: Connection, estate: Estate, query: Executable) -> list[Task]:
     """Run `TASKS`, narrowed by the caller."""
-    return [to_task(estate, row) for row in db.execute(query)]
+    tasks = []
+    for dataset, declared, run_name, task_name, task_run_id, run_id, status, started, ended, *rest in db.execute(query):
+        node = _find_owner(estate, dataset or "", declared, run_name, task_name)
+        tasks.append(Task(node, task_run_id, run_id, status, started, ended, Counts(*rest[:6]), *rest[6:]))
+    return tasks
 
 
 def find_task(db: Connection, estate: Estate, task_run_id: str) -> Task | None:

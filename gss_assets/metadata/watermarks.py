@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from gss_assets.errors import InputError
 from gss_assets.metadata import ledger
 from gss_assets.metadata.additions import watermark_change
-from gss_assets.metadata.rows import find_row, matching, node_columns, upsert
+from gss_assets.metadata.rows import Row, find_row, matching, node_columns, upsert
 from gss_assets.metadata.tables import watermark_state
 from gss_assets.model.clock import now
 from gss_assets.model.names import NodeKey
@@ -15,9 +15,14 @@ from gss_assets.model.watermark import Watermark, WatermarkSpec
 from gss_assets.planning.commands import command
 
 
+def read_state(db: Connection, node: NodeKey) -> Row:
+    """The node's row as it is stored; empty when it has none."""
+    return find_row(db, watermark_state, **node_columns(node)) or {}
+
+
 def current(db: Connection, node: NodeKey, spec: WatermarkSpec) -> Watermark | None:
-    row = find_row(db, watermark_state, **node_columns(node))
-    if row is None or row["last_watermark"] is None:
+    row = read_state(db, node)
+    if row.get("last_watermark") is None:
         return None
     remedy = f"Set it with: {command('watermark set', node, 'VALUE', '--reason', 'why')}"
     if (row["watermark_column"] or spec.column).casefold() != spec.column.casefold():
@@ -44,7 +49,7 @@ def set_by_hand(
     db: Connection, node: NodeKey, spec: WatermarkSpec, mark: Watermark | None, person: str, reason: str
 ) -> str | None:
     """Set or clear a watermark, and record who and why. Returns the value it had."""
-    old: str | None = (find_row(db, watermark_state, **node_columns(node)) or {}).get("last_watermark")
+    old: str | None = read_state(db, node).get("last_watermark")
     write(db, node, spec, mark, None)
     change = {"old_value": old, "new_value": mark and mark.text, "changed_by": person, "reason": reason}
     db.execute(

@@ -29,12 +29,12 @@ def borrowed_engine(connection: Any) -> sa.Engine:
             f"The metadata connection is a {type(connection).__name__}. "
             "Pass an open psycopg or psycopg2 connection, or give the DSN instead."
         )
-    loan = _Loan(connection)
+    loan = _BorrowedConnection(connection)
     url = "postgresql+psycopg://" if loan.is_psycopg3 else "postgresql+gss_borrowed://"
     return sa.create_engine(url, creator=lambda: loan, poolclass=sa.NullPool, use_native_hstore=False)
 
 
-class _Loan:
+class _BorrowedConnection:
     def __init__(self, connection: Any) -> None:
         self._connection = connection
         self._in_use = False

@@ -55,17 +55,17 @@ def awaits_job(db: Connection, estate: Estate, holder: Holder) -> bool:
     return all(task.execution_id or task.decision == Action.SKIP_ALREADY_RUNNING for task in reports)
 
 
-def claim(db: Connection, estate: Estate, node: NodeKey, run_id: str, task_run_id: str) -> Holder | None:
+def claim_node(db: Connection, estate: Estate, node: NodeKey, run_id: str, task_run_id: str) -> Holder | None:
     """Reserve the node for a task that this transaction opens. Returns the delegated lock that it joined, if any."""
     if not node.dataset and node not in estate.nodes:
         return None  # tasks that name no dataset may run side by side
     holder = locks.acquire(db, estate, locks.new_holder(node, HolderKind.DETACHED, run_id, task_run_id))
     if holder is None or (awaits_job(db, estate, holder) and locks.join(db, estate, holder, task_run_id)):
         return holder
-    raise held_by(holder_of(db, estate, node) or holder)
+    raise error_for_holder(holder_of(db, estate, node) or holder)
 
 
-def held_by(holder: Holder) -> LockHeld:
+def error_for_holder(holder: Holder) -> LockHeld:
     task = f" Its task is {holder.task_run_id}." if holder.task_run_id else ""
     return LockHeld(f"{describe_holder(holder, now())}{task} {release_advice(holder)}")
 
@@ -80,7 +80,7 @@ def pin_running(db: Connection, task_run_id: str) -> bool:
     return update_rows(db, task_run, running, {"status": Status.RUNNING.value}) > 0
 
 
-def lost(db: Connection, node: NodeKey, task_run_id: str) -> LockLost:
+def error_for_closed_task(db: Connection, node: NodeKey, task_run_id: str) -> LockLost:
     """The error for a task that someone else closed."""
     releases = find_rows(db, additions.lock_history, task_run_id=task_run_id, is_manual=True)
     cause = f"released by {releases[0]['released_by']} ({releases[0]['reason']})" if releases else "already closed"

@@ -21,9 +21,9 @@ from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import GOOD_STATUSES, Action, Counts, Status
 from gss_assets.model.request import WINDOWED, Window
 from gss_assets.model.watermark import Watermark
-from gss_assets.notebook import arguments, batches, claims
-from gss_assets.notebook.advice import LAUNCHED
+from gss_assets.notebook import arguments, cdc_batches, claims
 from gss_assets.notebook.context import PipelineContext
+from gss_assets.notebook.dataset_decision import LAUNCHED
 from gss_assets.notebook.snapshots import current_snapshot
 from gss_assets.notebook.stores import create_metadata_store
 from gss_assets.planning.freshness import decide_freshness
@@ -67,7 +67,7 @@ def prepare_copy_data(
         if launched and window is None and (window := claims.window_of(holder)):
             mode = WINDOWED
         # Whatever cannot be resolved is refused here, before anything is reserved.
-        mode = _resolve(db, estate, key, window, mode)["load_mode"]
+        mode = _resolve_copy(db, estate, key, window, mode)["load_mode"]
     asked: Row = window.as_parameters() if window else {"load_mode": mode, "watermark_policy": watermark_policy}
     context = PipelineContext(
         pipeline_name=key.pipeline,
@@ -80,41 +80,43 @@ def prepare_copy_data(
         **asked,
     )
     decided = launched or window is not None or arguments.switch(force or False, "force")
-    result = _reserve(context, estate, window, mode, LAUNCHED if launched else "requested" if decided else None)
+    result = _reserve_dataset(context, estate, window, mode, LAUNCHED if launched else "requested" if decided else None)
     ids = {"run_id": context.run_id, "task_run_id": context.task_run_id, "owns_run": not arguments.optional(run_id)}
     return node_columns(key) | ids | result
 
 
-def _reserve(context: PipelineContext, estate: Estate, window: Window | None, mode: str, reason: str | None) -> Row:
+def _reserve_dataset(
+    context: PipelineContext, estate: Estate, window: Window | None, mode: str, reason: str | None
+) -> Row:
     """`reason` says why the copy is wanted whatever the policy says."""
     key = context.node
     try:
         context.start()
     except LockHeld as error:
-        return _skip(context, Action.SKIP_ALREADY_RUNNING, "dataset_has_running_task") | {"message": str(error)}
+        return _record_skip(context, Action.SKIP_ALREADY_RUNNING, "dataset_has_running_task") | {"message": str(error)}
     try:
         # Read under the lock: the load that has just ended may have made it fresh, or moved its watermark.
         with context.metadata_store.read() as db:
             last_load = read_history(db, estate, [key]).last_load.get(key)
-            resolved = _resolve(db, estate, key, window, mode)
+            resolved = _resolve_copy(db, estate, key, window, mode)
     except BaseException as error:
         context.fail(error)
         raise
     decision = decide_freshness(estate.policies.get(key.dataset), last_load, now())
     if reason is None and not decision.should_process:
-        return _skip(context, decision.action, decision.reason, last_load)
+        return _record_skip(context, decision.action, decision.reason, last_load)
     return {"should_process": True, "decision": Action.PROCESS.value, "reason": reason or decision.reason} | resolved
 
 
-def _skip(context: PipelineContext, action: Action, reason: str, reused: Task | None = None) -> Row:
+def _record_skip(context: PipelineContext, action: Action, reason: str, reused: Task | None = None) -> Row:
     ids = {"reused_run_id": reused.run_id, "reused_task_run_id": reused.task_run_id} if reused else {}
     context.skip(reason, action.value, ids.get("reused_run_id"), ids.get("reused_task_run_id"))
     return {"should_process": False, "decision": action.value, "reason": reason, **ids}
 
 
-def _resolve(db: Connection, estate: Estate, key: NodeKey, window: Window | None, mode: str | None) -> Row:
+def _resolve_copy(db: Connection, estate: Estate, key: NodeKey, window: Window | None, mode: str | None) -> Row:
     is_cdc = bool((ingestion := estate.ingestion_of(key)) and ingestion.is_cdc)
-    spec = batches.watermark_spec(estate, key) if is_cdc and not window and mode != "full" else None
+    spec = cdc_batches.watermark_spec(estate, key) if is_cdc and not window and mode != "full" else None
     lower = watermarks.current(db, key, spec) if spec else None
     return copy_parameters(estate, key, lower, window, mode) | {
         "is_cdc": is_cdc,
@@ -139,21 +141,21 @@ def complete_copy_data(
 
     A copy that failed gives the status FAILED. An output that cannot be read fails the task too, and raises.
     """
-    prepared = _prepared(validation_output)
+    prepared = _unwrap_prepared(validation_output)
     store = metadata_store or create_metadata_store(
         schema=metadata_schema, connection=metadata_connection, dsn=metadata_dsn
     )
     estate, copy, fault = current_snapshot(store).estate, CopyResult(Counts()), None
     with store.write() as db:
-        task = batches.own_task(db, estate, node_of(prepared), prepared["run_id"], prepared["task_run_id"])
+        task = cdc_batches.find_own_task(db, estate, node_of(prepared), prepared["run_id"], prepared["task_run_id"])
         if task.status not in GOOD_STATUSES:
             try:
                 if copydata_output not in _ABSENT or not _is_batch(db, estate, task):
                     copy = read_copy(copydata_output)  # a pipeline may skip the Copy of an empty batch
-                _close(db, estate, task, copy, upper_bound_output)
+                _close_copy_task(db, estate, task, copy, upper_bound_output)
             except (InputError, LockLost) as error:
                 fault = error
-                _fail(db, task, error)
+                _fail_copy_task(db, task, error)
             if prepared.get("owns_run"):
                 ledger.close_run_if_done(db, task.run_id)
         task = find_task(db, estate, prepared["task_run_id"]) or task
@@ -164,16 +166,16 @@ def complete_copy_data(
     return {name: prepared[name] for name in _IDS} | {"status": task.status} | asdict(task.counts) | bounds | notes
 
 
-def _close(db: Connection, estate: Estate, task: Task, copy: CopyResult, lookup: Output) -> None:
+def _close_copy_task(db: Connection, estate: Estate, task: Task, copy: CopyResult, lookup: Output) -> None:
     assert task.task_run_id is not None
     if (counts := ledger.count_columns(copy.counts)) and (task.status == Status.RUNNING or task.counts == Counts()):
         update_rows(db, task_run, {"task_run_id": task.task_run_id}, counts)
     if copy.errors:
-        _fail(db, task, LoadError(f"Copy Data failed for {task.node}. {' '.join(copy.errors)}"))
+        _fail_copy_task(db, task, LoadError(f"Copy Data failed for {task.node}. {' '.join(copy.errors)}"))
         return
     if task.status != Status.RUNNING:
-        raise claims.lost(db, task.node, task.task_run_id)
-    spec = batches.watermark_spec(estate, task.node)
+        raise claims.error_for_closed_task(db, task.node, task.task_run_id)
+    spec = cdc_batches.watermark_spec(estate, task.node)
     if spec is None or not _is_batch(db, estate, task):
         claims.end_task(db, task.task_run_id, Status.SUCCESS)
         return
@@ -185,7 +187,7 @@ def _close(db: Connection, estate: Estate, task: Task, copy: CopyResult, lookup:
     elif copy.counts == Counts():
         raise InputError("The Copy output has no row counts, so nothing shows that it ran. Pass the activity's output.")
     else:
-        batches.confirm(db, task, spec, upper)
+        cdc_batches.confirm_batch(db, task, spec, upper)
 
 
 def _is_batch(db: Connection, estate: Estate, task: Task) -> bool:
@@ -204,13 +206,13 @@ def _upper_bound(task: Task, kind: str, copy: CopyResult, lookup: Output) -> Wat
     return upper
 
 
-def _fail(db: Connection, task: Task, error: Exception) -> None:
+def _fail_copy_task(db: Connection, task: Task, error: Exception) -> None:
     if task.status == Status.RUNNING and task.task_run_id is not None:
         claims.end_task(db, task.task_run_id, Status.FAILED)
         ledger.record_error(db, task.run_id, ledger.task_name(task.node), error)
 
 
-def _prepared(output: Output) -> Mapping[str, Any]:
+def _unwrap_prepared(output: Output) -> Mapping[str, Any]:
     """What `prepare_copy_data` returned, unwrapped from the output of a Fabric or Databricks notebook activity."""
     value: Any = output
     try:

@@ -18,13 +18,13 @@ from gss_assets.model.estate import Target
 from gss_assets.model.names import NodeKey
 from gss_assets.model.request import Window
 from gss_assets.notebook.arguments import WINDOW_FIELDS
-from gss_assets.notebook.results import Report, pipeline_config
-from gss_assets.notebook.snapshots import Snapshot
+from gss_assets.notebook.results import DecisionFormatter, pipeline_config
+from gss_assets.notebook.snapshots import ConfigurationSnapshot
 from gss_assets.planning import medallion
 from gss_assets.planning.dependencies import DEFAULT_RULES, Rules
 from gss_assets.planning.freshness import decide
 from gss_assets.planning.plans import PlanStep, active_targets, group_plan
-from gss_assets.remote.launches import layered_parameters
+from gss_assets.remote.launch_requests import layered_parameters
 
 _FLAGS = ("should_process", "decision", "has_dataset_execution_policy", "dataset_execution_policy_active")
 _REUSE = ("reused_run_id", "reused_task_run_id", "next_eligible_ts", "min_interval_minutes")
@@ -37,7 +37,7 @@ _SOURCES_ASSUMED = {
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """A plan is many small objects and no garbage, so each pass of the collector over a notebook's heap is waste."""
+    """Pause the garbage collector. A plan is many small objects and no garbage, so each pass is waste."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -48,7 +48,7 @@ def collector_paused() -> Iterator[None]:
 
 
 def plan_json(group: str, steps: list[Row]) -> str:
-    """A backfill's window, which every target of a staged plan carries, is repeated at the top."""
+    """The plan as JSON. A backfill's window, which every staged target carries, is repeated at the top."""
     window = {name: steps[0][name] for name in WINDOW_FIELDS if name in steps[0]}
     plan = {"group_name": group, "steps": steps, **window}
     return json.dumps(plan, sort_keys=True, default=_plain, check_circular=False)
@@ -57,7 +57,7 @@ def plan_json(group: str, steps: list[Row]) -> str:
 @dataclass(frozen=True)
 class GroupPlans:
     store: MetadataStore
-    snapshot: Snapshot
+    snapshot: ConfigurationSnapshot
     group: str
     require_config: bool = True
     include_inactive: bool = False
@@ -94,20 +94,22 @@ class GroupPlans:
             plan.append(entry | (window.as_parameters() if window else {}))
         return plan
 
-    def _steps_and_report(self) -> tuple[list[PlanStep], Report]:
+    def _steps_and_report(self) -> tuple[list[PlanStep], DecisionFormatter]:
         estate = self.snapshot.estate
         steps = group_plan(estate, self.group)
         history = self.store.history(estate, [step.node for step in steps])
-        return steps, Report(self.snapshot, history, now(), self.store.zone)
+        return steps, DecisionFormatter(self.snapshot, history, now(), self.store.zone)
 
     def _identity(self, step: PlanStep) -> Row:
         placing = {"execution_order": step.execution_order, "is_group_target": step.is_target}
         return {"group_name": self.group, "step": step.number, **node_columns(step.node), **placing}
 
-    def _decision(self, report: Report, key: NodeKey) -> Row:
+    def _decision(self, report: DecisionFormatter, key: NodeKey) -> Row:
         return report.decision(*key, decide(self.snapshot.estate, report.history, key, report.moment))
 
-    def _configured(self, report: Report, step: PlanStep, parameters: Mapping[str, Any], rules: Rules) -> Row:
+    def _configured(
+        self, report: DecisionFormatter, step: PlanStep, parameters: Mapping[str, Any], rules: Rules
+    ) -> Row:
         key, estate = step.node, self.snapshot.estate
         config, error = self._config(key.pipeline)
         diagnostics, decision = report.diagnostics([key], rules), self._decision(report, key)
@@ -178,7 +180,7 @@ def _window_fields(window: Window, parameters: Mapping[str, Any]) -> Row:
 
 
 def _copied(parameters: Mapping[str, Any]) -> Row:
-    """Stored parameters are shared between calls, and a notebook may edit its plan."""
+    """A deep copy, since stored parameters are shared between calls and a notebook may edit its plan."""
     return {name: deepcopy(value) if isinstance(value, dict | list) else value for name, value in parameters.items()}
 
 

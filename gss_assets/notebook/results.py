@@ -13,18 +13,18 @@ from gss_assets.metadata.stored_specs import json_object
 from gss_assets.model.history import History
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Action
-from gss_assets.notebook.snapshots import Snapshot
+from gss_assets.notebook.snapshots import ConfigurationSnapshot
 from gss_assets.planning.dependencies import Finding, Rules, diagnose
 from gss_assets.planning.freshness import Decision
 
 
-def local(value: Any, zone: ZoneInfo) -> Any:
+def to_local_time(value: Any, zone: ZoneInfo) -> Any:
     """A datetime as the metadata tables hold it, in their zone and without naming it. Other values pass."""
     return value.astimezone(zone).replace(tzinfo=None) if isinstance(value, datetime) and value.tzinfo else value
 
 
 def local_row(row: Row, zone: ZoneInfo) -> Row:
-    return row | {name: local(row[name], zone) for name in BOOKKEEPING_COLUMNS if name in row}
+    return row | {name: to_local_time(row[name], zone) for name in BOOKKEEPING_COLUMNS if name in row}
 
 
 def pipeline_config(row: Row, zone: ZoneInfo) -> Row:
@@ -34,10 +34,10 @@ def pipeline_config(row: Row, zone: ZoneInfo) -> Row:
 
 
 @dataclass(frozen=True)
-class Report:
-    """What one reading of the metadata says, at one moment."""
+class DecisionFormatter:
+    """Gives decisions and diagnostics their notebook form, for one reading of the metadata at one moment."""
 
-    snapshot: Snapshot
+    snapshot: ConfigurationSnapshot
     history: History
     moment: datetime
     zone: ZoneInfo
@@ -55,20 +55,22 @@ class Report:
         }
         if holder:
             ids = {"task_run_id": holder.task_run_id, "run_id": holder.run_id}
-            result["running_task"] = ids | node_columns(holder.node) | {"start_ts": local(holder.since, self.zone)}
+            result["running_task"] = (
+                ids | node_columns(holder.node) | {"start_ts": to_local_time(holder.since, self.zone)}
+            )
             result |= {"running_run_id": holder.run_id, "running_task_run_id": holder.task_run_id}
         if policy:
             row = self.snapshot.row(tables.dataset_execution_policy, policy.dataset)
             result["policy"] = row and local_row(row, self.zone)
         if policy and load:
-            times = {"start_ts": local(load.started, self.zone), "end_ts": local(load.ended, self.zone)}
+            times = {"start_ts": to_local_time(load.started, self.zone), "end_ts": to_local_time(load.ended, self.zone)}
             ids = {"task_run_id": load.task_run_id, "run_id": load.run_id}
             result["last_success"] = ids | node_columns(load.node) | times
             result["last_success_ts"] = times["end_ts"] or times["start_ts"]
             if decision.action == Action.SKIP_FRESH:
                 result |= {"reused_run_id": load.run_id, "reused_task_run_id": load.task_run_id}
             result["min_interval_minutes"] = policy.min_interval_minutes
-            result["next_eligible_ts"] = local(decision.next_due, self.zone)
+            result["next_eligible_ts"] = to_local_time(decision.next_due, self.zone)
         return result
 
     def diagnostics(self, nodes: Iterable[NodeKey], rules: Rules) -> Row:
@@ -90,7 +92,7 @@ class Report:
                 "severity": severity,
                 "parent_pipeline": found.edge.parent.pipeline,
                 "parent_dataset": found.edge.parent.dataset or None,
-                **{name: local(value, self.zone) for name, value in found.facts.items()},
+                **{name: to_local_time(value, self.zone) for name, value in found.facts.items()},
                 "message": found.message,
             }
             for found in map(by_position.__getitem__, sorted(by_position))

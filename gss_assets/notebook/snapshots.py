@@ -20,7 +20,7 @@ from gss_assets.planning.graph import Cycle, describe_cycle, find_cycles
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class ConfigurationSnapshot:
     configuration: Configuration
     version: tuple[str, ...] | None = None
 
@@ -65,28 +65,28 @@ def _per_table(expression: str) -> Select[*tuple[str, ...]]:
 _VERSION = _per_table("concat(count(*), '/', sum(hashtext(t.xmin::text)))")
 # One statement sees one version of all the tables, in either layout.
 _VERSION_AND_ROWS = _VERSION.add_columns(*_per_table("json_agg(t)").selected_columns)
-_newest: WeakKeyDictionary[MetadataStore, Snapshot] = WeakKeyDictionary()
+_newest: WeakKeyDictionary[MetadataStore, ConfigurationSnapshot] = WeakKeyDictionary()
 
 
-def current_snapshot(store: MetadataStore) -> Snapshot:
+def current_snapshot(store: MetadataStore) -> ConfigurationSnapshot:
     known = _newest.get(store)
     if store.engine.dialect.name == "postgresql":
         snapshot = _postgres_snapshot(store, known)
     else:
         configuration = store.configuration()
-        snapshot = known if known and known.configuration == configuration else Snapshot(configuration)
+        snapshot = known if known and known.configuration == configuration else ConfigurationSnapshot(configuration)
     _newest[store] = snapshot
     return snapshot
 
 
-def _postgres_snapshot(store: MetadataStore, known: Snapshot | None) -> Snapshot:
+def _postgres_snapshot(store: MetadataStore, known: ConfigurationSnapshot | None) -> ConfigurationSnapshot:
     with store.read() as db:
         if known is not None and known.version == tuple(db.execute(_VERSION).one()):
             return known
         answer = tuple(db.execute(_VERSION_AND_ROWS).one())
     version, contents = answer[: len(CONFIGURATION_TABLES)], answer[len(CONFIGURATION_TABLES) :]
     rows = {table.name: _rows(table, text) for table, text in zip(CONFIGURATION_TABLES, contents, strict=True)}
-    return Snapshot(Configuration(rows), version)
+    return ConfigurationSnapshot(Configuration(rows), version)
 
 
 def _rows(table: Table, text: str | None) -> list[Row]:

@@ -46,10 +46,8 @@ def create_metadata_store(
     """
     store: MetadataStore
     if (chosen := (backend or "postgres").strip().lower()) in _POSTGRES:
-        store, remedy = (
-            _find_store(connection, dsn, schema, spark),
-            "run `gss init` or call init_metadata_layer_postgres()",
-        )
+        store = _find_store(connection, dsn, schema, spark)
+        remedy = "run `gss init` or call init_metadata_layer_postgres()"
     elif chosen in BACKEND_NAMES:
         store, remedy = unity_store(spark, catalog, _schema_name(schema)), "call init_metadata_layer()"
     else:

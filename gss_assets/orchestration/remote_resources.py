@@ -12,10 +12,10 @@ from gss_assets.errors import InputError
 from gss_assets.model.clock import now
 from gss_assets.orchestration.cancellation import stop_event
 from gss_assets.remote import DatabricksEngine, FabricEngine
-from gss_assets.remote.databricks_payloads import run_request
-from gss_assets.remote.launches import Launch, databricks_launch, fabric_launch
+from gss_assets.remote.databricks_payloads import build_run_request
+from gss_assets.remote.launch_requests import Launch, databricks_launch, fabric_launch
 from gss_assets.remote.services import connect, start_unrecorded
-from gss_assets.remote.watching import Watch, time_limit
+from gss_assets.remote.watching import RunWatcher, time_limit
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,9 @@ class _RemoteResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         log = dg.get_dagster_logger().info
         launched, started = now(), start_unrecorded(service, launch)
         log(f"Started {service.client.name} run {started.remote_id}. {started.link or ''}".rstrip())
-        watch = Watch(service, started.remote_id, log=log, advice="Check that it has ended before running it again.")
+        watch = RunWatcher(
+            service, started.remote_id, log=log, advice="Check that it has ended before running it again."
+        )
         state = watch.until_end(launched, time_limit(timeout_minutes), first_pause=started.retry_after)
         if not state.succeeded:
             raise watch.failure(state)
@@ -116,12 +118,12 @@ class DatabricksResource(_RemoteResource):
     ) -> FinishedRun:
         """Run an existing job to its end. Raises unless it succeeds."""
         layered = {**(parameters or {}), "databricks_job_id": job_id}
-        request = run_request(layered, run_name="", notebook_path=None, job_parameters=job_parameters)
+        request = build_run_request(layered, run_name="", notebook_path=None, job_parameters=job_parameters)
         return self._run(databricks_launch(workspace_url, *request), timeout_minutes)
 
     def run_notebook(
         self, workspace_url: str, path: str, parameters: Mapping[str, Any], *, timeout_minutes: float | None = None
     ) -> FinishedRun:
         """Run a notebook once. `parameters` names its compute: existing_cluster_id, new_cluster or serverless."""
-        request = run_request(parameters, run_name=path, notebook_path=path)
+        request = build_run_request(parameters, run_name=path, notebook_path=path)
         return self._run(databricks_launch(workspace_url, *request), timeout_minutes)

@@ -14,7 +14,15 @@ from gss_assets.model.names import slug
 from gss_assets.model.pipeline import Workspace
 from gss_assets.redaction import remember_secret
 from gss_assets.remote.origins import entra_root
-from gss_assets.remote.transport import Answer, Client, Credential, Refused, RequestFailed, Unreachable, sentence
+from gss_assets.remote.transport import (
+    ApiAnswer,
+    ApiClient,
+    ApiCredential,
+    Refused,
+    RequestFailed,
+    Unreachable,
+    to_sentence,
+)
 
 _ENTRA_SCOPES = {
     "fabric": "https://api.fabric.microsoft.com/.default",
@@ -31,7 +39,7 @@ class FixedCredential:
     scheme: str
     value: str = field(repr=False)
 
-    def header(self, asker: Client) -> str:
+    def header(self, asker: ApiClient) -> str:
         if not re.fullmatch(r"[!-~]+", remember_secret(self.value)):
             raise InputError(f"There is a space, line break or non-ASCII character in {self.origin}. Copy it again.")
         return f"{self.scheme} {self.value}"
@@ -50,7 +58,7 @@ class _EntraLogin:
     client_id: str
     secret: str = field(repr=False)
 
-    def fetch_token(self, asker: Client) -> tuple[str, float]:
+    def fetch_token(self, asker: ApiClient) -> tuple[str, float]:
         """The token, and its lifetime in seconds."""
         return asker.retry(lambda: self._fetch_once(asker.timeout))
 
@@ -61,7 +69,7 @@ class _EntraLogin:
         def raise_for_status(exchange: Any) -> None:
             # Ours says whether to try again, and is redacted before the library logs it.
             response = exchange.http_response
-            answer = Answer(response.status_code, response.headers, response.text())
+            answer = ApiAnswer(response.status_code, response.headers, response.text())
             if not answer.is_success:
                 raise answer.to_error("Entra", f"{exchange.http_request.method} {exchange.http_request.url}")
 
@@ -80,11 +88,11 @@ class _EntraLogin:
             ) as credential:
                 token = credential.get_token(self.scope)
         except ValueError as error:
-            raise InputError(f"Tenant {self.tenant!r} cannot be used: {sentence(str(error))}") from None
+            raise InputError(f"Tenant {self.tenant!r} cannot be used: {to_sentence(str(error))}") from None
         except AzureError as error:
             if isinstance(error.__cause__, RequestFailed):
                 raise error.__cause__ from None
-            raise Unreachable(f"Entra gave no token at {self.authority}: {sentence(str(error))}") from None
+            raise Unreachable(f"Entra gave no token at {self.authority}: {to_sentence(str(error))}") from None
         return token.token, token.expires_on - time.time()
 
 
@@ -96,7 +104,7 @@ class _DatabricksLogin:
     client_id: str
     secret: str = field(repr=False)
 
-    def fetch_token(self, asker: Client) -> tuple[str, float]:
+    def fetch_token(self, asker: ApiClient) -> tuple[str, float]:
         """The token, and its lifetime in seconds."""
         pair = base64.b64encode(f"{self.client_id}:{self.secret}".encode()).decode()
         client = asker.with_credential(FixedCredential("DATABRICKS_CLIENT_SECRET", "Basic", pair))
@@ -117,7 +125,7 @@ class _RenewingCredential:
         self._header, self._stale_at = "", 0.0
         self.origin = f"service principal {login.client_id}"
 
-    def header(self, asker: Client) -> str:
+    def header(self, asker: ApiClient) -> str:
         with self._lock:
             # The wall clock, because a token also ages while the machine sleeps.
             if (asked_at := time.time()) >= self._stale_at:
@@ -139,13 +147,13 @@ class _RenewingCredential:
 _cached_credential = cache(_RenewingCredential)
 
 
-def _share_credential(login: _EntraLogin | _DatabricksLogin) -> Credential:
+def _share_credential(login: _EntraLogin | _DatabricksLogin) -> ApiCredential:
     """The login's one credential in the whole process, so that parallel steps share a token."""
     with _principals_lock:
         return _cached_credential(login)
 
 
-def find_credential(engine: str, root: str, workspace: Workspace | None, token: str | None) -> Credential:
+def find_credential(engine: str, root: str, workspace: Workspace | None, token: str | None) -> ApiCredential:
     """The first of: the given token, the workspace's own principal, a token variable, a principal in variables."""
     if token:
         return FixedCredential("the given token", "Bearer", token.strip())
@@ -171,7 +179,7 @@ def find_credential(engine: str, root: str, workspace: Workspace | None, token: 
     raise InputError(f"There are no credentials for {engine.title()}. Set {'; or '.join(choices)}.")
 
 
-def _entra_credential(engine: str, tenant: str, client_id: str, secret: str) -> Credential:
+def _entra_credential(engine: str, tenant: str, client_id: str, secret: str) -> ApiCredential:
     return _share_credential(_EntraLogin(entra_root(), tenant, _ENTRA_SCOPES[engine], client_id, secret))
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from gss_assets.model.outcome import Status
 from gss_assets.remote.databricks_payloads import JOBS
-from gss_assets.remote.runs import RunState, Started
-from gss_assets.remote.transport import Client, Refused, RequestFailed, Unreachable, sentence
+from gss_assets.remote.runs import RunState, StartedRun
+from gss_assets.remote.transport import ApiClient, Refused, RequestFailed, Unreachable, to_sentence
 
 _ACTIVE = ("QUEUED", "PENDING", "RUNNING", "TERMINATING", "BLOCKED", "WAITING_FOR_RETRY", "WAITING")
 _FINAL = ("TERMINATED", "SKIPPED", "INTERNAL_ERROR")
@@ -38,12 +38,12 @@ _MOST_TASKS_EXPLAINED = 5
 
 
 class DatabricksService:
-    def __init__(self, client: Client, launch_path: str) -> None:
+    def __init__(self, client: ApiClient, launch_path: str) -> None:
         self.client = client
         self._launch_path = launch_path
 
-    def start(self, payload: dict[str, Any], launch_id: str) -> Started:
-        """Safe to repeat: a launch id that Databricks knows gives the run that it started."""
+    def start(self, payload: dict[str, Any], launch_id: str) -> StartedRun:
+        """Launch the job. It is safe to repeat: a launch id that Databricks knows gives the run that it started."""
         request = payload | {"idempotency_token": launch_id}
         try:
             answer = self.client.send("POST", self._launch_path, json=request)
@@ -55,14 +55,14 @@ class DatabricksService:
         run_id = str(answer.fields().get("run_id"))
         if not run_id.isdecimal():
             raise Unreachable("Databricks accepted the launch, but named no run.", may_have_happened=True)
-        return Started(run_id, None, answer.status, answer.json())
+        return StartedRun(run_id, None, answer.status, answer.json())
 
     def link(self, remote_id: str) -> None:
         return None
 
     def look(self, remote_id: str) -> RunState:
         try:
-            return _state(self._get("runs/get", remote_id))
+            return _parse_state(self._get("runs/get", remote_id))
         except Refused as error:
             # An unknown run gives 400, not 404.
             if not re.search("INVALID_PARAMETER_VALUE|RESOURCE_DOES_NOT_EXIST", str(error)):
@@ -75,14 +75,14 @@ class DatabricksService:
     def causes(self, remote_id: str) -> list[str]:
         tries = sorted(self._get("runs/get", remote_id).get("tasks") or (), key=lambda t: t.get("attempt_number") or 0)
         last_tries = {task.get("task_key"): task for task in tries}.values()
-        failed = [task for task in last_tries if _state(task).ending in (Status.FAILED, Status.TIMED_OUT)]
+        failed = [task for task in last_tries if _parse_state(task).ending in (Status.FAILED, Status.TIMED_OUT)]
         return [self._cause(task) for task in failed[:_MOST_TASKS_EXPLAINED]]
 
     def _cause(self, task: Mapping[str, Any]) -> str:
-        state = _state(task)
+        state = _parse_state(task)
         try:
             # Output is kept by task: the job run's id is refused here.
-            said = sentence(str(self._get("runs/get-output", task.get("run_id")).get("error") or ""))
+            said = to_sentence(str(self._get("runs/get-output", task.get("run_id")).get("error") or ""))
         except RequestFailed:
             said = ""
         return f"Task {task.get('task_key')!r} ended {state.label}: {said or state.reason or 'it gave no reason.'}"
@@ -91,20 +91,17 @@ class DatabricksService:
         return self.client.send("GET", f"{JOBS}/{route}?run_id={run_id}").fields()
 
 
-def _state(run: Mapping[str, Any]) -> RunState:
+def _parse_state(run: Mapping[str, Any]) -> RunState:
     """Reads the older `state` and the newer `status`; a workspace may send either or both."""
     state, status = run.get("state") or {}, run.get("status") or {}
     details = status.get("termination_details") or {}
-    cycle, result, code = (
-        state.get("life_cycle_state") or status.get("state"),
-        state.get("result_state"),
-        details.get("code"),
-    )
+    cycle = state.get("life_cycle_state") or status.get("state")
+    result, code = state.get("result_state"), details.get("code")
     link = run.get("run_page_url")
     if cycle in _ACTIVE:
-        return RunState(cycle, reason=sentence(state.get("queue_reason") or ""), link=link)
+        return RunState(cycle, reason=to_sentence(state.get("queue_reason") or ""), link=link)
     label = "/".join(dict.fromkeys(filter(None, (cycle, result, code)))) or "no state"
-    said = dict.fromkeys(sentence(text) for text in (state.get("state_message"), details.get("message")) if text)
+    said = dict.fromkeys(to_sentence(text) for text in (state.get("state_message"), details.get("message")) if text)
     if cycle not in _FINAL:
         return RunState(label, Status.UNKNOWN if run.get("end_time") else None, " ".join(said), link, recognised=False)
     transient = cycle == "SKIPPED" or any(word in _PASSING_TROUBLE for word in (result, code, details.get("type")))

@@ -12,7 +12,7 @@ _JOB_KEYS = ("databricks_job_id", "job_id")
 _INFRASTRUCTURE = (*_JOB_KEYS, "existing_cluster_id", "new_cluster", "libraries", "timeout_seconds")
 
 
-def run_request(
+def build_run_request(
     layered: Mapping[str, Any],
     *,
     run_name: str,
@@ -38,7 +38,7 @@ def run_request(
         )
     notebook = {"notebook_path": notebook_path, "base_parameters": texts}
     task = {"task_key": "run_notebook", "notebook_task": notebook, **(cluster or {}), **_retries(compute)}
-    if libraries := _structure(given, "libraries", list) or list(compute.libraries if compute else ()):
+    if libraries := _parse_structure(given, "libraries", list) or list(compute.libraries if compute else ()):
         if not cluster:
             raise InputError("A serverless notebook takes no `libraries`. Declare them in the notebook's environment.")
         task["libraries"] = libraries
@@ -51,7 +51,7 @@ def _cluster(given: Mapping[str, Any], compute: Compute | None) -> dict[str, Any
     """The task's cluster field: empty for serverless compute, None when nothing names any compute."""
     if "existing_cluster_id" in given:
         return {"existing_cluster_id": str(given["existing_cluster_id"])}
-    if spec := _structure(given, "new_cluster", dict):
+    if spec := _parse_structure(given, "new_cluster", dict):
         return {"new_cluster": spec}
     if compute is None:
         return None
@@ -81,7 +81,7 @@ def _whole_number(given: Mapping[str, Any], name: str) -> int | None:
     return int(given[name])
 
 
-def _structure(given: Mapping[str, Any], name: str, kind: type) -> Any:
+def _parse_structure(given: Mapping[str, Any], name: str, kind: type) -> Any:
     """A list or an object, which `--param` gives as JSON text."""
     value = json_value(given[name], name) if isinstance(given.get(name), str) else given.get(name)
     if value is not None and not isinstance(value, kind):

@@ -15,13 +15,13 @@ from gss_assets.metadata.store import MetadataStore
 from gss_assets.metadata.tables import run as run_table
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.model.outcome import Outcome, Status
-from gss_assets.remote import launching, reports
-from gss_assets.remote.launches import Launch
-from gss_assets.remote.runs import RemoteRunFailed, RunState, Service
+from gss_assets.remote import job_reports, launching
+from gss_assets.remote.launch_requests import Launch
+from gss_assets.remote.runs import JobService, RemoteRunFailed, RunState
 from gss_assets.remote.services import connect
-from gss_assets.remote.tracking import Tracked, forget_advice
-from gss_assets.remote.verdicts import Verdict
-from gss_assets.remote.watching import Watch, time_limit
+from gss_assets.remote.tracking import TrackedRun, advise_forgetting
+from gss_assets.remote.verdicts import RunVerdict
+from gss_assets.remote.watching import RunWatcher, time_limit
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,10 @@ class RemoteEngine:
         # Prepared only now, because settling an earlier run may have moved the watermark.
         prepared = self._prepare(work, work.store)
         service = self._connect(work, prepared.launch)
-        following = _Following(work, service, launching.start(work, service, prepared))
-        following.announce("Started")
-        following.wait(ours=True)
-        return following.conclude()
+        follower = _RunFollower(work, service, launching.start_run(work, service, prepared))
+        follower.announce("Started")
+        follower.wait(ours=True)
+        return follower.conclude()
 
     def _take_over(self, work: Work, run: RemoteRun) -> Outcome | None:
         """The outcome, when an earlier attempt's run is this very load. Otherwise None, once that run is settled."""
@@ -56,33 +56,33 @@ class RemoteEngine:
             raise RemoteRunFailed(
                 f"An earlier {run.engine.title()} run of {run.node}, {run.remote_id or 'whose id is unknown'}, is at "
                 f"{run.details.root}, where the pipeline no longer runs, so it cannot be checked. "
-                + forget_advice(run.node),
+                + advise_forgetting(run.node),
                 Status.UNKNOWN,
             )
-        service, tracked = (
-            self._connect(work, replace(prepared.launch, path=run.details.path)),
-            Tracked(work.store, run),
-        )
-        if run.remote_id is None and not launching.recover(work, service, tracked, prepared):
+        service = self._connect(work, replace(prepared.launch, path=run.details.path))
+        tracked = TrackedRun(work.store, run)
+        if run.remote_id is None and not launching.recover_lost_launch(work, service, tracked, prepared):
             return None
         with work.store.read() as db:
-            same = run.details.fingerprint == prepared.details.fingerprint and not reports.was_overtaken(db, work, run)
-        following = _Following(work, service, tracked)
-        following.announce("Attaching to" if same else "Waiting for the end of another request's")
-        state = following.wait(ours=same)
+            same = run.details.fingerprint == prepared.details.fingerprint and not job_reports.was_overtaken(
+                db, work, run
+            )
+        follower = _RunFollower(work, service, tracked)
+        follower.announce("Attaching to" if same else "Waiting for the end of another request's")
+        state = follower.wait(ours=same)
         # A run that had already failed, or was being cancelled, is an earlier attempt's failure and not this one's.
-        if same and (state.succeeded or (following.watch.seen_alive and not run.details.cancelling)):
-            return following.conclude(f"It attached to the run launched at {run.launched:%Y-%m-%d %H:%M:%S} UTC.")
-        following.set_aside()
+        if same and (state.succeeded or (follower.watch.seen_alive and not run.details.cancelling)):
+            return follower.conclude(f"It attached to the run launched at {run.launched:%Y-%m-%d %H:%M:%S} UTC.")
+        follower.set_aside()
         return None
 
-    def _prepare(self, order: WorkOrder, store: MetadataStore) -> launching.Prepared:
-        prepared = launching.prepare(order, store)
+    def _prepare(self, order: WorkOrder, store: MetadataStore) -> launching.PreparedLaunch:
+        prepared = launching.prepare_launch(order, store)
         if prepared.launch.engine != self.name:
             raise InputError(f"{order.node.key} runs on {prepared.launch.engine}, not on {self.name}. Use that engine.")
         return prepared
 
-    def _connect(self, work: Work, launch: Launch) -> Service:
+    def _connect(self, work: Work, launch: Launch) -> JobService:
         return connect(launch, token=self.token, timeout=self.timeout, stop=work.stop)
 
 
@@ -94,20 +94,21 @@ class DatabricksEngine(RemoteEngine):
     name = "databricks"
 
 
-class _Following:
+class _RunFollower:
     """A step following one run whose id is known."""
 
-    def __init__(self, work: Work, service: Service, tracked: Tracked) -> None:
+    def __init__(self, work: Work, service: JobService, tracked: TrackedRun) -> None:
         assert tracked.run.remote_id is not None
         self._work, self._service, self._tracked = work, service, tracked
         self._ours = False
-        self.watch = Watch(
+        forget = advise_forgetting(work.node.key)
+        self.watch = RunWatcher(
             service,
             tracked.run.remote_id,
             log=work.log,
             on_state=self._saw,
             on_cancel=tracked.cancelling,
-            advice=f"The next attempt attaches to it rather than starting a second. {forget_advice(work.node.key)} .",
+            advice=f"The next attempt attaches to it rather than starting a second. {forget} .",
         )
 
     def announce(self, verb: str) -> None:
@@ -123,12 +124,12 @@ class _Following:
         except BaseException:
             # A run that beat the cancellation stays unsettled, for the next attempt to take its success.
             if self.watch.final is not None and not self.watch.final.succeeded:
-                self._hand_over(Verdict(work, self._service, tracked, self.watch))
+                self._hand_over(RunVerdict(work, self._service, tracked, self.watch))
             raise
 
     def conclude(self, *warnings: str) -> Outcome:
         """End the step with this run."""
-        verdict, run = Verdict(self._work, self._service, self._tracked, self.watch), self._tracked.run
+        verdict, run = RunVerdict(self._work, self._service, self._tracked, self.watch), self._tracked.run
         self._hand_over(verdict)
         if isinstance(outcome := verdict.result, LoadError):
             raise outcome
@@ -145,7 +146,7 @@ class _Following:
     def set_aside(self) -> None:
         """Settle a run that is not this step's load, so that the step can launch its own."""
         work, run, trace = self._work, self._tracked.run, self._work.trace
-        verdict = Verdict(work, self._service, self._tracked, self.watch)
+        verdict = RunVerdict(work, self._service, self._tracked, self.watch)
         with work.store.write() as db:
             locks.ensure_held(db, work.lock)
             if isinstance(verdict.result, Outcome):
@@ -156,13 +157,13 @@ class _Following:
         work.log(f"The earlier run is over, so this step launches its own. {said}")
 
     def _confirm_for_earlier_attempt(self, db: Connection, outcome: Outcome) -> None:
-        """Otherwise our own copy would read that run's rows again. A watermark set by hand since then holds."""
+        """Advance the watermark, or our copy would read that run's rows again. One set by hand since then holds."""
         work, run = self._work, self._tracked.run
         spec, upper = work.node.watermark, outcome.watermark_out
         if spec and upper and not watermarks.set_by_hand_since(db, run.node, run.launched):
             watermarks.advance(db, run.node, spec, upper, work.run_id)
 
-    def _hand_over(self, verdict: Verdict) -> None:
+    def _hand_over(self, verdict: RunVerdict) -> None:
         def close(db: Connection) -> None:
             self._link_run_row(db)
             verdict.record(db, self._work.lock.execution_id)
@@ -182,7 +183,7 @@ class _Following:
             trace.on_close = self._link_run_row
 
     def _link_run_row(self, db: Connection) -> None:
-        """One `run` row serves a whole pipeline, so it takes the link only when that has no other dataset."""
+        """Put the link in the `run` row. That serves a whole pipeline, so only when it has no other dataset."""
         work = self._work
         if len(work.estate.members(NodeKey(work.node.key.pipeline, WHOLE_PIPELINE))) == 1:
             update_rows(db, run_table, {"run_id": work.run_id}, {"external_run_url": work.trace.remote_url})

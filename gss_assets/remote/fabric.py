@@ -10,8 +10,8 @@ from urllib.parse import quote, urlsplit
 
 from gss_assets.model.clock import now
 from gss_assets.model.outcome import Status
-from gss_assets.remote.runs import RunState, Started
-from gss_assets.remote.transport import Client, Refused, Unreachable, describe_error
+from gss_assets.remote.runs import RunState, StartedRun
+from gss_assets.remote.transport import ApiClient, Refused, Unreachable, describe_error
 
 RUN_ID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _PORTAL = "https://app.fabric.microsoft.com"
@@ -37,21 +37,21 @@ class ListedRun:
 
 
 class FabricService:
-    def __init__(self, client: Client, launch_path: str) -> None:
+    def __init__(self, client: ApiClient, launch_path: str) -> None:
         self.client = client
         self._launch_path = launch_path
         self._runs, _, query = launch_path.partition("?")
         _, _, self._workspace, _, self._item, *_ = self._runs.split("/")
         self._is_pipeline = query == "jobType=Pipeline"
 
-    def start(self, payload: dict[str, Any], launch_id: str) -> Started:
-        """Fabric takes no idempotency key, so a request that may have arrived is never repeated here."""
+    def start(self, payload: dict[str, Any], launch_id: str) -> StartedRun:
+        """Launch the item. Fabric takes no idempotency key, so a request that may have arrived is not repeated."""
         answer = self.client.send("POST", self._launch_path, json=payload, repeatable=False)
         location = answer.headers.get("Location")
         offered = (urlsplit(location or "").path.rstrip("/").rpartition("/")[2], answer.headers.get("x-ms-job-id", ""))
         if (run_id := next(filter(RUN_ID.fullmatch, offered), None)) is None:
             raise Unreachable("Fabric accepted the launch, but named no run.", may_have_happened=True)
-        return Started(run_id, self.link(run_id), answer.status, answer.json(), location, answer.retry_after)
+        return StartedRun(run_id, self.link(run_id), answer.status, answer.json(), location, answer.retry_after)
 
     def link(self, remote_id: str) -> str:
         if not self._is_pipeline:
@@ -67,7 +67,7 @@ class FabricService:
                 raise
             return RunState("not found", Status.UNKNOWN, str(error), doubtful=True)
         run = answer.fields()
-        label, failure = str(run.get("status") or "no status"), _object(run.get("failureReason"))
+        label, failure = str(run.get("status") or "no status"), _as_dict(run.get("failureReason"))
         if label in _ACTIVE:
             return RunState(label, retry_after=answer.retry_after)
         reason = "Another run of this item was in progress, so this one did nothing." if label == "Deduped" else ""
@@ -91,7 +91,7 @@ class FabricService:
     def listed_runs(self, *, retries: int | None = None) -> list[ListedRun]:
         """The item's runs that a request, not Fabric's own scheduler, started."""
         return [
-            ListedRun(str(run["id"]), _moment(run.get("startTimeUtc")), _ending(run) is not None)
+            ListedRun(str(run["id"]), _parse_time(run.get("startTimeUtc")), _ending(run) is not None)
             for run in self._listing(retries)
             if run.get("id") and run.get("invokeType") != "Scheduled"
         ]
@@ -109,7 +109,7 @@ class FabricService:
         for _ in range(_MOST_PAGES):
             page = self.client.send("POST", path, json=query).json(exact=True)
             found += _entries(page)
-            if not (token := _object(page).get("continuationToken")):
+            if not (token := _as_dict(page).get("continuationToken")):
                 return _last_tries(found)
             query["continuationToken"] = token
         raise Unreachable(f"Fabric's list of the activities of run {remote_id} did not end.")
@@ -119,7 +119,7 @@ class FabricService:
         for _ in range(_MOST_PAGES):
             page = self.client.send("GET", self._runs + query, retries=retries).json()
             yield from _entries(page)
-            uri, token = _object(page).get("continuationUri"), _object(page).get("continuationToken")
+            uri, token = _as_dict(page).get("continuationUri"), _as_dict(page).get("continuationToken")
             if not (uri or token):
                 return
             # Only the query is taken from the URI, so the token stays on its own origin. It is already encoded.
@@ -128,7 +128,7 @@ class FabricService:
 
 
 def describe_activity(activity: dict[str, Any]) -> str:
-    said = describe_error(_object(activity.get("error"))) or "it gave no reason."
+    said = describe_error(_as_dict(activity.get("error"))) or "it gave no reason."
     return f"Activity {activity.get('activityName')!r} ended {activity.get('status')}: {said}"
 
 
@@ -143,17 +143,17 @@ def _last_tries(activities: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _entries(page: Any) -> list[dict[str, Any]]:
-    entries = page if isinstance(page, list) else _object(page).get("value")
+    entries = page if isinstance(page, list) else _as_dict(page).get("value")
     if not isinstance(entries, list):
         raise Unreachable("Fabric answered with something other than a list.")
     return [entry for entry in entries if isinstance(entry, dict)]
 
 
-def _object(value: Any) -> dict[str, Any]:
+def _as_dict(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _moment(text: Any) -> datetime | None:
+def _parse_time(text: Any) -> datetime | None:
     with suppress(ValueError):
         moment = datetime.fromisoformat(str(text))
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -12,18 +12,18 @@ from gss_assets.errors import Cancelled, LoadError
 from gss_assets.lifecycle.lock_waiting import has_stopped
 from gss_assets.lifecycle.work import Work, WorkOrder
 from gss_assets.metadata import ledger, locks, remote_runs, watermarks
-from gss_assets.metadata.remote_runs import Details, RemoteRun
+from gss_assets.metadata.remote_runs import LaunchDetails, RemoteRun
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
 from gss_assets.model.outcome import Status
 from gss_assets.model.watermark import Watermark
 from gss_assets.redaction import redact
-from gss_assets.remote import lost_launches, reports
+from gss_assets.remote import job_reports, lost_launches
 from gss_assets.remote.copy_data import copy_parameters
 from gss_assets.remote.fabric import FabricService
-from gss_assets.remote.launches import Launch, build_launch
-from gss_assets.remote.runs import RemoteRunFailed, RemoteRunUnlucky, Service, Started
-from gss_assets.remote.tracking import NOT_STARTED, Tracked, forget_advice
+from gss_assets.remote.launch_requests import Launch, build_launch
+from gss_assets.remote.runs import JobService, RemoteRunFailed, RemoteRunUnlucky, StartedRun
+from gss_assets.remote.tracking import NOT_STARTED, TrackedRun, advise_forgetting
 from gss_assets.remote.transport import LONGEST_PAUSE, Interrupted, RequestFailed, Unreachable
 from gss_assets.settings import current_settings
 
@@ -31,12 +31,12 @@ _MOST_FABRIC_LAUNCHES = 3
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedLaunch:
     launch: Launch
-    details: Details
+    details: LaunchDetails
 
 
-def prepare(order: WorkOrder, store: MetadataStore) -> Prepared:
+def prepare_launch(order: WorkOrder, store: MetadataStore) -> PreparedLaunch:
     estate, key, request = order.estate, order.node.key, order.request
     pipeline = estate.pipelines.get(key.pipeline)
     copy: dict[str, Any] = {}
@@ -50,7 +50,7 @@ def prepare(order: WorkOrder, store: MetadataStore) -> Prepared:
     # The group is left out: a load made for one group serves another.
     load = json.dumps([request.identity, build().describe()], sort_keys=True)
     repeatable = launch.engine == "databricks" and not _holds_secret(launch.payload)
-    details = Details(
+    details = LaunchDetails(
         launch.root,
         launch.path,
         hashlib.sha256(load.encode()).hexdigest(),
@@ -58,14 +58,14 @@ def prepare(order: WorkOrder, store: MetadataStore) -> Prepared:
         copy_query=redact(copy["source_query"]) if copy else None,
         confirms_watermark=bool(copy.get("requires_upper_watermark")),
     )
-    return Prepared(launch, details)
+    return PreparedLaunch(launch, details)
 
 
-def start(work: Work, service: Service, prepared: Prepared) -> Tracked:
+def start_run(work: Work, service: JobService, prepared: PreparedLaunch) -> TrackedRun:
     service.client.sign_in()
     launches = 0
     while True:
-        tracked, launches = _reserve(work, service, prepared), launches + 1
+        tracked, launches = _reserve_turn(work, service, prepared), launches + 1
         try:
             tracked.started(service.start(prepared.launch.payload, tracked.run.launch_id))
             return tracked
@@ -74,7 +74,7 @@ def start(work: Work, service: Service, prepared: Prepared) -> Tracked:
                 tracked.drop(NOT_STARTED)
                 raise
             if not isinstance(service, FabricService) or isinstance(error, Interrupted):
-                raise _in_doubt(work, error) from None
+                raise _error_for_lost_answer(work, error) from None
             work.log(f"{error} Looking for the run before launching again.")
             wait = max(current_settings().remote_grace_seconds, min(error.retry_after or 0, LONGEST_PAUSE))
             if _find_in_fabric(work, service, tracked, now() + timedelta(seconds=wait)):
@@ -83,7 +83,7 @@ def start(work: Work, service: Service, prepared: Prepared) -> Tracked:
                 raise RemoteRunUnlucky(f"{error} No run was started, in {launches} tries.") from None
 
 
-def recover(work: Work, service: Service, tracked: Tracked, prepared: Prepared) -> bool:
+def recover_lost_launch(work: Work, service: JobService, tracked: TrackedRun, prepared: PreparedLaunch) -> bool:
     """Learn the id of an earlier attempt's launch that was never answered. False, and settled, when it has no run."""
     run = tracked.run
     if isinstance(service, FabricService):
@@ -94,26 +94,26 @@ def recover(work: Work, service: Service, tracked: Tracked, prepared: Prepared) 
     if payload is None:
         raise RemoteRunFailed(
             f"An earlier launch of {run.node}, with other parameters, got no answer from Databricks and cannot be "
-            f"repeated, because it held a secret. {forget_advice(run.node)}",
+            f"repeated, because it held a secret. {advise_forgetting(run.node)}",
             Status.UNKNOWN,
         )
     try:
         tracked.started(service.start(payload, run.launch_id))
     except RequestFailed as error:
-        raise _in_doubt(work, error) from None
+        raise _error_for_lost_answer(work, error) from None
     return True
 
 
 def _find_in_fabric(
-    work: Work, service: FabricService, tracked: Tracked, until: datetime, *, inherited: bool = False
+    work: Work, service: FabricService, tracked: TrackedRun, until: datetime, *, inherited: bool = False
 ) -> bool:
     try:
-        found = lost_launches.search(work, service, tracked.run, until)
+        found = lost_launches.search_for_run(work, service, tracked.run, until)
     except RequestFailed as error:
-        raise _in_doubt(work, error) from None
+        raise _error_for_lost_answer(work, error) from None
     if found.certain:
         run_id = found.candidates[0].id
-        tracked.started(Started(run_id, service.link(run_id)))
+        tracked.started(StartedRun(run_id, service.link(run_id)))
         tracked.found_by_search = True
         return True
     if not found.candidates:
@@ -124,20 +124,20 @@ def _find_in_fabric(
         work.log("Every run that an earlier, unanswered launch may have started has ended, so a new one starts.")
         tracked.drop("ambiguous, and ended")
         return False
-    raise lost_launches.ambiguous(tracked.run, found)
+    raise lost_launches.error_for_ambiguity(tracked.run, found)
 
 
-def _in_doubt(work: Work, error: RequestFailed) -> LoadError:
+def _error_for_lost_answer(work: Work, error: RequestFailed) -> LoadError:
     message = (
         f"{error} A run of {work.node.key} may have started, so the next attempt looks for it rather than starting "
-        f"a second. {forget_advice(work.node.key)}"
+        f"a second. {advise_forgetting(work.node.key)}"
     )
     if isinstance(error, Interrupted):
         return Cancelled(message)
     return (RemoteRunUnlucky if isinstance(error, Unreachable) else RemoteRunFailed)(message, Status.UNKNOWN)
 
 
-def _reserve(work: Work, service: Service, prepared: Prepared) -> Tracked:
+def _reserve_turn(work: Work, service: JobService, prepared: PreparedLaunch) -> TrackedRun:
     """Record the launch, once the engine has room for another run."""
     engine, waiting = prepared.launch.engine, False
     while True:
@@ -145,21 +145,23 @@ def _reserve(work: Work, service: Service, prepared: Prepared) -> Tracked:
             raise Cancelled(f"The run was cancelled before {work.node.key} was launched.")
         with work.store.read() as db:
             has_room = _has_room(db, work, engine)
-        if has_room and (run := _record(work, engine, replace(prepared.details, known_runs=_listed(service)))):
-            return Tracked(work.store, run)
+        if has_room and (
+            run := _record_launch(work, engine, replace(prepared.details, known_runs=_list_existing_runs(service)))
+        ):
+            return TrackedRun(work.store, run)
         if not waiting:
             limit = f"{_most_runs(engine)} (GSS_{engine.upper()}_MAX_RUNS)"
             work.log(f"Waiting for a turn: {service.client.name} is at its limit of concurrent runs, {limit}.")
         waiting = True
 
 
-def _record(work: Work, engine: str, details: Details) -> RemoteRun | None:
+def _record_launch(work: Work, engine: str, details: LaunchDetails) -> RemoteRun | None:
     shown = {name: "***" if _holds_secret(value) else value for name, value in work.request.parameters.items()}
     request_json = replace(work.request, parameters=shown).to_json()
     with work.store.write() as db:
         locks.ensure_held(db, work.lock)
-        details = reports.with_baseline(db, work, details)
-        remote_runs.take_turn(db, engine)
+        details = job_reports.with_baseline(db, work, details)
+        remote_runs.serialise_launches(db, engine)
         if not _has_room(db, work, engine):
             return None
         run = RemoteRun(ledger.new_id(), work.node.key, engine, request_json, now(), details)
@@ -177,7 +179,7 @@ def _has_room(db: Connection, work: Work, engine: str) -> bool:
     return len(nodes & {holder.node for holder in steps}) < limit
 
 
-def _listed(service: Service) -> list[str] | None:
+def _list_existing_runs(service: JobService) -> list[str] | None:
     """The runs that cannot be ours, should Fabric's answer be lost."""
     if not isinstance(service, FabricService):
         return None

@@ -16,7 +16,7 @@ from gss_assets.model.outcome import Status
 from gss_assets.planning.commands import command
 from gss_assets.remote.fabric import FabricService, ListedRun
 from gss_assets.remote.runs import RemoteRunFailed
-from gss_assets.remote.tracking import forget_advice
+from gss_assets.remote.tracking import advise_forgetting
 from gss_assets.settings import current_settings
 
 # Generous, because Fabric's clock is not ours and a launch may have been throttled.
@@ -24,18 +24,18 @@ _NEAR = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchResult:
     candidates: list[ListedRun]
     certain: bool = False
     """Whether the only candidate can be no other launch's."""
 
 
-def search(work: Work, service: FabricService, run: RemoteRun, until: datetime) -> Search:
+def search_for_run(work: Work, service: FabricService, run: RemoteRun, until: datetime) -> SearchResult:
     """Look until a run is certainly ours on two looks in a row, or until `until`, when any run would be visible."""
-    previous = Search([])
+    previous = SearchResult([])
     while True:
         overdue = now() >= until
-        found = _look(work, service, run)
+        found = _find_candidates(work, service, run)
         if found.certain and previous.certain and found.candidates[0].id == previous.candidates[0].id:
             return found
         if overdue and not found.certain:
@@ -48,17 +48,17 @@ def search(work: Work, service: FabricService, run: RemoteRun, until: datetime) 
             )
 
 
-def ambiguous(run: RemoteRun, found: Search) -> RemoteRunFailed:
+def error_for_ambiguity(run: RemoteRun, found: SearchResult) -> RemoteRunFailed:
     return RemoteRunFailed(
         f"Fabric's answer to the launch of {run.node} at {run.launched:%Y-%m-%d %H:%M:%S} UTC was lost, and it is "
         f"ambiguous whether one of these runs of the item is ours: {', '.join(each.id for each in found.candidates)}. "
         "Nothing was launched again. Compare their parameters in Fabric's monitor. If one is this dataset's, name it "
-        f"with: {command('remote attach', run.node, 'RUN_ID')} . {forget_advice(run.node)}",
+        f"with: {command('remote attach', run.node, 'RUN_ID')} . {advise_forgetting(run.node)}",
         Status.UNKNOWN,
     )
 
 
-def _look(work: Work, service: FabricService, run: RemoteRun) -> Search:
+def _find_candidates(work: Work, service: FabricService, run: RemoteRun) -> SearchResult:
     known = run.details.known_runs
     listed = {each.id: each for each in service.listed_runs()}.values()
     if known is None:
@@ -72,8 +72,8 @@ def _look(work: Work, service: FabricService, run: RemoteRun) -> Search:
         claimed = remote_runs.claimed(db, [each.id for each in fresh])
     candidates = [each for each in fresh if each.id not in claimed]
     if len(candidates) != 1 or rivals or known is None:
-        return Search(candidates)
-    return Search(candidates, certain=abs((candidates[0].started or now()) - run.launched) <= _NEAR)
+        return SearchResult(candidates)
+    return SearchResult(candidates, certain=abs((candidates[0].started or now()) - run.launched) <= _NEAR)
 
 
 def _is_rival(other: RemoteRun, run: RemoteRun) -> bool:

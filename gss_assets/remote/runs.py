@@ -5,11 +5,11 @@ from typing import Any, Protocol
 
 from gss_assets.errors import LoadError, TransientError
 from gss_assets.model.outcome import Status
-from gss_assets.remote.transport import Client
+from gss_assets.remote.transport import ApiClient
 
 
 @dataclass(frozen=True)
-class Started:
+class StartedRun:
     remote_id: str
     link: str | None = None
     status_code: int | None = None
@@ -39,10 +39,10 @@ class RunState:
         return self.ending == Status.SUCCESS
 
 
-class Service(Protocol):
-    client: Client
+class JobService(Protocol):
+    client: ApiClient
 
-    def start(self, payload: dict[str, Any], launch_id: str) -> Started: ...
+    def start(self, payload: dict[str, Any], launch_id: str) -> StartedRun: ...
 
     def link(self, remote_id: str) -> str | None:
         """The run's page, where that is known without asking."""

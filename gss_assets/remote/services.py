@@ -8,9 +8,9 @@ from gss_assets.model.outcome import Status
 from gss_assets.remote.credentials import find_credential
 from gss_assets.remote.databricks import DatabricksService
 from gss_assets.remote.fabric import FabricService
-from gss_assets.remote.launches import Launch
-from gss_assets.remote.runs import RemoteRunFailed, Service, Started
-from gss_assets.remote.transport import Client, RequestFailed
+from gss_assets.remote.launch_requests import Launch
+from gss_assets.remote.runs import JobService, RemoteRunFailed, StartedRun
+from gss_assets.remote.transport import ApiClient, RequestFailed
 
 
 def connect(
@@ -20,13 +20,13 @@ def connect(
     timeout: float | None = None,
     retries: int | None = None,
     stop: threading.Event | None = None,
-) -> Service:
+) -> JobService:
     credential = find_credential(launch.engine, launch.root, launch.workspace, token)
-    client = Client(launch.engine.title(), launch.root, credential, timeout=timeout, retries=retries, stop=stop)
+    client = ApiClient(launch.engine.title(), launch.root, credential, timeout=timeout, retries=retries, stop=stop)
     return FabricService(client, launch.path) if launch.engine == "fabric" else DatabricksService(client, launch.path)
 
 
-def start_unrecorded(service: Service, launch: Launch) -> Started:
+def start_unrecorded(service: JobService, launch: Launch) -> StartedRun:
     """Start a run that the metadata will not know, so that nothing can find it again if the answer is lost."""
     try:
         return service.start(launch.payload, new_id())
@@ -37,14 +37,13 @@ def start_unrecorded(service: Service, launch: Launch) -> Started:
         raise RemoteRunFailed(f"{error} {advice}", Status.UNKNOWN) from None
 
 
-def trigger(launch: Launch, *, token: str | None = None, timeout: float | None = None) -> Started:
+def trigger(launch: Launch, *, token: str | None = None, timeout: float | None = None) -> StartedRun:
     """Start the run and return at once. `timeout` is for each request, in seconds."""
     started = start_unrecorded(connect(launch, token=token, timeout=timeout), launch)
     if started.link:
         return started
+    service = connect(launch, token=token, timeout=timeout, retries=0)
     try:
-        return replace(
-            started, link=connect(launch, token=token, timeout=timeout, retries=0).look(started.remote_id).link
-        )
+        return replace(started, link=service.look(started.remote_id).link)
     except RequestFailed:
         return started  # the run has started, and a missing link must not say otherwise

@@ -8,7 +8,7 @@ from gss_assets.metadata.remote_runs import RemoteRun
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.estate import Estate
 from gss_assets.model.names import NodeKey
-from gss_assets.remote.launches import build_launch
+from gss_assets.remote.launch_requests import build_launch
 from gss_assets.remote.services import connect
 
 _PATIENCE_SECONDS = 5

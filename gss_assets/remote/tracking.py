@@ -10,19 +10,19 @@ from gss_assets.metadata.remote_runs import RemoteRun
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.names import NodeKey
 from gss_assets.planning.commands import command
-from gss_assets.remote.runs import RunState, Started
+from gss_assets.remote.runs import RunState, StartedRun
 
 NOT_STARTED = "not started"
 
 
-class Tracked:
+class TrackedRun:
     def __init__(self, store: MetadataStore, run: RemoteRun) -> None:
         self._store, self._saved = store, run
         self.run = run
         self.first_pause: float | None = None
         self.found_by_search = False
 
-    def started(self, started: Started) -> None:
+    def started(self, started: StartedRun) -> None:
         details = replace(self.run.details, known_runs=None, payload=None)
         self.first_pause = started.retry_after
         self._change(replace(self.run, remote_id=started.remote_id, remote_url=started.link, details=details))
@@ -52,6 +52,6 @@ class Tracked:
             self._saved = run
 
 
-def forget_advice(node: NodeKey) -> str:
+def advise_forgetting(node: NodeKey) -> str:
     forget = command("remote forget", node, "--reason", "what you checked")
     return f"Once you are sure that it is not running, let the next attempt start anew with: {forget}"

@@ -44,12 +44,12 @@ class Interrupted(RequestFailed, Cancelled):
     """The step was cancelled between two tries."""
 
 
-class Credential(Protocol):
+class ApiCredential(Protocol):
     @property
     def origin(self) -> str:
         """Where it comes from, for messages."""
 
-    def header(self, asker: "Client") -> str:
+    def header(self, asker: "ApiClient") -> str:
         """The Authorization header. A token is fetched with the patience of the client that asks."""
 
     def renew(self, refused_header: str) -> bool:
@@ -57,7 +57,7 @@ class Credential(Protocol):
 
 
 @dataclass(frozen=True)
-class Answer:
+class ApiAnswer:
     status: int
     headers: Mapping[str, str]
     text: str
@@ -78,7 +78,7 @@ class Answer:
         return 200 <= self.status < 300
 
     def to_error(self, service: str, request: str, hint: str = "") -> RequestFailed:
-        reason = describe_error(self.fields()) or sentence(self.text) or "no reason given."
+        reason = describe_error(self.fields()) or to_sentence(self.text) or "no reason given."
         said = f"{service} answered {self.status} to {request}: {reason}"
         if self.status in (408, 429) or self.status >= 500:
             return Unreachable(said, may_have_happened=self.status != 429, retry_after=self.retry_after)
@@ -94,14 +94,14 @@ class Answer:
             return None
 
 
-class Client:
-    """Every request goes to a path under `root`, and no redirect is followed, so a token can go nowhere else."""
+class ApiClient:
+    """An HTTP client for one service. It calls only paths under `root` and follows no redirect, to keep its token."""
 
     def __init__(
         self,
         name: str,
         root: str,
-        credential: Credential,
+        credential: ApiCredential,
         *,
         timeout: float | None = None,
         retries: int | None = None,
@@ -117,16 +117,16 @@ class Client:
         """Fail now, rather than halfway through something, if no token can be had."""
         self._header()
 
-    def with_credential(self, credential: Credential) -> "Client":
-        return Client(self.name, self.root, credential, timeout=self.timeout, retries=self._retries, stop=self.stop)
+    def with_credential(self, credential: ApiCredential) -> "ApiClient":
+        return ApiClient(self.name, self.root, credential, timeout=self.timeout, retries=self._retries, stop=self.stop)
 
-    def hurried(self, timeout: float) -> "Client":
+    def with_one_short_try(self, timeout: float) -> "ApiClient":
         """The same service for a step that is already cancelled or late: one short try of each request."""
-        return Client(self.name, self.root, self._credential, timeout=min(self.timeout, timeout), retries=0)
+        return ApiClient(self.name, self.root, self._credential, timeout=min(self.timeout, timeout), retries=0)
 
     def send(
         self, method: str, path: str, *, repeatable: bool = True, retries: int | None = None, **content: Any
-    ) -> Answer:
+    ) -> ApiAnswer:
         """A 2xx answer. A request that is not `repeatable` is retried only when it certainly had no effect."""
         return self.retry(lambda: self._send_signed(method, path, content), repeatable=repeatable, retries=retries)
 
@@ -149,7 +149,7 @@ class Client:
                 raise Interrupted(message, may_have_happened=doubt)
             tries_left, backoff = tries_left - 1, min(backoff * 2, 30.0)
 
-    def _send_signed(self, method: str, path: str, content: Mapping[str, Any]) -> Answer:
+    def _send_signed(self, method: str, path: str, content: Mapping[str, Any]) -> ApiAnswer:
         header = self._header()
         answer = self._send_once(method, path, header, content)
         if answer.status in _DENIED and self._credential.renew(header):
@@ -166,7 +166,7 @@ class Client:
             error.may_have_happened = False  # only the request for a token was sent
             raise
 
-    def _send_once(self, method: str, path: str, header: str, content: Mapping[str, Any]) -> Answer:
+    def _send_once(self, method: str, path: str, header: str, content: Mapping[str, Any]) -> ApiAnswer:
         def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
             # Given as `auth`, or an entry in .netrc would replace it.
             request.headers["Authorization"] = header
@@ -181,7 +181,7 @@ class Client:
                 )
             except requests.RequestException as error:
                 raise self._no_answer(f"{method} {self.root}{path}", error) from None
-            return Answer(response.status_code, response.headers, response.content.decode(errors="replace"))
+            return ApiAnswer(response.status_code, response.headers, response.content.decode(errors="replace"))
 
     def _no_answer(self, request: str, error: requests.RequestException) -> Unreachable:
         reason = getattr(error.args[0], "reason", error) if error.args else error
@@ -196,10 +196,10 @@ def describe_error(fields: Mapping[str, Any]) -> str:
     code = fields.get("errorCode") or fields.get("error_code") or fields.get("error")
     message = fields.get("message") or fields.get("error_description")
     more = [describe_error(detail) for detail in fields.get("moreDetails") or () if isinstance(detail, dict)]
-    return " ".join(filter(None, [sentence(": ".join(str(part) for part in (code, message) if part)), *more]))
+    return " ".join(filter(None, [to_sentence(": ".join(str(part) for part in (code, message) if part)), *more]))
 
 
-def sentence(text: str) -> str:
+def to_sentence(text: str) -> str:
     # Redacted before it is cut, or half a secret would pass.
     text = " ".join(redact(text).split())[:_LONGEST_EXCERPT]
     return text if not text or text.endswith((".", "!", "?")) else f"{text}."

@@ -6,29 +6,31 @@ from sqlalchemy import Connection
 
 from gss_assets.errors import InputError, LoadError
 from gss_assets.lifecycle.work import Work
+from gss_assets.metadata import watermarks
 from gss_assets.model.history import Task
 from gss_assets.model.outcome import GOOD_STATUSES, Action, Counts, Outcome, Status
 from gss_assets.model.request import LoadRequest
 from gss_assets.planning.commands import command
-from gss_assets.remote import managed, reports
+from gss_assets.remote import job_reports, managed_copies
 from gss_assets.remote.fabric import FabricService
-from gss_assets.remote.runs import RemoteRunFailed, RemoteRunUnlucky, Service
-from gss_assets.remote.tracking import Tracked, forget_advice
-from gss_assets.remote.transport import Interrupted, RequestFailed, Unreachable, sentence
-from gss_assets.remote.watching import Watch
+from gss_assets.remote.runs import JobService, RemoteRunFailed, RemoteRunUnlucky
+from gss_assets.remote.tracking import TrackedRun, advise_forgetting
+from gss_assets.remote.transport import Interrupted, RequestFailed, Unreachable, to_sentence
+from gss_assets.remote.watching import RunWatcher
 
 
-class Verdict:
-    """`result` is the outcome or the error; `record` writes what follows from it."""
+class RunVerdict:
+    """The judgement of an ended run: `result` is the outcome or the error, and `record` writes what follows."""
 
-    def __init__(self, work: Work, service: Service, tracked: Tracked, watch: Watch) -> None:
+    def __init__(self, work: Work, service: JobService, tracked: TrackedRun, watch: RunWatcher) -> None:
         assert watch.final is not None
         self._work, self._service, self._tracked = work, service, tracked
         self._name = f"{service.client.name} run {tracked.run.remote_id}"
         self._see = f" See {watch.link}" if watch.link else ""
         with work.store.read() as db:
-            self._reports = reports.find(db, work, tracked.run)
-            self._watermark_moved = reports.stored_watermark(db, work) != tracked.run.details.watermark
+            self._reports = job_reports.find_reports(db, work, tracked.run)
+            stored = watermarks.read_state(db, work.node.key).get("last_watermark")
+        self._watermark_moved = stored != tracked.run.details.watermark
         self.result: Outcome | LoadError = self._completed() if watch.final.succeeded else watch.failure(watch.final)
 
     @property
@@ -36,18 +38,18 @@ class Verdict:
         """The job's row that tells how the load ended."""
         task = self._reports.deciding
         failed = isinstance(self.result, LoadError)
-        return None if task is None or (failed and reports.is_bystander_skip(task)) else task
+        return None if task is None or (failed and job_reports.is_bystander_skip(task)) else task
 
     def partial_counts(self) -> Counts:
         """What a managed copy had moved when it failed."""
         run, service = self._tracked.run, self._service
         if isinstance(self.result, Outcome) or run.details.copy_query is None or not isinstance(service, FabricService):
             return Counts()
-        return managed.counts_so_far(service, run)
+        return managed_copies.counts_so_far(service, run)
 
     def record(self, db: Connection, execution_id: str | None) -> None:
         ending = self.result.task_status if isinstance(self.result, LoadError) else Status.SUCCESS
-        reports.square(db, self._tracked.run, self._reports, ending, execution_id)
+        job_reports.reconcile_reports(db, self._tracked.run, self._reports, ending, execution_id)
         self._tracked.settle(db)
 
     def _completed(self) -> Outcome | LoadError:
@@ -60,7 +62,7 @@ class Verdict:
             return Outcome(action or Action.SKIP_FRESH, task.skip_reason, details=said)
         if task.status not in (*GOOD_STATUSES, Status.RUNNING):
             with self._work.store.read() as db:
-                said_why = sentence(next(reversed(reports.logged_errors(db, task)), "it logged no error"))
+                said_why = to_sentence(next(reversed(job_reports.logged_errors(db, task)), "it logged no error"))
             return RemoteRunFailed(f"{self._name} completed, but the job reported {task.status}: {said_why}{self._see}")
         return Outcome(counts=task.counts, warnings=self._watermark_warnings(task))
 
@@ -68,14 +70,14 @@ class Verdict:
         assert isinstance(self._service, FabricService)
         run = self._tracked.run
         try:
-            outcome = managed.read_outcome(self._work, self._service, run)
+            outcome = managed_copies.read_outcome(self._work, self._service, run)
         except Interrupted:
             raise
         except RequestFailed as error:
             # Raised, not returned: the run stays unsettled, so that its rows are not copied again.
             raise (RemoteRunUnlucky if isinstance(error, Unreachable) else RemoteRunFailed)(
                 f"{self._name} completed, but its activities could not be read. {error} The next attempt reads them "
-                f"rather than copying again. {forget_advice(run.node)}",
+                f"rather than copying again. {advise_forgetting(run.node)}",
                 Status.UNKNOWN,
             ) from None
         except InputError as error:

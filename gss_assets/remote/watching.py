@@ -9,8 +9,14 @@ from typing import NoReturn
 from gss_assets.errors import Cancelled, LoadError, TimedOut
 from gss_assets.model.clock import now, spell_duration
 from gss_assets.model.outcome import Status
-from gss_assets.remote.runs import RemoteRunFailed, RemoteRunUnlucky, RunState, Service
-from gss_assets.remote.transport import LONGEST_PAUSE, Interrupted, Refused, RequestFailed, Unreachable
+from gss_assets.remote.runs import JobService, RemoteRunFailed, RemoteRunUnlucky, RunState
+from gss_assets.remote.transport import (
+    LONGEST_PAUSE,
+    Interrupted,
+    Refused,
+    RequestFailed,
+    Unreachable,
+)
 from gss_assets.settings import current_settings
 
 
@@ -20,12 +26,12 @@ def time_limit(timeout_minutes: float | None) -> timedelta | None:
     return timedelta(minutes=minutes) if minutes else None
 
 
-class Watch:
-    """`until_end` returns only for a run that has ended. When it raises, `final` is None if the run may be alive."""
+class RunWatcher:
+    """Polls one run until it ends. When `until_end` raises, `final` is None if the run may be alive."""
 
     def __init__(
         self,
-        service: Service,
+        service: JobService,
         remote_id: str,
         *,
         log: Callable[[str], None],
@@ -48,9 +54,9 @@ class Watch:
     def until_end(
         self, launched: datetime, limit: timedelta | None, *, first_pause: float | None = None, ours: bool = True
     ) -> RunState:
-        """A run that is not `ours` is left alone when the step is cancelled."""
+        """The run's final state. A run that is not `ours` is left alone when the step is cancelled."""
         try:
-            state = self._poll(launched + limit if limit else None, first_pause and _pause(first_pause))
+            state = self._poll(launched + limit if limit else None, first_pause and _choose_pause(first_pause))
         except BaseException as error:
             # Dagster's stock executors, and Ctrl-C, cancel with an exception that is no Exception.
             if ours and not isinstance(error, Exception):
@@ -72,7 +78,7 @@ class Watch:
         assert state.ending is not None
         causes = self._causes() if state.ending == Status.FAILED else []
         unknown = "" if state.recognised else "That state is not known here, so it is no success."
-        message = self._tell(f"{self._name} ended {state.label}.", unknown, state.reason, *causes)
+        message = self._join_with_link(f"{self._name} ended {state.label}.", unknown, state.reason, *causes)
         if state.ending == Status.CANCELED and self._stop.is_set():
             return Cancelled(message)
         if state.ending == Status.TIMED_OUT:
@@ -88,8 +94,8 @@ class Watch:
             except Interrupted:
                 break
             except Unreachable as error:
-                self._bear_silence(error)
-                pause = _pause(error.retry_after)
+                self._tolerate_silence(error)
+                pause = _choose_pause(error.retry_after)
             except Refused as error:
                 raise RemoteRunFailed(self._lost(error), Status.UNKNOWN) from None
             else:
@@ -97,8 +103,8 @@ class Watch:
                 if state.ending and not (state.doubtful and time.monotonic() < doubts_end):
                     self.final = state
                     return state
-                self._bear_unknown_state(state)
-                pause = _pause(state.retry_after)
+                self._tolerate_unknown_state(state)
+                pause = _choose_pause(state.retry_after)
                 if state.doubtful:
                     # A run that ended long ago has not passed its time limit.
                     self._stop.wait(pause)
@@ -122,18 +128,18 @@ class Watch:
         self._on_state(state)
         return state
 
-    def _bear_silence(self, error: Unreachable) -> None:
+    def _tolerate_silence(self, error: Unreachable) -> None:
         if self._silent_since is None:
             self._silent_since = time.monotonic()
             self._log(f"No news of {self._name}; still trying. {error}")
         if time.monotonic() - self._silent_since >= current_settings().remote_outage_seconds:
             raise RemoteRunUnlucky(self._lost(error), Status.UNKNOWN) from None
 
-    def _bear_unknown_state(self, state: RunState) -> None:
+    def _tolerate_unknown_state(self, state: RunState) -> None:
         self._unclear_since = None if state.recognised else self._unclear_since or time.monotonic()
         if self._unclear_since and time.monotonic() - self._unclear_since >= current_settings().remote_grace_seconds:
             stuck = f"{self._name} stays in a state that is not known here, {state.label!r}, so it is no success."
-            raise RemoteRunFailed(self._tell(stuck, state.reason, self._advice), Status.UNKNOWN)
+            raise RemoteRunFailed(self._join_with_link(stuck, state.reason, self._advice), Status.UNKNOWN)
 
     def _cancel(self, ending: Status, why: str) -> RunState | None:
         """The final state, or None when the service shows none in time. A run may still win the race and succeed."""
@@ -141,7 +147,7 @@ class Watch:
         self._on_cancel()
         give_up = time.monotonic() + current_settings().remote_cancel_seconds
         client = self._service.client
-        self._service.client = client.hurried(max(current_settings().remote_cancel_seconds / 2, 5))
+        self._service.client = client.with_one_short_try(max(current_settings().remote_cancel_seconds / 2, 5))
         asked = False
         try:
             while True:
@@ -172,7 +178,9 @@ class Watch:
 
     def _unconfirmed(self, kind: type[LoadError], why: str) -> NoReturn:
         waited = spell_duration(timedelta(seconds=current_settings().remote_cancel_seconds))
-        raise kind(self._tell(f"{self._name} had not stopped {waited} after it was told to.", why, self._advice))
+        raise kind(
+            self._join_with_link(f"{self._name} had not stopped {waited} after it was told to.", why, self._advice)
+        )
 
     def _causes(self) -> list[str]:
         try:
@@ -181,14 +189,16 @@ class Watch:
             return []  # the run's own reason must still be told
 
     def _lost(self, error: RequestFailed) -> str:
-        return self._tell(f"Contact with {self._name} was lost, and it may still be running.", str(error), self._advice)
+        return self._join_with_link(
+            f"Contact with {self._name} was lost, and it may still be running.", str(error), self._advice
+        )
 
-    def _tell(self, first: str, *rest: str) -> str:
+    def _join_with_link(self, first: str, *rest: str) -> str:
         link = f"See {self.link}" if self.link else ""
         return " ".join(filter(None, (first, *rest, link)))
 
 
-def _pause(retry_after: float | None) -> float:
+def _choose_pause(retry_after: float | None) -> float:
     if retry_after is None:
         return current_settings().poll_seconds
     # Fabric sometimes says 0, which must not become a busy loop.

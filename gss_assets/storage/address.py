@@ -23,7 +23,7 @@ _signatures: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
-class Address:
+class ObjectAddress:
     scheme: str
     """s3, abfss, or az when the URL leaves the account to the environment."""
     container: str
@@ -32,7 +32,7 @@ class Address:
     key: str
 
     @classmethod
-    def of(cls, scheme: str, authority: str, key: str) -> "Address":
+    def of(cls, scheme: str, authority: str, key: str) -> "ObjectAddress":
         container, _, host = authority.partition("@")
         return cls(scheme, container, host, key.strip("/"))
 
@@ -59,7 +59,7 @@ class Address:
         folders = [folder for folder in list(_signatures) if f"{self.url}/".startswith(f"{folder}/")]
         return _signatures[max(folders, key=len)] if folders else None
 
-    def with_account(self) -> "Address":
+    def with_account(self) -> "ObjectAddress":
         if self.host:
             return self
         account, suffix = default_account()
@@ -94,32 +94,32 @@ def local_path(location: str) -> Path:
     return Path(location).expanduser().absolute()
 
 
-def parse(location: str) -> Address:
+def parse_address(location: str) -> ObjectAddress:
     url, _, query = location.partition("?")
     signed = _SIGNED.search(query) is not None
     if signed:
         remember_secret(query)
-    address = _address(url if signed else location)
+    address = _parse_url(url if signed else location)
     if signed:
         _signatures[address.url] = query
     return address
 
 
-def _address(url: str) -> Address:
+def _parse_url(url: str) -> ObjectAddress:
     found = _URL.fullmatch(url)
     if found is None:
         raise _refusal(url, "is not a URL")
     scheme, authority, key = found[1].lower(), found[2], found[3]
     if scheme == "https":
         container, _, key = unquote(key).partition("/")
-        address = Address.of("abfss", f"{container}@{_dfs_host(url, authority)}", key)
+        address = ObjectAddress.of("abfss", f"{container}@{_dfs_host(url, authority)}", key)
     elif scheme in ("abfss", "abfs", "az") and "@" in authority:
         container, _, host = authority.rpartition("@")
-        address = Address.of("abfss", f"{container}@{_dfs_host(url, host)}", key)
+        address = ObjectAddress.of("abfss", f"{container}@{_dfs_host(url, host)}", key)
     elif scheme in ("abfss", "abfs", "az") and "." not in authority:
-        address = Address.of("az", authority, key)
+        address = ObjectAddress.of("az", authority, key)
     elif scheme in ("s3", "s3a") and "@" not in authority:
-        address = Address.of("s3", authority, key)
+        address = ObjectAddress.of("s3", authority, key)
     elif scheme in ("abfss", "abfs", "az", "s3", "s3a"):
         raise _refusal(url, "does not start with its container or bucket")
     else:
@@ -135,7 +135,7 @@ def _dfs_host(url: str, host: str) -> str:
     return f"{found[1]}.dfs.{found[2]}"
 
 
-def _check_names(url: str, address: Address) -> None:
+def _check_names(url: str, address: ObjectAddress) -> None:
     if address.is_onelake and address.container and not _CONTAINER.fullmatch(address.container):
         raise InputError(
             f"{redact(url)} names a workspace with a space or a special character, which OneLake's drivers cannot "

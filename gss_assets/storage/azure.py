@@ -7,12 +7,12 @@ from typing import Any
 from gss_assets import settings
 from gss_assets.errors import InputError
 from gss_assets.storage import variables
-from gss_assets.storage.address import Address
+from gss_assets.storage.address import ObjectAddress
 from gss_assets.storage.azure_credentials import (
     AccountKey,
+    AzureCredential,
     BearerToken,
-    Credential,
-    Signature,
+    SasToken,
     find_credential,
     is_named_account,
     own_connection_fields,
@@ -29,7 +29,7 @@ class AzureContainer:
     account: str
     dfs_host: str
     endpoint: str
-    credential: Credential
+    credential: AzureCredential
 
     @property
     def origin(self) -> str:
@@ -51,14 +51,14 @@ class AzureContainer:
         }
 
     def _point_delta_at_emulator(self) -> bool:
-        """False for a real service.
+        """Give deltalake the emulator's address, if the endpoint is one. False for a real service.
 
         Azurite before 3.37 ignores where a listing is to start, which breaks a table's second commit unless deltalake
         is in its emulator mode. That mode signs no one in, and takes its address only from the environment.
         """
         origin, _, last = self.endpoint.rpartition("/")
         is_emulator = last == self.account and origin.count("/") == 2
-        if not is_emulator or not isinstance(self.credential, AccountKey | Signature | BearerToken):
+        if not is_emulator or not isinstance(self.credential, AccountKey | SasToken | BearerToken):
             return False
         if os.environ.get(_EMULATOR_ADDRESS) != origin:
             os.environ[_EMULATOR_ADDRESS] = origin
@@ -86,14 +86,14 @@ class AzureContainer:
         return (AzureError,)
 
 
-def azure_container(address: Address) -> AzureContainer:
+def azure_container(address: ObjectAddress) -> AzureContainer:
     full = address.with_account()
     return AzureContainer(
         full.container, full.account, full.host, _endpoint(full), find_credential(full, address.signature)
     )
 
 
-def _endpoint(address: Address) -> str:
+def _endpoint(address: ObjectAddress) -> str:
     fields = own_connection_fields(address)
     if given := fields.get("blobendpoint"):
         return variables.checked_endpoint(given, f"BlobEndpoint in {variables.CONNECTION_STRING}")

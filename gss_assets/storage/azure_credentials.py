@@ -11,13 +11,13 @@ from gss_assets.errors import InputError
 from gss_assets.redaction import remember_secret
 from gss_assets.settings import current_settings
 from gss_assets.storage import variables
-from gss_assets.storage.address import Address
+from gss_assets.storage.address import ObjectAddress
 
 _OAUTH = "org.apache.hadoop.fs.azurebfs.oauth2"
 
 
 @dataclass(frozen=True)
-class Credential:
+class AzureCredential:
     origin: str
     secret: str = field(default="", repr=False)
 
@@ -25,11 +25,11 @@ class Credential:
         raise NotImplementedError
 
     def for_hadoop(self) -> dict[str, str]:
-        """Names lack the `fs.azure.` before them and the account after them."""
+        """Hadoop's settings, without the `fs.azure.` before each name and the account after it."""
         raise NotImplementedError
 
 
-class AccountKey(Credential):
+class AccountKey(AzureCredential):
     def for_delta(self) -> dict[str, str]:
         return {"azure_storage_account_key": self.secret}
 
@@ -37,7 +37,7 @@ class AccountKey(Credential):
         return {"account.auth.type": "SharedKey", "account.key": self.secret}
 
 
-class Signature(Credential):
+class SasToken(AzureCredential):
     def for_delta(self) -> dict[str, str]:
         return {"azure_storage_sas_key": self.secret}
 
@@ -45,7 +45,7 @@ class Signature(Credential):
         return {"account.auth.type": "SAS", "sas.fixed.token": self.secret}
 
 
-class BearerToken(Credential):
+class BearerToken(AzureCredential):
     def for_delta(self) -> dict[str, str]:
         return {"azure_storage_token": self.secret}
 
@@ -57,7 +57,7 @@ class BearerToken(Credential):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Principal(Credential):
+class ServicePrincipal(AzureCredential):
     tenant: str
     client_id: str
     authority: str
@@ -81,12 +81,12 @@ class Principal(Credential):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ManagedIdentity(Credential):
+class ManagedIdentity(AzureCredential):
     tenant: str | None
     client_id: str | None
 
     def for_delta(self) -> dict[str, str]:
-        """deltalake asks for the machine's identity whenever it has no other credential."""
+        """At most the client id: deltalake asks for the machine's identity whenever it has no credential."""
         return {"azure_storage_client_id": self.client_id} if self.client_id else {}
 
     def for_hadoop(self) -> dict[str, str]:
@@ -95,19 +95,19 @@ class ManagedIdentity(Credential):
         return chosen | {name: value for name, value in named.items() if value}
 
 
-def is_named_account(address: Address) -> bool:
+def is_named_account(address: ObjectAddress) -> bool:
     """Whether the key, SAS and endpoint variables are this account's. OneLake must be named to get them."""
     named = variables.account_name()
     return named == address.account if named else not address.is_onelake
 
 
-def own_connection_fields(address: Address) -> dict[str, str]:
+def own_connection_fields(address: ObjectAddress) -> dict[str, str]:
     fields = variables.connection_fields()
     return fields if fields.get("accountname") == address.account else {}
 
 
-def find_credential(address: Address, url_signature: str | None) -> Credential:
-    found = Signature("the SAS in the URL", url_signature) if url_signature else next(_candidates(address), None)
+def find_credential(address: ObjectAddress, url_signature: str | None) -> AzureCredential:
+    found = SasToken("the SAS in the URL", url_signature) if url_signature else next(_offer_credentials(address), None)
     if found:
         return found
     choices = ["AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET", "AZURE_STORAGE_TOKEN"]
@@ -121,7 +121,7 @@ def find_credential(address: Address, url_signature: str | None) -> Credential:
     )
 
 
-def _candidates(address: Address) -> Iterator[Credential]:
+def _offer_credentials(address: ObjectAddress) -> Iterator[AzureCredential]:
     fields = own_connection_fields(address)
     if key := fields.get("accountkey"):
         yield _account_key(variables.CONNECTION_STRING, key)
@@ -142,7 +142,7 @@ def _candidates(address: Address) -> Iterator[Credential]:
         yield ManagedIdentity("this machine's managed identity", tenant=tenant, client_id=client_id)
 
 
-def _account_key(variable: str, key: str) -> Credential:
+def _account_key(variable: str, key: str) -> AzureCredential:
     try:
         base64.b64decode(remember_secret(key), validate=True)
     except (binascii.Error, ValueError):
@@ -150,16 +150,18 @@ def _account_key(variable: str, key: str) -> Credential:
     return AccountKey(f"the account key in {variable}", key)
 
 
-def _signature(variable: str, signature: str) -> Credential:
+def _signature(variable: str, signature: str) -> AzureCredential:
     if "sig=" not in signature:
         raise InputError(f"The SAS in {variable} has no sig= field. Copy it again, in quotes, since it holds &.")
-    return Signature(f"the SAS in {variable}", remember_secret(signature.removeprefix("?")))
+    return SasToken(f"the SAS in {variable}", remember_secret(signature.removeprefix("?")))
 
 
-def _principal(prefix: str, secret: str) -> Credential:
+def _principal(prefix: str, secret: str) -> AzureCredential:
     tenant, client_id = settings.variable(f"{prefix}_TENANT_ID"), settings.variable(f"{prefix}_CLIENT_ID")
     if not tenant or not client_id:
         raise InputError(f"{prefix}_CLIENT_SECRET is set, so set {prefix}_TENANT_ID and {prefix}_CLIENT_ID too.")
     authority = settings.variable("AZURE_AUTHORITY_HOST") or "login.microsoftonline.com"
     authority = f"https://{authority.removeprefix('https://').rstrip('/')}"
-    return Principal(f"service principal {client_id}", secret, tenant=tenant, client_id=client_id, authority=authority)
+    return ServicePrincipal(
+        f"service principal {client_id}", secret, tenant=tenant, client_id=client_id, authority=authority
+    )

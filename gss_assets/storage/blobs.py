@@ -9,20 +9,26 @@ from azure.identity.aio import ClientSecretCredential, ManagedIdentityCredential
 from azure.storage.blob.aio import BlobPrefix, BlobServiceClient, ExponentialRetry
 from fsspec.asyn import sync
 
-from gss_assets.storage.azure_credentials import AccountKey, BearerToken, Credential, ManagedIdentity, Principal
+from gss_assets.storage.azure_credentials import (
+    AccountKey,
+    AzureCredential,
+    BearerToken,
+    ManagedIdentity,
+    ServicePrincipal,
+)
 
 
 class BlobFileSystem(AzureBlobFileSystem):  # type: ignore[misc]
     cachable = False
 
-    def __init__(self, account: str, endpoint: str, credential: Credential) -> None:
+    def __init__(self, account: str, endpoint: str, credential: AzureCredential) -> None:
         self._endpoint = endpoint
-        self._signer = _signer(account, credential)
+        self._signer = _to_sdk_credential(account, credential)
         # `anon` only stops adlfs from looking for a credential itself: do_connect supplies ours.
         super().__init__(account_name=account, anon=True, use_listings_cache=False, assume_container_exists=True)
 
     def do_connect(self) -> None:
-        """adlfs would prefer any connection string in the environment, and knows no endpoint with a path."""
+        """Open our client. adlfs would prefer any connection string it finds, and knows no endpoint with a path."""
         # The default waits over a minute to report a wrong address. Loads have retries of their own.
         retries = ExponentialRetry(initial_backoff=0, increment_base=2, retry_total=2, random_jitter_range=1)
         self.service_client = BlobServiceClient(self._endpoint, self._signer, retry_policy=retries)
@@ -33,7 +39,7 @@ class BlobFileSystem(AzureBlobFileSystem):  # type: ignore[misc]
         return path.lstrip("/")
 
     def ls(self, path: str, **options: Any) -> list[dict[str, Any]]:
-        """adlfs would find a folder empty when a tool has marked it with a blob named "folder/"."""
+        """List a folder. adlfs would find it empty when a tool has marked it with a blob named "folder/"."""
         container, _, key = path.partition("/")
 
         async def list_all() -> list[dict[str, Any]]:
@@ -67,13 +73,13 @@ class _GivenToken:
         return AccessToken(self._token, int(time.time()) + 3600)
 
 
-def _signer(account: str, credential: Credential) -> Any:
+def _to_sdk_credential(account: str, credential: AzureCredential) -> Any:
     match credential:
         case AccountKey():
             return AzureNamedKeyCredential(account, credential.secret)
         case BearerToken():
             return _GivenToken(credential.secret)
-        case Principal(tenant=tenant, client_id=client_id, authority=authority):
+        case ServicePrincipal(tenant=tenant, client_id=client_id, authority=authority):
             return ClientSecretCredential(tenant, client_id, credential.secret, authority=authority)
         case ManagedIdentity():
             return ManagedIdentityCredential(client_id=credential.client_id)

@@ -4,8 +4,8 @@ import re
 
 from gss_assets.errors import LoadError, TransientError
 from gss_assets.redaction import redact
-from gss_assets.storage.address import Address, is_remote, parse
-from gss_assets.storage.services import service_for
+from gss_assets.storage.address import ObjectAddress, is_remote, parse_address
+from gss_assets.storage.services import store_for
 
 _NO_CONTAINER = re.compile(r"(?:Container|Filesystem|Workspace|Artifact)NotFound|NoSuchBucket")
 _REFUSED = re.compile(
@@ -22,17 +22,17 @@ _PASSING = re.compile(
 
 
 def explain(location: str, error: BaseException) -> LoadError | None:
-    """None for a local path, and for a failure that is not the store's. Raise it `from None`: causes may hold a SAS."""
-    return _recognised(parse(location), error) if is_remote(location) else None
+    """A store's failure as our error; None for any other. Raise it `from None`: causes may hold a SAS."""
+    return _recognise_failure(parse_address(location), error) if is_remote(location) else None
 
 
-def failure(address: Address, error: BaseException) -> LoadError:
-    return _recognised(address, error) or LoadError(
-        f"Could not use {address.url}: {_detail(error)}. Check the location and the permissions on it."
+def to_load_error(address: ObjectAddress, error: BaseException) -> LoadError:
+    return _recognise_failure(address, error) or LoadError(
+        f"Could not use {address.url}: {_spell_cause(error)}. Check the location and the permissions on it."
     )
 
 
-def _recognised(address: Address, error: BaseException) -> LoadError | None:
+def _recognise_failure(address: ObjectAddress, error: BaseException) -> LoadError | None:
     # s3fs keeps the service's code only in the cause.
     text = " ".join(f"{type(each).__name__} {each}" for each in (error, error.__cause__) if each)
     if found := _NO_CONTAINER.search(text):
@@ -42,17 +42,17 @@ def _recognised(address: Address, error: BaseException) -> LoadError | None:
         return LoadError(f"The bucket of {address.url} is in another region. Set AWS_REGION to the bucket's.")
     if found := _REFUSED.search(text):
         return LoadError(
-            f"Access to {address.url} was refused for {service_for(address).origin} ({found[0]}). Check that it is "
+            f"Access to {address.url} was refused for {store_for(address).origin} ({found[0]}). Check that it is "
             "right, has not expired, and may list, read and write there, and that no firewall shuts this machine out."
         )
     if _PASSING.search(text):
         return TransientError(
-            f"The storage of {address.url} did not answer: {_detail(error)}. Check the endpoint and the network."
+            f"The storage of {address.url} did not answer: {_spell_cause(error)}. Check the endpoint and the network."
         )
     return None
 
 
-def _detail(error: BaseException) -> str:
-    """deltalake joins its causes with coloured arrows."""
+def _spell_cause(error: BaseException) -> str:
+    """The error on one line. deltalake joins its causes with coloured arrows."""
     text = re.sub(r"\s*(\x1b\[\d+m)?↳(\x1b\[\d+m)?", ":", str(error) or type(error).__name__)
     return " ".join(redact(text).split()).rstrip(".")

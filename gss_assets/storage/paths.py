@@ -13,23 +13,23 @@ from fsspec.spec import AbstractBufferedFile, AbstractFileSystem
 from upath import UPath
 from upath.registry import register_implementation
 
-from gss_assets.storage.address import Address
-from gss_assets.storage.failures import failure
-from gss_assets.storage.services import Service, service_for
+from gss_assets.storage.address import ObjectAddress
+from gss_assets.storage.failures import to_load_error
+from gss_assets.storage.services import ObjectStore, store_for
 
 _PROTOCOL = "gssobject"
 _connecting = threading.Lock()
 
 
-def object_path(address: Address) -> UPath:
+def object_path(address: ObjectAddress) -> UPath:
     return UPath(address.url.replace("://", "/", 1), protocol=_PROTOCOL)
 
 
-def _address(path: str) -> Address:
+def _address(path: str) -> ObjectAddress:
     """The inverse of `object_path`, whose paths are scheme/authority/key."""
     scheme, _, rest = path.partition("/")
     authority, _, key = rest.partition("/")
-    return Address.of(scheme, authority, key)
+    return ObjectAddress.of(scheme, authority, key)
 
 
 class ObjectPath(UPath):
@@ -39,13 +39,13 @@ class ObjectPath(UPath):
         return super().__str__() if self._relative_base is not None else _address(self.path).url
 
 
-class _Client:
-    def __init__(self, service: Service) -> None:
+class _StoreClient:
+    def __init__(self, service: ObjectStore) -> None:
         self._service = service
         self._filesystem = service.filesystem()
         self._errors: tuple[type[Exception], ...] = (OSError, *service.client_errors())
 
-    def call(self, method: str, address: Address, *arguments: Any, **options: Any) -> Any:
+    def call(self, method: str, address: ObjectAddress, *arguments: Any, **options: Any) -> Any:
         if method == "info" and not address.key:
             # Asking about the container itself takes more rights than working inside it.
             self._check_container(address)
@@ -59,16 +59,16 @@ class _Client:
             self._check_container(address)
             raise
         except self._errors as error:
-            raise failure(address, error) from None
+            raise to_load_error(address, error) from None
 
-    def _check_container(self, address: Address) -> None:
+    def _check_container(self, address: ObjectAddress) -> None:
         try:
             self._service.probe(self._filesystem, f"{address.key}/".lstrip("/"))
         except self._errors as error:
-            raise failure(address, error) from None
+            raise to_load_error(address, error) from None
 
 
-_client = lru_cache(maxsize=32)(_Client)
+_shared_client = lru_cache(maxsize=32)(_StoreClient)
 
 
 class _ObjectFileSystem(AbstractFileSystem):  # type: ignore[misc]
@@ -79,9 +79,9 @@ class _ObjectFileSystem(AbstractFileSystem):  # type: ignore[misc]
     def _call(self, method: str, path: str, *arguments: Any, **options: Any) -> Any:
         address = _address(path)
         address.check_extra()
-        service = service_for(address)
+        service = store_for(address)
         with _connecting:
-            client = _client(service)
+            client = _shared_client(service)
         return client.call(method, address, *arguments, **options)
 
     def info(self, path: str, **options: Any) -> dict[str, Any]:

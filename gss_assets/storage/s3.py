@@ -7,7 +7,7 @@ from gss_assets import settings
 from gss_assets.errors import InputError
 from gss_assets.settings import current_settings
 from gss_assets.storage import variables
-from gss_assets.storage.address import Address
+from gss_assets.storage.address import ObjectAddress
 
 _S3A = "org.apache.hadoop.fs.s3a"
 
@@ -28,7 +28,7 @@ class S3Bucket:
         return "the key in AWS_ACCESS_KEY_ID" if self.key_id else "this machine's role"
 
     def delta_options(self) -> dict[str, str]:
-        return _given(
+        return _without_blanks(
             {
                 "AWS_ACCESS_KEY_ID": self.key_id,
                 "AWS_SECRET_ACCESS_KEY": self.secret,
@@ -57,7 +57,7 @@ class S3Bucket:
             "endpoint": self.endpoint,
             "path.style.access": self.endpoint and "true",
         }
-        return {f"fs.s3a.bucket.{self.name}.{name}": value for name, value in _given(options).items()}
+        return {f"fs.s3a.bucket.{self.name}.{name}": value for name, value in _without_blanks(options).items()}
 
     def filesystem(self) -> Any:
         from s3fs import S3FileSystem
@@ -84,7 +84,7 @@ class S3Bucket:
         return BotoCoreError, ClientError
 
 
-def s3_bucket(address: Address) -> S3Bucket:
+def s3_bucket(address: ObjectAddress) -> S3Bucket:
     names = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
     key_id, secret, session_token = (found[1] if (found := variables.secret(name)) else None for name in names)
     if bool(key_id) != bool(secret):
@@ -99,5 +99,5 @@ def s3_bucket(address: Address) -> S3Bucket:
     return S3Bucket(address.container, region, endpoint, key_id, secret, session_token)
 
 
-def _given(options: dict[str, str | None]) -> dict[str, str]:
+def _without_blanks(options: dict[str, str | None]) -> dict[str, str]:
     return {name: value for name, value in options.items() if value}

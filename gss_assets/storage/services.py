@@ -3,12 +3,12 @@
 from collections.abc import Hashable
 from typing import Any, Protocol
 
-from gss_assets.storage.address import Address
+from gss_assets.storage.address import ObjectAddress
 from gss_assets.storage.azure import azure_container
 from gss_assets.storage.s3 import s3_bucket
 
 
-class Service(Hashable, Protocol):
+class ObjectStore(Hashable, Protocol):
     """A container and the credential chosen for it. Building one sends no request. Equal ones share a client."""
 
     @property
@@ -29,5 +29,5 @@ class Service(Hashable, Protocol):
         """What the file system raises besides OSError."""
 
 
-def service_for(address: Address) -> Service:
+def store_for(address: ObjectAddress) -> ObjectStore:
     return s3_bucket(address) if address.is_s3 else azure_container(address)

@@ -10,7 +10,7 @@ from gss_assets.model.names import NodeKey
 from gss_assets.model.pipeline import Compute, Workspace
 from gss_assets.model.request import Window
 from gss_assets.remote import DatabricksEngine, FabricEngine, trigger
-from gss_assets.remote.launches import build_launch, layered_parameters
+from gss_assets.remote.launch_requests import build_launch, layered_parameters
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.needs import reference
 from gss_assets_tests.support.stand_in import DROP

@@ -11,7 +11,7 @@ from gss_assets.errors import LoadError
 from gss_assets.metadata import tables
 from gss_assets.model.estate import Policy
 from gss_assets.operations.holds import release_by_hand
-from gss_assets.remote.launches import build_launch
+from gss_assets.remote.launch_requests import build_launch
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.estates import apply_yaml
 from gss_assets_tests.support.fabric import failed

@@ -7,6 +7,7 @@ from sqlalchemy import Table
 
 from gss_assets.metadata.configuration import CONFIGURATION_TABLES, Configuration, content_of
 from gss_assets.metadata.rows import Row, primary_key
+from gss_assets.metadata.stored_specs import split_keys
 
 _TABLES = {table.name: table for table in CONFIGURATION_TABLES}
 _WHEN_NULL = {"is_active": True, "skip_if_fresh": True, "is_cdc": False, "dependency_mode": "hard"}
@@ -65,7 +66,7 @@ def _normalize_value(column: str, value: Any) -> Any:
     if column in _WORDS or not value.strip():
         return value.strip().lower()
     if column == "merge_keys":
-        return [key.strip() for key in value.split(",") if key.strip()]
+        return split_keys(value)
     if column.endswith("_json"):
         try:
             return json.loads(value)

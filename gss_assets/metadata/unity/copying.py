@@ -13,7 +13,7 @@ from gss_assets.metadata import migrations, tables
 from gss_assets.metadata.additions import ADDED_TABLES
 from gss_assets.metadata.columns import UtcTimestamp
 from gss_assets.metadata.configuration import as_deployed
-from gss_assets.metadata.rows import Row, primary_key, update_rows
+from gss_assets.metadata.rows import Row, find_rows, primary_key, update_rows
 from gss_assets.metadata.store import MetadataStore
 
 ON_CONFLICT = ("fail", "keep", "replace")
@@ -51,22 +51,22 @@ def copy_metadata(
             # Its advisory lock also makes a second copy wait, which would otherwise double the keyless rows.
             migrations.migrate(db, target.schema)
             known = (*tables.ORIGINAL_TABLES, *ADDED_TABLES)
-            report = [_copy(origin, db, table, on_conflict) for table in known if table.name in present]
+            report = [_copy_table(origin, db, table, on_conflict) for table in known if table.name in present]
             if dry_run:
                 db.rollback()
     return report
 
 
-def _copy(origin: Connection, db: Connection, table: Table, on_conflict: str) -> TableCopy:
+def _copy_table(origin: Connection, db: Connection, table: Table, on_conflict: str) -> TableCopy:
     rows, left = _source_rows(origin, as_deployed(origin, table))
     table = as_deployed(db, table)
     if table is tables.schema_version:
         # Each database has its own record of when it was set up.
         rows, on_conflict = list({row["version"]: row for row in rows}.values()), "keep"
-    stored = _read(db, table)
+    stored = find_rows(db, table)
     if table.primary_key:
         rows = _one_per_key(db, table, rows)
-    lacking = _lacking(db, table, rows, stored)
+    lacking = _find_lacking(db, table, rows, stored)
     taken = {_key(table, row) for row in stored} if table.primary_key else set()
     differing = [row for row in lacking if _key(table, row) in taken]
     added = [row for row in lacking if _key(table, row) not in taken]
@@ -75,9 +75,9 @@ def _copy(origin: Connection, db: Connection, table: Table, on_conflict: str) ->
             f"{len(differing)} rows of {table.name} are in PostgreSQL with other values, such as "
             f"{primary_key(table, differing[0])}. Nothing was copied. Choose with --on-conflict keep or replace."
         )
-    _write(db, table, added, differing if on_conflict == "replace" else [])
-    after = _read(db, table)
-    missing = len(_lacking(db, table, rows, after)) - (len(differing) if on_conflict == "keep" else 0)
+    _write_rows(db, table, added, differing if on_conflict == "replace" else [])
+    after = find_rows(db, table)
+    missing = len(_find_lacking(db, table, rows, after)) - (len(differing) if on_conflict == "keep" else 0)
     if missing or len(after) != len(stored) + len(added):
         raise LoadError(
             f"{table.name} should have {len(stored) + len(added)} rows; it has {len(after)}, and {missing} rows do not "
@@ -102,12 +102,8 @@ def _storable(value: object) -> object:
     return value.replace("\x00", "\\0") if isinstance(value, str) else value
 
 
-def _read(db: Connection, table: Table) -> list[Row]:
-    return [dict(zip(table.c.keys(), row, strict=True)) for row in db.execute(select(table))]
-
-
 def _one_per_key(db: Connection, table: Table, rows: Iterable[Row]) -> list[Row]:
-    """Delta enforces no keys."""
+    """The rows without repeats, since Delta enforces no keys. Differing rows of one key are refused."""
     kept: dict[Hashable, Row] = {}
     for row in rows:
         first = kept.setdefault(_key(table, row), row)
@@ -120,7 +116,7 @@ def _one_per_key(db: Connection, table: Table, rows: Iterable[Row]) -> list[Row]
     return list(kept.values())
 
 
-def _lacking(db: Connection, table: Table, rows: Iterable[Row], stored: Iterable[Row]) -> list[Row]:
+def _find_lacking(db: Connection, table: Table, rows: Iterable[Row], stored: Iterable[Row]) -> list[Row]:
     """Each stored row answers for one source row, since a keyless table may hold the same row twice."""
     unclaimed = Counter(_content(db, table, row) for row in stored)
     lacking = []
@@ -146,7 +142,7 @@ def _content(db: Connection, table: Table, row: Row) -> Hashable:
     return tuple(values)
 
 
-def _write(db: Connection, table: Table, added: list[Row], replaced: Iterable[Row]) -> None:
+def _write_rows(db: Connection, table: Table, added: list[Row], replaced: Iterable[Row]) -> None:
     try:
         if added:
             db.execute(table.insert(), added)

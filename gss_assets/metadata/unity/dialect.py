@@ -25,8 +25,8 @@ class _Names(compiler.IdentifierPreparer):
     def __init__(self, dialect: Dialect, *args: Any, **options: Any) -> None:
         super().__init__(dialect, initial_quote="`", escape_quote="`")
 
-    def _requires_quotes(self, value: str) -> bool:
-        return True
+    def quote(self, ident: str, *args: Any) -> str:
+        return self.quote_identifier(ident)
 
     def quote_schema(self, schema: str) -> str:
         """With its catalog, so that the session's current one never matters."""

@@ -26,12 +26,12 @@ class Error(Exception):
     """DB-API requires the name. Failures are raised as this package's own errors."""
 
 
-class Connection:
+class SparkConnection:
     def __init__(self, spark: "SparkSession", label: str) -> None:
         self._spark, self._label = spark, label
 
-    def cursor(self) -> "Cursor":
-        return Cursor(self)
+    def cursor(self) -> "SparkCursor":
+        return SparkCursor(self)
 
     def commit(self) -> None:
         """Delta has no transaction that spans statements, and the session is its owner's to close."""
@@ -63,8 +63,8 @@ class Connection:
         return MetadataUnavailable(f"{problem} Check the Spark session and its storage; then try again.")
 
 
-class Cursor:
-    def __init__(self, connection: Connection) -> None:
+class SparkCursor:
+    def __init__(self, connection: SparkConnection) -> None:
         self._connection = connection
         self._rows: Iterator[tuple[Any, ...]] = iter(())
         self.description: list[tuple[Any, ...]] | None = None

@@ -13,7 +13,7 @@ from gss_assets.errors import LockHeld
 from gss_assets.metadata.configuration import CONFIGURATION_TABLES, Configuration
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.metadata.unity import dialect, driver
-from gss_assets.metadata.unity.transaction import Transaction
+from gss_assets.metadata.unity.transaction import UndoingConnection
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -40,7 +40,7 @@ class UnityCatalogStore(MetadataStore):
         label = f"Unity Catalog schema {catalog}.{schema}"
         engine = sa.create_engine(
             dialect.URL,
-            creator=lambda: driver.Connection(spark, label),
+            creator=lambda: driver.SparkConnection(spark, label),
             poolclass=sa.NullPool,
             catalog=catalog,
             managed_location=managed_location,
@@ -55,8 +55,8 @@ class UnityCatalogStore(MetadataStore):
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
-        """Others see each statement at once. When the block raises, its statements are undone."""
-        with self._writing, closing(Transaction(self.engine)) as db:
+        """A block whose statements are undone when it raises. Others see each statement at once."""
+        with self._writing, closing(UndoingConnection(self.engine)) as db:
             try:
                 yield db
             except BaseException as error:
@@ -69,7 +69,7 @@ class UnityCatalogStore(MetadataStore):
                     self._configuration = None
 
     def configuration(self) -> Configuration:
-        """Reading it takes a Spark job for each table, so other processes' edits are seen up to a minute late."""
+        """The configuration, kept for a minute because reading it takes a Spark job for each table."""
         with self._writing:
             if self._configuration is None or time.monotonic() > self._configuration[0]:
                 found = super().configuration()

@@ -35,7 +35,7 @@ def _merge(statement: _InsertIfAbsent, compiler: SQLCompiler, **options: Any) ->
     )
 
 
-class Transaction(Connection):
+class UndoingConnection(Connection):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self.written: set[str] = set()

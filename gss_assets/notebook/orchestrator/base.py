@@ -12,7 +12,7 @@ from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
 from gss_assets.notebook import arguments
 from gss_assets.notebook.results import local_row
-from gss_assets.notebook.snapshots import Snapshot, current_snapshot
+from gss_assets.notebook.snapshots import ConfigurationSnapshot, current_snapshot
 from gss_assets.notebook.stores import create_metadata_store
 from gss_assets.settings import current_settings
 
@@ -33,7 +33,7 @@ class OrchestratorBase:
         )
         self.metadata_schema = self.metadata_store.schema
 
-    def _snapshot(self) -> Snapshot:
+    def _snapshot(self) -> ConfigurationSnapshot:
         return current_snapshot(self.metadata_store)
 
     def _put(self, table: Table, is_active: object, **values: object) -> None:

@@ -10,10 +10,10 @@ from gss_assets.model.clock import now
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.model.request import SCOPES
 from gss_assets.notebook import arguments, claims
-from gss_assets.notebook.advice import advise
+from gss_assets.notebook.dataset_decision import decide_dataset
 from gss_assets.notebook.group_plans import GroupPlans, collector_paused, plan_json
 from gss_assets.notebook.orchestrator.base import OrchestratorBase
-from gss_assets.notebook.results import Report
+from gss_assets.notebook.results import DecisionFormatter
 from gss_assets.planning.dependencies import Rules
 
 
@@ -23,7 +23,7 @@ class DecisionMethods(OrchestratorBase):
     ) -> Row:
         """Whether to load the dataset. A `reference_ts` without a zone is read in the metadata's."""
         snapshot, pipeline, name = self._snapshot(), arguments.optional(pipeline_name), arguments.optional(dataset)
-        result = advise(self.metadata_store, snapshot, pipeline, name, self._moment(reference_ts))
+        result = decide_dataset(self.metadata_store, snapshot, pipeline, name, self._moment(reference_ts))
         if name is not None:
             claims.note_decision(NodeKey(pipeline or "", name), result["should_process"])
         return result
@@ -36,7 +36,7 @@ class DecisionMethods(OrchestratorBase):
     def get_group_execution_plan(self, group_name: str, include_dataset_decisions: bool = True) -> list[Row]:
         """The group's targets and their ancestors, parents first."""
         plans = self._plans(group_name)
-        return _noted(plans.with_decisions()) if include_dataset_decisions else plans.bare()
+        return _note_decisions(plans.with_decisions()) if include_dataset_decisions else plans.bare()
 
     @collector_paused()
     def get_group_execution_plan_with_configs(
@@ -55,7 +55,7 @@ class DecisionMethods(OrchestratorBase):
             require_parent_latest_success, require_parent_changes, require_parent_newer_than_child, novelty_mode
         )
         plans = self._plans(group_name, require_execution_config, include_inactive_configs)
-        return _noted(plans.with_configs(arguments.mapping(runtime_parameters, "runtime_parameters"), rules))
+        return _note_decisions(plans.with_configs(arguments.mapping(runtime_parameters, "runtime_parameters"), rules))
 
     @collector_paused()
     def get_group_execution_plan_json(self, group_name: str, **kwargs: Any) -> str:
@@ -105,7 +105,9 @@ class DecisionMethods(OrchestratorBase):
             reason = {"code": "dependency_cycle", "severity": "hard", "message": problem}
             return {"can_execute": False, "blocking_reasons": [reason], "warnings": []}
         nodes = [node for node in snapshot.estate.members(key) if snapshot.estate.edges_into(node)]
-        return Report(snapshot, store.history(snapshot.estate, nodes), now(), store.zone).diagnostics(nodes, rules)
+        return DecisionFormatter(snapshot, store.history(snapshot.estate, nodes), now(), store.zone).diagnostics(
+            nodes, rules
+        )
 
     def get_blocking_reasons(
         self,
@@ -168,7 +170,7 @@ class DecisionMethods(OrchestratorBase):
         return moment if moment.tzinfo else moment.replace(tzinfo=self.metadata_store.zone)
 
 
-def _noted(steps: list[Row]) -> list[Row]:
+def _note_decisions(steps: list[Row]) -> list[Row]:
     for step in steps:
         claims.note_decision(node_of(step), step["should_process"])
     return steps

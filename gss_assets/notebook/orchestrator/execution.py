@@ -17,7 +17,7 @@ from gss_assets.notebook import arguments
 from gss_assets.notebook.orchestrator.base import OrchestratorBase
 from gss_assets.remote import DatabricksEngine, FabricEngine, trigger
 from gss_assets.remote.engine import RemoteEngine
-from gss_assets.remote.launches import build_launch
+from gss_assets.remote.launch_requests import build_launch
 
 _ADDRESS = {
     "fabric": ("fabric_group_id", "fabric_pipeline_id"),
@@ -45,7 +45,7 @@ class ExecutionMethods(OrchestratorBase):
         lock, only if its parents allow, raising a RuntimeError if the job fails. `timeout` is for each request.
         """
         estate = self._snapshot().estate
-        order = _order(estate, arguments.mapping(step, "step"), pipeline_name, dataset, runtime_parameters)
+        order = _build_order(estate, arguments.mapping(step, "step"), pipeline_name, dataset, runtime_parameters)
         key, request = order.node.key, order.request
         # The job applies the window, so it is sent as parameters and not checked against the query.
         parameters = {
@@ -91,7 +91,7 @@ class ExecutionMethods(OrchestratorBase):
         return {**outcome.details, **ending, "warnings": [*attempt.warnings, *outcome.warnings]}
 
 
-def _order(
+def _build_order(
     estate: Estate, step: Row, pipeline_name: str | None, dataset: str | None, runtime: Mapping[str, Any] | None
 ) -> WorkOrder:
     key = NodeKey(

@@ -11,7 +11,7 @@ from gss_assets.model.names import NodeKey
 from gss_assets.model.pipeline import Ingestion
 from gss_assets.model.request import NO_ADVANCE
 from gss_assets.model.watermark import Watermark
-from gss_assets.notebook import arguments, batches, claims
+from gss_assets.notebook import arguments, cdc_batches, claims
 from gss_assets.notebook.arguments import required
 from gss_assets.notebook.orchestrator.base import OrchestratorBase
 from gss_assets.planning.queries import cdc_queries, copy_query
@@ -112,7 +112,7 @@ class IngestionMethods(OrchestratorBase):
         ingestion, cdc, lower = estate.ingestions[key.dataset], None, None
         if ingestion.is_cdc and window is None and mode in (None, "incremental"):
             cdc, lower = self._cdc_config(estate, key, ingestion)
-        query = copy_query(ingestion, batches.watermark_spec(estate, key), lower, window, mode)
+        query = copy_query(ingestion, cdc_batches.watermark_spec(estate, key), lower, window, mode)
         dates = {name: window.as_parameters()[name] for name in ("date_from", "date_to")} if window else {}
         return node_columns(key) | {
             "load_mode": query.load_mode,
@@ -131,24 +131,26 @@ class IngestionMethods(OrchestratorBase):
     ) -> Row:
         """Move the watermark to the batch's upper bound and close its task, both or neither."""
         key, estate = _node(pipeline_name, dataset), self._snapshot().estate
-        if (spec := batches.watermark_spec(estate, key)) is None:
+        if (spec := cdc_batches.watermark_spec(estate, key)) is None:
             raise InputError(f"{key} needs a watermark_column and a valid watermark_type in dataset_config.")
         if upper_watermark is None:
             raise InputError("upper_watermark is required. When the source is empty, end the task with success().")
         upper = Watermark.of(spec.type, upper_watermark)
         with self.metadata_store.write() as db:
-            task = batches.own_task(db, estate, key, required(run_id, "run_id"), required(task_run_id, "task_run_id"))
+            task = cdc_batches.find_own_task(
+                db, estate, key, required(run_id, "run_id"), required(task_run_id, "task_run_id")
+            )
             if not claims.may_advance(db, task_run_id):
                 raise InputError(
                     f"Task {task_run_id} is a backfill or has watermark_policy {NO_ADVANCE}, "
                     "so it may not move the watermark. End it with success()."
                 )
-            bounds = batches.confirm(db, task, spec, upper)
+            bounds = cdc_batches.confirm_batch(db, task, spec, upper)
         ids = node_columns(key) | {"run_id": run_id, "task_run_id": task_run_id}
         return ids | bounds | {"watermark_column": spec.column, "watermark_type": spec.type, "status": "SUCCESS"}
 
     def _cdc_config(self, estate: Estate, key: NodeKey, ingestion: Ingestion) -> tuple[Row, Watermark | None]:
-        spec = batches.watermark_spec(estate, key)
+        spec = cdc_batches.watermark_spec(estate, key)
         queries = cdc_queries(ingestion, spec)
         assert spec is not None
         with self.metadata_store.read() as db:

@@ -37,13 +37,15 @@ class PlatformMethods(OrchestratorBase):
     ) -> None:
         engine = choice(execution_engine, "execution_engine", _ENGINES)
         if engine == "fabric":
-            _need("A Fabric pipeline", group_id=fabric_group_id, execution_workspace_key=execution_workspace_key)
-            _need("A Fabric pipeline", pipeline_id=fabric_pipeline_id)
+            _require_one_of(
+                "A Fabric pipeline", group_id=fabric_group_id, execution_workspace_key=execution_workspace_key
+            )
+            _require_one_of("A Fabric pipeline", pipeline_id=fabric_pipeline_id)
         elif engine == "databricks":
-            _need(
+            _require_one_of(
                 "A Databricks pipeline", workspace=databricks_workspace, execution_workspace_key=execution_workspace_key
             )
-            _need("A Databricks pipeline", path=databricks_path, executable_path=executable_path)
+            _require_one_of("A Databricks pipeline", path=databricks_path, executable_path=executable_path)
         self._put(
             _PIPELINES,
             is_active,
@@ -159,14 +161,12 @@ class PlatformMethods(OrchestratorBase):
         workspace_id: str | None = None,
     ) -> None:
         """`workspace_id` is the name that gss-bi-udfs 5.2.0 gives to `fabric_workspace_id`."""
-        engine, workspace_id = (
-            choice(execution_engine, "execution_engine", REMOTE_ENGINES),
-            workspace_id or fabric_workspace_id,
-        )
+        engine = choice(execution_engine, "execution_engine", REMOTE_ENGINES)
+        workspace_id = workspace_id or fabric_workspace_id
         if engine == "fabric":
-            _need("A Fabric workspace", fabric_workspace_id=workspace_id, connection_id=connection_id)
+            _require_one_of("A Fabric workspace", fabric_workspace_id=workspace_id, connection_id=connection_id)
         else:
-            _need("A Databricks workspace", workspace_url=workspace_url)
+            _require_one_of("A Databricks workspace", workspace_url=workspace_url)
         self._put(
             _WORKSPACES,
             is_active,
@@ -226,10 +226,10 @@ class PlatformMethods(OrchestratorBase):
         kind = choice(compute_type, "compute_type", COMPUTE_TYPES)
         spec = json_text(cluster_spec_json or cluster_spec, "cluster_spec", dict)
         if kind == "existing_cluster":
-            _need("An existing_cluster", existing_cluster_id=existing_cluster_id)
+            _require_one_of("An existing_cluster", existing_cluster_id=existing_cluster_id)
         elif kind == "job_cluster":
-            _need("A job_cluster", job_cluster_key=job_cluster_key)
-            _need("A job_cluster", cluster_spec=spec)
+            _require_one_of("A job_cluster", job_cluster_key=job_cluster_key)
+            _require_one_of("A job_cluster", cluster_spec=spec)
         self._put(
             _COMPUTES,
             is_active,
@@ -266,7 +266,7 @@ class PlatformMethods(OrchestratorBase):
         return self._get(_COMPUTES, compute_key, active_only)
 
 
-def _need(subject: str, **alternatives: object) -> None:
+def _require_one_of(subject: str, **alternatives: object) -> None:
     if not any(map(optional, alternatives.values())):
         raise InputError(f"{subject} needs {' or '.join(alternatives)}.")
 

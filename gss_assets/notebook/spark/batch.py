@@ -12,16 +12,16 @@ from gss_assets.errors import InputError, LoadError
 from gss_assets.metadata.unity.syntax import quoted
 from gss_assets.model.outcome import Counts
 from gss_assets.model.request import Window
-from gss_assets.notebook.spark.delta_table import Table, insert_clause, pairs
+from gss_assets.notebook.spark.delta_table import CatalogTable, insert_clause, pair_columns
 from gss_assets.notebook.spark.frames import find_column, name_list
 
 _BY_WINDOW = "Pass window_column, the date column whose days the window covers, or use write_merge."
 
 
 @dataclass(frozen=True)
-class Batch:
+class FrameBatch:
     rows: DataFrame
-    table: Table
+    table: CatalogTable
     keys: Sequence[str]
     watermark_column: str | None
     watermark_type: str | None
@@ -71,8 +71,8 @@ class Batch:
         guard = (
             f" AND NOT coalesce({self.order('s.')} < {self.order('t.')}, FALSE)" if self.window and self.order() else ""
         )
-        update = [f"WHEN MATCHED{guard} THEN UPDATE SET {pairs(updated, '=', ', ')}"] if updated else []
-        return self.table.merge(rows, pairs(self.keys, "=", " AND "), [*update, insert_clause(rows.columns)])
+        update = [f"WHEN MATCHED{guard} THEN UPDATE SET {pair_columns(updated, '=', ', ')}"] if updated else []
+        return self.table.merge(rows, pair_columns(self.keys, "=", " AND "), [*update, insert_clause(rows.columns)])
 
     def columns_to_update(self, named: Iterable[str] | str | None) -> list[str]:
         names = self.rows.columns if named is None else name_list(named)
@@ -100,7 +100,7 @@ class Batch:
         known = {name.casefold() for name in stored.columns}
         marks = [*self.keys, *name_list(self.watermark_column)]
         marks = marks or [name for name, kind in self.rows.dtypes if "map<" not in kind]
-        same = pairs((name for name in marks if name.casefold() in known), "<=>", " AND ") or "FALSE"
+        same = pair_columns((name for name in marks if name.casefold() in known), "<=>", " AND ") or "FALSE"
         if not self.rows.alias("s").join(stored.alias("t"), F.expr(same), "left_semi").isEmpty():
             raise LoadError(
                 f"{self.table} already has rows of this backfill, which appending would double. {_BY_WINDOW}"

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Table:
+class CatalogTable:
     spark: SparkSession
     parts: Sequence[str]
 
@@ -55,7 +55,7 @@ class Table:
         return Counts(None, None, done.num_inserted_rows, done.num_updated_rows, done.num_deleted_rows)
 
 
-def pairs(names: Iterable[str], operator: str, joiner: str) -> str:
+def pair_columns(names: Iterable[str], operator: str, joiner: str) -> str:
     """Such as "t.a = s.a AND t.b = s.b"."""
     return joiner.join(f"t.{quoted(name)} {operator} s.{quoted(name)}" for name in names)
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _NAME_PART = re.compile(r"`((?:[^`]|``)+)`|([^.`]+)")
 
 
-def checked(df: DataFrame | None, argument: str = "df") -> DataFrame:
+def require_dataframe(df: DataFrame | None, argument: str = "df") -> DataFrame:
     # Not isinstance: before Spark 4, Spark Connect's DataFrame is an unrelated class.
     if df is None or not hasattr(df, "sparkSession"):
         hint = " A loader gives None when it finds no file." if df is None else ""
@@ -23,7 +23,7 @@ def checked(df: DataFrame | None, argument: str = "df") -> DataFrame:
     return df
 
 
-def frozen(df: DataFrame) -> DataFrame:
+def freeze_rows(df: DataFrame) -> DataFrame:
     """The rows as they are now. Otherwise a live source could give the checks and the write different rows."""
     return df.localCheckpoint()
 

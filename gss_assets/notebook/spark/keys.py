@@ -13,7 +13,7 @@ _log = logging.getLogger(__name__)
 
 
 def one_row_per_key(rows: DataFrame, keys: Sequence[str], order: Column | None, table: str) -> DataFrame:
-    """Copies of a row count as one, and the greatest `order` wins. Any other repeated key is refused, as is a null."""
+    """The rows without copies, the greatest `order` winning. Any other repeated key is refused, as is a null."""
     if not _first_bad_key(rows, keys, table):
         return rows
     if order is not None:
@@ -32,7 +32,7 @@ def one_row_per_key(rows: DataFrame, keys: Sequence[str], order: Column | None, 
 
 
 def compare_key_types(rows: DataFrame, stored: DataFrame, keys: Sequence[str], action: str, table: str) -> None:
-    """`action` is error, warn or ignore."""
+    """Raise, warn or do nothing, as `action` says, when a key's type differs from the table's."""
     given, kept = dict(rows.dtypes), dict(stored.dtypes)
     types = {key: (given[key], kept[find_column(stored, key, f"a key of {table}")]) for key in keys}
     differing = [f"{key} is {ours} here and {theirs} there" for key, (ours, theirs) in types.items() if ours != theirs]

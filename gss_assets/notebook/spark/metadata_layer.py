@@ -16,7 +16,7 @@ BACKEND_NAMES = ("unity_catalog", "unity", "spark", "delta")
 
 
 def unity_store(spark: "SparkSession | None", catalog: str | None, schema: str) -> UnityCatalogStore:
-    """Without a catalog, the one that is the session's current catalog now."""
+    """The shared store in a catalog's schema; by default in the session's current catalog."""
     spark = get_spark(spark)
     return _shared_store(spark, _bare(catalog or spark.catalog.currentCatalog(), "catalog"), _bare(schema, "schema"))
 

@@ -8,8 +8,8 @@ from gss_assets.errors import InputError
 from gss_assets.metadata.unity.syntax import literal, quoted
 from gss_assets.notebook import arguments
 from gss_assets.notebook.session import get_spark
-from gss_assets.notebook.spark.delta_table import Table
-from gss_assets.notebook.spark.frames import checked, find_column, frozen, name_parts
+from gss_assets.notebook.spark.delta_table import CatalogTable
+from gss_assets.notebook.spark.frames import find_column, freeze_rows, name_parts, require_dataframe
 from gss_assets.settings import current_settings
 
 if TYPE_CHECKING:
@@ -28,10 +28,10 @@ def save_table_to_delta(
     mode: str = "overwrite",
 ) -> None:
     """Save to `{catalog}_{ENV}.schema.table_name`; where ENV is `pro`, to the catalog as it is named."""
-    rows, mode = checked(df), arguments.choice(mode, "mode", _MODES)
+    rows, mode = require_dataframe(df), arguments.choice(mode, "mode", _MODES)
     table = _named_table(spark, catalog, schema, table_name)
     if not table.exists():
-        create(table, rows)
+        create_table(table, rows)
     else:
         table.save(rows, mode, _ANY_COLUMN_NAMES | {"overwriteSchema": "true"} if mode == "overwrite" else None)
 
@@ -45,8 +45,8 @@ def save_snapshot_to_delta(
     snapshot_column: str | None = None,
 ) -> None:
     """Replace, in one commit, the table's rows from the least to the greatest `snapshot_column` that `df` has."""
-    name = find_column(checked(df), arguments.required(snapshot_column, "snapshot_column"), "snapshot_column")
-    table, rows = _named_table(spark, catalog, schema, table_name), frozen(checked(df))
+    name = find_column(require_dataframe(df), arguments.required(snapshot_column, "snapshot_column"), "snapshot_column")
+    table, rows = _named_table(spark, catalog, schema, table_name), freeze_rows(require_dataframe(df))
     kind, period = dict(rows.dtypes)[name], quoted(name)
     ends = _as_text(f"min({period})", kind), _as_text(f"max({period})", kind)
     total, dated, *bounds = rows.selectExpr("count(*)", f"count({period})", *ends).collect()[0]
@@ -58,36 +58,38 @@ def save_snapshot_to_delta(
             f"{table} was left as it was. Fill that column, or filter those rows out."
         )
     if not table.exists():
-        create(table, rows)
+        create_table(table, rows)
         return
     first, last = (f"CAST({literal(bound)} AS {kind})" for bound in bounds)
     table.save(rows, "overwrite", {"replaceWhere": f"{period} >= {first} AND {period} <= {last}"})
 
 
-def in_environment(spark: SparkSession | None, full_name: str) -> Table:
+def find_stage_table(spark: SparkSession | None, full_name: str) -> CatalogTable:
     parts = name_parts(full_name)
     if len(parts) != 3:
         raise InputError(f"{full_name!r} is not a full table name. Write catalog.schema.table.")
     environment = current_settings().stage
-    table = Table(get_spark(spark), [parts[0] if environment == "pro" else f"{parts[0]}_{environment}", *parts[1:]])
+    table = CatalogTable(
+        get_spark(spark), [parts[0] if environment == "pro" else f"{parts[0]}_{environment}", *parts[1:]]
+    )
     _describe_schema(table)  # a wrong ENV shows here, before the rows are computed
     return table
 
 
-def create(table: Table, rows: DataFrame) -> None:
-    """As an external table under the schema's root location, where it has one."""
+def create_table(table: CatalogTable, rows: DataFrame) -> None:
+    """Create the table from the rows: an external one under the schema's root location, where it has one."""
     root, folder = _describe_schema(table).get("RootLocation"), table.parts[-1]
     if root and ("/" in folder or "\\" in folder or not folder.strip(".")):
         raise InputError(f"{folder!r} cannot name a folder under {root}. Choose another table name.")
     table.save(rows, "errorifexists", _ANY_COLUMN_NAMES | ({"path": f"{root.rstrip('/')}/{folder}"} if root else {}))
 
 
-def _named_table(spark: SparkSession | None, catalog: str | None, schema: str | None, name: str | None) -> Table:
+def _named_table(spark: SparkSession | None, catalog: str | None, schema: str | None, name: str | None) -> CatalogTable:
     given = {"catalog": catalog, "schema": schema, "table_name": name}
-    return in_environment(spark, ".".join(arguments.required(part, role) for role, part in given.items()))
+    return find_stage_table(spark, ".".join(arguments.required(part, role) for role, part in given.items()))
 
 
-def _describe_schema(table: Table) -> dict[str, str]:
+def _describe_schema(table: CatalogTable) -> dict[str, str]:
     from pyspark.errors import AnalysisException
 
     try:

@@ -9,23 +9,23 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gss_assets.errors import InputError
-from gss_assets.metadata import ledger
+from gss_assets.metadata import ledger, watermarks
 from gss_assets.metadata.rows import find_row, update_rows
 from gss_assets.metadata.tables import task_run
 from gss_assets.model.outcome import Counts
 from gss_assets.model.request import WINDOWED, Window
 from gss_assets.notebook import arguments
-from gss_assets.notebook.context import PipelineContext, as_watermark
-from gss_assets.notebook.spark.batch import Batch
-from gss_assets.notebook.spark.delta_table import Table
-from gss_assets.notebook.spark.frames import checked, find_column, frozen, name_parts
+from gss_assets.notebook.dataset_task import DatasetTask, as_watermark
+from gss_assets.notebook.spark.batch import FrameBatch
+from gss_assets.notebook.spark.delta_table import CatalogTable
+from gss_assets.notebook.spark.frames import find_column, freeze_rows, name_parts, require_dataframe
 from gss_assets.notebook.spark.keys import compare_key_types, one_row_per_key
 
 
 class TaskWriter:
     """The writes of one task, whose counts add up."""
 
-    def __init__(self, context: PipelineContext) -> None:
+    def __init__(self, context: DatasetTask) -> None:
         self._context = context
         self.task_run_id = context.task_run_id
         self._totals = Counter(rows_in=0, rows_out=0, rows_inserted=0, rows_updated=0, rows_deleted=0)
@@ -77,8 +77,8 @@ class TaskWriter:
         else:
             raise InputError(f"There is no table {batch.table}. Create it, or pass create_target_if_missing=True.")
 
-    def _batch(self, df: DataFrame, table: str | None, *, needs_keys: bool = False) -> Batch:
-        context, df = self._context, checked(df)
+    def _batch(self, df: DataFrame, table: str | None, *, needs_keys: bool = False) -> FrameBatch:
+        context, df = self._context, require_dataframe(df)
         config = context.get_dataset_config()
         name = arguments.optional(table) or config.get("target_table") or context.dataset
         if name is None:
@@ -90,8 +90,8 @@ class TaskWriter:
         keys = [find_column(df, key, "a merge key") for key in keys if needs_keys or key.casefold() in known]
         mark = config.get("watermark_column") and find_column(df, config["watermark_column"], "the watermark")
         self._source = config.get("source_table")
-        target = Table(context.spark, name_parts(name))
-        return Batch(frozen(df), target, keys, mark or None, config.get("watermark_type"), self._window())
+        target = CatalogTable(context.spark, name_parts(name))
+        return FrameBatch(freeze_rows(df), target, keys, mark or None, config.get("watermark_type"), self._window())
 
     def _window(self) -> Window | None:
         context = self._context
@@ -104,7 +104,7 @@ class TaskWriter:
             return None
         return arguments.window(WINDOWED, asked["date_from"], asked["date_to"], None, None)
 
-    def _commit(self, batch: Batch, write: Callable[[], Counts], *, may_rewind: bool = False) -> None:
+    def _commit(self, batch: FrameBatch, write: Callable[[], Counts], *, may_rewind: bool = False) -> None:
         context, newest = self._context, batch.newest
         estate = context._estate()
         with context.metadata_store.write() as db:
@@ -113,19 +113,19 @@ class TaskWriter:
                 # Rows whose watermark could not be stored afterwards would be loaded again.
                 as_watermark(context._watermark_spec(db, batch.watermark_column, None, newest), newest)
             if not self._watermark_in:
-                self._watermark_in["watermark_in"] = context._watermark_state(db).get("last_watermark")
+                self._watermark_in["watermark_in"] = watermarks.read_state(db, context.node).get("last_watermark")
         counts = write()
         self._written.add(str(batch.table))
         context._store_watermark(newest, batch.watermark_column, None, may_rewind=may_rewind)
         self._record(batch, counts)
 
-    def _record(self, batch: Batch, counts: Counts) -> None:
+    def _record(self, batch: FrameBatch, counts: Counts) -> None:
         context = self._context
         self._totals.update(ledger.count_columns(replace(counts, rows_in=batch.size, rows_out=batch.size)))
         metrics = {**self._totals, **self._watermark_in, "target_rows_total": batch.table.read().count()}
         with context.metadata_store.write() as db:
             if self.task_run_id is not None:
-                metrics["watermark_out"] = context._watermark_state(db).get("last_watermark")
+                metrics["watermark_out"] = watermarks.read_state(db, context.node).get("last_watermark")
                 update_rows(db, task_run, {"task_run_id": self.task_run_id}, metrics)
             task_name = context.task_name or ledger.task_name(context.node)
             ledger.record_lineage(db, context.run_id, task_name, [self._source or "unknown"], str(batch.table))

@@ -11,7 +11,7 @@ from pyspark.sql import types as T
 from gss_assets.errors import InputError
 from gss_assets.model.names import slug
 from gss_assets.notebook.session import get_spark
-from gss_assets.notebook.spark.frames import checked, column, name_list
+from gss_assets.notebook.spark.frames import column, name_list, require_dataframe
 
 _UNKNOWN_NUMBER = -999
 _UNKNOWN = {T.StringType: "N/A", T.BooleanType: False, T.DateType: "1900-01-01", T.TimestampType: "1900-01-01"}
@@ -28,7 +28,7 @@ def clean_dataset(
     fillna: Any = None,
 ) -> DataFrame:
     """Apply the steps that are switched on, in the order of the arguments. `fillna` takes the new names."""
-    df = checked(df)
+    df = require_dataframe(df)
     if normalize_column_names:
         df = df.toDF(*_plain_names(df.columns))
     df = df.select(*(_tidied(field, trim_strings, empty_strings_as_null).alias(field.name) for field in df.schema))
@@ -41,7 +41,7 @@ def clean_dataset(
 
 def add_hashid(df: DataFrame, columns: Iterable[str] | str, new_col_name: str = "hashid") -> DataFrame:
     """Put first a 64-bit key made from these columns. For a row without nulls it is the key that gss-bi-udfs gives."""
-    df, names = checked(df), name_list(columns)
+    df, names = require_dataframe(df), name_list(columns)
     if not names:
         raise InputError("add_hashid needs at least one column to make the key from.")
     # A name that is not a column may be the path of a struct's field.
@@ -51,7 +51,7 @@ def add_hashid(df: DataFrame, columns: Iterable[str] | str, new_col_name: str = 
 
 
 def hash_of(values: Iterable[Column]) -> Column:
-    """Users' tables hold these keys: what a row without nulls gives must never change."""
+    """A 64-bit key of the values. Users' tables hold these: what a row without nulls gives must never change."""
     texts = [value.cast("string") for value in values]
     joined = F.concat_ws("|", *texts)
     # concat_ws skips nulls, so their positions are hashed too. xxhash64 ignores an argument that is null.
@@ -61,7 +61,9 @@ def hash_of(values: Iterable[Column]) -> Column:
 
 def get_default_record(spark: SparkSession | None, df: DataFrame) -> DataFrame:
     """One row in the shape of `df`, for a dimension's unknown member: -999, N/A, false and 1900-01-01."""
-    values = [F.lit(_unknown(field.dataType)).cast(field.dataType).alias(field.name) for field in checked(df).schema]
+    values = [
+        F.lit(_unknown(field.dataType)).cast(field.dataType).alias(field.name) for field in require_dataframe(df).schema
+    ]
     return get_spark(spark).range(1).select(*values)
 
 
@@ -95,8 +97,5 @@ def _tidied(field: T.StructField, trim: bool, empty_as_null: bool) -> Column:
 
 def _has_value(field: T.StructField) -> Column:
     value = column(field.name)
-    return (
-        value.isNotNull() & ~F.isnan(value)
-        if isinstance(field.dataType, T.FloatType | T.DoubleType)
-        else value.isNotNull()
-    )
+    is_float = isinstance(field.dataType, T.FloatType | T.DoubleType)
+    return value.isNotNull() & ~F.isnan(value) if is_float else value.isNotNull()

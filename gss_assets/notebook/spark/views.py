@@ -12,14 +12,14 @@ from gss_assets.notebook.session import get_spark
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-Listing = Mapping[str, Mapping[str, Sequence[Mapping[str, str]]]]
+ViewListing = Mapping[str, Mapping[str, Sequence[Mapping[str, str]]]]
 Frames = dict[str, "DataFrame | None"]
 _log = logging.getLogger(__name__)
 
 
 def return_parquets_and_register_temp_views(
     spark: "SparkSession | None" = None,
-    tables_load: Listing | None = None,
+    tables_load: ViewListing | None = None,
     verbose: bool = False,
     env: str | None = None,
 ) -> Frames:
@@ -31,7 +31,7 @@ def return_parquets_and_register_temp_views(
 
 def parquets_register_temp_views(
     spark: "SparkSession | None" = None,
-    tables_load: Listing | None = None,
+    tables_load: ViewListing | None = None,
     verbose: bool = False,
     env: str | None = None,
 ) -> None:
@@ -40,7 +40,7 @@ def parquets_register_temp_views(
 
 def return_excels_and_register_temp_views(
     spark: "SparkSession | None" = None,
-    files_load: Listing | None = None,
+    files_load: ViewListing | None = None,
     verbose: bool = False,
     env: str | None = None,
 ) -> Frames:
@@ -52,7 +52,7 @@ def return_excels_and_register_temp_views(
 
 def excels_register_temp_views(
     spark: "SparkSession | None" = None,
-    files_load: Listing | None = None,
+    files_load: ViewListing | None = None,
     verbose: bool = False,
     env: str | None = None,
 ) -> None:
@@ -76,7 +76,7 @@ def load_and_materialize_views(action: str, **kwargs: Any) -> Frames | None:
     return helpers[action](**kwargs)
 
 
-def _entries(listing: Listing | None, argument: str, key: str) -> Iterator[tuple[tuple[str, str, str], str]]:
+def _entries(listing: ViewListing | None, argument: str, key: str) -> Iterator[tuple[tuple[str, str, str], str]]:
     try:
         for outer, inner_levels in listing.items():  # type: ignore[union-attr]
             for inner, entries in inner_levels.items():

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gss_assets.model.files import ReadOptions
+from gss_assets.sources.files.bad_cells import BadCells, ColumnContext
 from gss_assets.sources.files.errors import ConversionError
-from gss_assets.sources.files.grid import Cells, Grid, Kind, Mask, Positions, matching, spell_row, to_mask
-from gss_assets.sources.files.header import SAMPLE_ROWS, Header, Sample
+from gss_assets.sources.files.grid import CellKind, Cells, Grid, Mask, Positions, match_cells, spell_row, to_mask
+from gss_assets.sources.files.header import SAMPLE_ROWS, Header, RowSample
 from gss_assets.sources.files.numbers import plain_numbers
-from gss_assets.sources.files.problems import BadCells, Context
 
 _TOTAL_WORD = r"(?i)^(?:(?:sub[- ]?|grand? |suma )?total(?:es|s)?|sumas?|sum)"
 _TOTAL_ALONE = _TOTAL_WORD + r"(?: general(?:es)?)? ?:?$"
@@ -30,12 +30,14 @@ _FOOTNOTE = re.compile(r"(?:fuente|source|notas?|notes?) ?:|(?:generado|generate
 _NO_VALUE = re.compile(r"n/?[ad]|s/d|null|none|nan|-+|#.+", re.IGNORECASE)
 
 
-def data_rows(grid: Grid, rows: Positions, header: Header, options: ReadOptions, context: Context) -> Positions:
-    """`rows` are the grid's filled rows. Warnings go to the context."""
+def find_data_rows(
+    grid: Grid, rows: Positions, header: Header, options: ReadOptions, context: ColumnContext
+) -> Positions:
+    """Those of `rows`, the grid's filled ones, that hold data. Warnings go to the context."""
     above = rows[rows < header.first_row]
     if len(above) and options.header_row is None:
         context.warnings.append(
-            f"the header is in row {header.first_row + 1}; {_count(above)} above it left out, "
+            f"the header is in row {header.first_row + 1}; {_spell_row_count(above)} above it left out, "
             f"from {spell_row(grid.row(above[0]))}."
         )
     rows = rows[rows > header.last_row][options.skip_rows or 0 :]
@@ -53,7 +55,7 @@ def data_rows(grid: Grid, rows: Positions, header: Header, options: ReadOptions,
     return rows
 
 
-def _count(rows: Positions) -> str:
+def _spell_row_count(rows: Positions) -> str:
     return "1 row" if len(rows) == 1 else f"{len(rows):,} rows"
 
 
@@ -61,20 +63,22 @@ def _describe(grid: Grid, row: int) -> str:
     return f"{grid.place}: row {row + 1} ({spell_row(grid.row(row))})"
 
 
-def _without_repeated_headers(grid: Grid, rows: Positions, header: Header, context: Context) -> Positions:
-    """Joined exports and printed pages repeat the header."""
+def _without_repeated_headers(grid: Grid, rows: Positions, header: Header, context: ColumnContext) -> Positions:
+    """The rows without copies of the header, which joined exports and printed pages have."""
     if len(header.names) < 2:
         return rows
     repeats = rows
     for column, name in grid.row(header.last_row).items():
         repeats = repeats[to_mask(pc.equal(grid.columns[column].text.take(repeats), name))]
     if len(repeats):
-        context.warnings.append(f"{_count(repeats)} repeating the header left out, from row {repeats[0] + 1}.")
+        context.warnings.append(
+            f"{_spell_row_count(repeats)} repeating the header left out, from row {repeats[0] + 1}."
+        )
     return np.setdiff1d(rows, repeats, assume_unique=True)
 
 
 def _refuse_units(grid: Grid, rows: Positions) -> None:
-    sample = Sample.of(grid, rows[:SAMPLE_ROWS])
+    sample = RowSample.of(grid, rows[:SAMPLE_ROWS])
     typed = sample.values[1:].any(axis=0) & (sample.values[1:] == sample.filled[1:]).all(axis=0)
     words = [text for column, text in grid.row(rows[0]).items() if typed[column] and not _NO_VALUE.fullmatch(text)]
     # A row of units leaves the columns of names and codes empty.
@@ -88,7 +92,7 @@ def _refuse_units(grid: Grid, rows: Positions) -> None:
 
 def _refuse_footnotes(grid: Grid, rows: Positions) -> None:
     tail = rows[-SAMPLE_ROWS:]
-    sample = Sample.of(grid, tail)
+    sample = RowSample.of(grid, tail)
     lone = (sample.filled.sum(axis=1) == 1) & ~sample.values.any(axis=1)
     notes = int(np.argmin(lone[::-1]))
     if not notes or lone[:-notes].any():
@@ -100,15 +104,15 @@ def _refuse_footnotes(grid: Grid, rows: Positions) -> None:
         )
 
 
-def _without_totals(grid: Grid, rows: Positions, options: ReadOptions, context: Context) -> Positions:
-    totals = _totals([cells.take(rows) for cells in grid.columns], context)
+def _without_totals(grid: Grid, rows: Positions, options: ReadOptions, context: ColumnContext) -> Positions:
+    totals = _find_totals([cells.take(rows) for cells in grid.columns], context)
     if options.skip_footer == 0:
         totals[-1] = False
     if not totals.any():
         return rows
     found = rows[totals]
     if options.totals == "drop":
-        context.warnings.append(f"{_count(found)} of totals left out, from row {found[0] + 1}.")
+        context.warnings.append(f"{_spell_row_count(found)} of totals left out, from row {found[0] + 1}.")
         return rows[~totals]
     footer = f" or `skip_footer: {(options.skip_footer or 0) + 1}`" if found[0] == rows[-1] else ""
     raise ConversionError(
@@ -117,14 +121,14 @@ def _without_totals(grid: Grid, rows: Positions, options: ReadOptions, context: 
     )
 
 
-def _totals(columns: Sequence[Cells], context: Context) -> Mask:
+def _find_totals(columns: Sequence[Cells], context: ColumnContext) -> Mask:
     """Rows labelled as totals that are emptier than the rest or hold sums, and a last row that adds up the others."""
     labelled = np.zeros(len(columns[0]), bool)
     last_says_total = False
     for cells in columns:
-        if cells.are(Kind.TEXT).any() and (found := matching(cells.text, _TOTAL_OF)).any():
+        if cells.are(CellKind.TEXT).any() and (found := match_cells(cells.text, _TOTAL_OF)).any():
             labelled |= found
-            last_says_total |= bool(found.sum() == 1 and matching(cells.text[-1:], _TOTAL_ALONE)[0])
+            last_says_total |= bool(found.sum() == 1 and match_cells(cells.text[-1:], _TOTAL_ALONE)[0])
     has_gap = np.zeros(len(labelled), bool)
     others = ~labelled
     others[-1] = False
@@ -139,15 +143,15 @@ def _totals(columns: Sequence[Cells], context: Context) -> Mask:
     return totals
 
 
-def _amounts(cells: Cells, counted: Mask, context: Context) -> NDArray[np.float64]:
-    plain = plain_numbers(cells.without(~counted | cells.are(Kind.ERROR)), Context(context.conventions))
+def _amounts(cells: Cells, counted: Mask, context: ColumnContext) -> NDArray[np.float64]:
+    plain = plain_numbers(cells.without(~counted | cells.are(CellKind.ERROR)), ColumnContext(context.conventions))
     amounts = plain.cast(pa.float64()).fill_null(0).to_numpy()
     return np.where(np.isfinite(amounts), amounts, 0.0)
 
 
-def _holding_sums(columns: Sequence[Cells], labelled: Mask, context: Context) -> Mask:
+def _holding_sums(columns: Sequence[Cells], labelled: Mask, context: ColumnContext) -> Mask:
     first = next(cells for cells in columns if cells.filled.any())
-    label_leads = matching(first.text, _TOTAL_OF).any()
+    label_leads = match_cells(first.text, _TOTAL_OF).any()
     found = np.zeros(len(labelled), bool)
     for cells in columns:
         with suppress(BadCells):
@@ -176,10 +180,10 @@ def _subtotals(amounts: NDArray[np.float64], labelled: Mask) -> Mask:
     return found
 
 
-def _adds_up(columns: Sequence[Cells], counted: Mask, labelled: bool, context: Context) -> bool:
+def _adds_up(columns: Sequence[Cells], counted: Mask, labelled: bool, context: ColumnContext) -> bool:
     """Whether the last row holds a column's sum and, unless it is labelled, nothing but numbers."""
     found = False
-    for cells in (cells for cells in columns if cells.kinds[-1] != Kind.BLANK):
+    for cells in (cells for cells in columns if cells.kinds[-1] != CellKind.BLANK):
         try:
             *parts, last = _amounts(cells, counted, context)
         except BadCells:
@@ -191,7 +195,7 @@ def _adds_up(columns: Sequence[Cells], counted: Mask, labelled: bool, context: C
 
 
 def _refuse_uneven_lines(grid: Grid, counts: Positions, rows: Positions, header: Header, options: ReadOptions) -> None:
-    """A line with a field too many or too few has its values under the wrong names."""
+    """Refuse a line with a field too many or too few, whose values would be under the wrong names."""
     fields = counts[rows]
     usual = int(np.bincount(fields).argmax())
     expected = int(counts[header.first_row : header.last_row + 1].max()) if options.header else usual

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gss_assets.sources.files.grid import Cells, Kind, Mask, matching
-from gss_assets.sources.files.problems import BadCells, Choice, Context, WrongType
+from gss_assets.sources.files.bad_cells import Ambiguity, BadCells, ColumnContext, WrongType
+from gss_assets.sources.files.grid import CellKind, Cells, Mask, match_cells
 
-_ORDER = Choice("the day first", "the month first", "es-AR reads 03/04/2026 as 3 April, and en-US as 4 March")
+_ORDER = Ambiguity("the day first", "the month first", "es-AR reads 03/04/2026 as 3 April, and en-US as 4 March")
 _MONTH_NAMES = (
     "enero january",
     "febrero february",
@@ -62,14 +62,14 @@ _FIRST_LONG_SERIAL = 100_000
 _FOR_EVER = ((999, 12, 31), (999, 1, 1), (0, 12, 31), (0, 1, 1))
 
 
-class Readings(NamedTuple):
+class DateReadings(NamedTuple):
     day_first: datetime | None
     month_first: datetime | None
 
 
-def to_timestamps(cells: Cells, context: Context, *, days_only: bool = False) -> pa.Array:
+def to_timestamps(cells: Cells, context: ColumnContext, *, days_only: bool = False) -> pa.Array:
     """Zone-less timestamps, or UTC ones where the cells give offsets; with `days_only`, the days as written."""
-    if np.array_equal(matching(cells.text, _ISO), cells.filled):
+    if np.array_equal(match_cells(cells.text, _ISO), cells.filled):
         with suppress(pa.ArrowInvalid):
             stamps = cells.text.cast(pa.timestamp("us"))
             return stamps.cast(pa.date32()) if days_only else stamps
@@ -95,9 +95,9 @@ def to_timestamps(cells: Cells, context: Context, *, days_only: bool = False) ->
     return pa.array(values, pa.timestamp("us", "UTC" if zoned.any() else None)).take(distinct.indices)
 
 
-def _warn_of_swaps(cells: Cells, one_reading: Mask, either: Mask, context: Context) -> None:
+def _warn_of_swaps(cells: Cells, one_reading: Mask, either: Mask, context: ColumnContext) -> None:
     """Excel under the wrong locale turns 03/04 into 4 March, and leaves 15/04 as text."""
-    stored = cells.are(Kind.DATE)
+    stored = cells.are(CellKind.DATE)
     if stored.any() and one_reading.any() and not either.any():
         days = pc.utf8_slice_codeunits(cells.text.filter(stored), 8, 10)
         if pc.max(days).as_py() <= "12":
@@ -107,21 +107,21 @@ def _warn_of_swaps(cells: Cells, one_reading: Mask, either: Mask, context: Conte
             )
 
 
-def read_date(text: str, epoch_1904: bool = False) -> Readings:
+def read_date(text: str, epoch_1904: bool = False) -> DateReadings:
     if _SERIAL.fullmatch(text):
         moment = _typed_serial(float(text.replace(",", ".")), epoch_1904)
-        return Readings(moment, moment)
+        return DateReadings(moment, moment)
     text = _WEEKDAY.sub("", text.lower())
     clock = _CLOCK.search(text)
     written = text[: clock.start()] if clock else text
     if match := _OPEN_ORDER.fullmatch(written):
         first, _, second, year = match.groups()
-        return Readings(_moment(year, second, first, clock), _moment(year, first, second, clock))
+        return DateReadings(_moment(year, second, first, clock), _moment(year, first, second, clock))
     for pattern in _FIXED_ORDER:
         if match := pattern.fullmatch(written):
             moment = _moment(match["year"], match["month"], match["day"], clock)
-            return Readings(moment, moment)
-    return Readings(None, None)
+            return DateReadings(moment, moment)
+    return DateReadings(None, None)
 
 
 def from_serial(serial: float, epoch_1904: bool) -> datetime | None:

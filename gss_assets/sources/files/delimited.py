@@ -46,7 +46,7 @@ def read_delimited(name: str, content: bytes, options: ReadOptions) -> Grid:
     delimiter = options.delimiter
     if stated := _SEPARATOR_LINE.match(text):
         text, delimiter = text[stated.end() :], delimiter or stated[1]
-    delimiter = delimiter or _sniff(text[:_SNIFFED_CHARACTERS], options)
+    delimiter = delimiter or _find_delimiter(text[:_SNIFFED_CHARACTERS], options)
     if delimiter in (options.quote, options.escape):
         raise UnreadableFile(f"{name}: {delimiter!r} cannot be the `delimiter` and also the `quote` or `escape`.")
     if len(delimiter) == 1:
@@ -59,7 +59,7 @@ def read_delimited(name: str, content: bytes, options: ReadOptions) -> Grid:
     return Grid(name, *_read_columns(name, records), warnings=warnings if assumed else ())
 
 
-def _sniff(sample: str, options: ReadOptions) -> str:
+def _find_delimiter(sample: str, options: ReadOptions) -> str:
     """The separator that splits the most lines, the header among them, into one same number of fields."""
 
     def score(separator: str) -> tuple[int, int]:

@@ -16,7 +16,7 @@ Mask = NDArray[np.bool_]
 Positions = NDArray[np.intp]
 
 
-class Kind(IntEnum):
+class CellKind(IntEnum):
     BLANK = 0
     TEXT = 1
     NUMBER = 2
@@ -28,22 +28,22 @@ class Kind(IntEnum):
     """The cell has no value, and its text says why."""
 
 
-class Fault(NamedTuple):
+class CellFault(NamedTuple):
     """Stands for a cell that has no usable value."""
 
     text: str
 
 
-_KINDS: dict[type, Kind] = {
-    str: Kind.TEXT,
-    float: Kind.NUMBER,
-    int: Kind.NUMBER,
-    date: Kind.DATE,
-    datetime: Kind.DATE,
-    bool: Kind.BOOLEAN,
-    time: Kind.TEXT,
-    timedelta: Kind.TEXT,
-    Fault: Kind.ERROR,
+_KINDS: dict[type, CellKind] = {
+    str: CellKind.TEXT,
+    float: CellKind.NUMBER,
+    int: CellKind.NUMBER,
+    date: CellKind.DATE,
+    datetime: CellKind.DATE,
+    bool: CellKind.BOOLEAN,
+    time: CellKind.TEXT,
+    timedelta: CellKind.TEXT,
+    CellFault: CellKind.ERROR,
 }
 _CODES = {python_type: code for code, python_type in enumerate(_KINDS)}
 _PADDING = " \t\r\n\x00\u200b\ufeff"
@@ -76,7 +76,7 @@ class Cells:
             if (chosen := codes == code).any():
                 kinds[chosen] = _KINDS[python_type]
                 text = pc.replace_with_mask(text, chosen, _as_text(python_type, objects[chosen].tolist()))
-        kinds[to_mask(text.is_null())] = Kind.BLANK
+        kinds[to_mask(text.is_null())] = CellKind.BLANK
         return cls(text, kinds)
 
     def __len__(self) -> int:
@@ -89,12 +89,12 @@ class Cells:
         """The same cells, blank where `unwanted`."""
         return Cells(pc.if_else(unwanted, None, self.text), np.where(unwanted, 0, self.kinds).astype(np.int8))
 
-    def are(self, *kinds: Kind) -> Mask:
+    def are(self, *kinds: CellKind) -> Mask:
         return np.logical_or.reduce([self.kinds == kind for kind in kinds])  # type: ignore[no-any-return]
 
     @property
     def filled(self) -> Mask:
-        return ~self.are(Kind.BLANK)
+        return ~self.are(CellKind.BLANK)
 
 
 @dataclass(frozen=True)
@@ -128,26 +128,26 @@ def cell_name(row: int, column: int) -> str:
     return f"{letters}{row + 1}"
 
 
-def quoted(text: str, limit: int = 60) -> str:
+def quote_excerpt(text: str, limit: int = 60) -> str:
     return repr(text if len(text) <= limit else text[:limit] + "…")
 
 
 def spell_row(row: Mapping[int, str]) -> str:
-    return quoted(" | ".join(row.values()), 100)
+    return quote_excerpt(" | ".join(row.values()), 100)
 
 
 def to_mask(flags: pa.Array) -> Mask:
     return flags.fill_null(False).to_numpy(zero_copy_only=False)  # type: ignore[no-any-return]
 
 
-def matching(text: pa.Array, pattern: str) -> Mask:
+def match_cells(text: pa.Array, pattern: str) -> Mask:
     return to_mask(pc.match_substring_regex(text, pattern))
 
 
 def _as_text(python_type: type, values: list[Any]) -> pa.Array:
     if python_type is str:
         return _tidy(pa.array(values, pa.string()))
-    if python_type is Fault:
+    if python_type is CellFault:
         return pa.array([fault.text for fault in values])
     if python_type is time:
         return pa.array([value.isoformat() for value in values])
@@ -166,7 +166,7 @@ def _tidy(text: pa.Array) -> pa.Array:
     """Removes the differences that nobody can see: padding, no-break spaces, accents stored apart."""
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.replace_substring_regex(text, "[\u00a0\u202f\u2007\u2009]", " ")
-        if matching(text, "[\u0300-\u036f]").any():
+        if match_cells(text, "[\u0300-\u036f]").any():
             text = pc.utf8_normalize(text, "NFC")
     text = pc.utf8_trim(text, _PADDING)
     return pc.if_else(pc.equal(text, ""), None, text)

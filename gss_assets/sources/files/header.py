@@ -11,7 +11,16 @@ from gss_assets.errors import did_you_mean
 from gss_assets.model.columns import Column, name_key
 from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.errors import ConversionError
-from gss_assets.sources.files.grid import Grid, Kind, Mask, Positions, cell_name, matching, quoted, spell_row
+from gss_assets.sources.files.grid import (
+    CellKind,
+    Grid,
+    Mask,
+    Positions,
+    cell_name,
+    match_cells,
+    quote_excerpt,
+    spell_row,
+)
 from gss_assets.sources.files.values import DATE_SHAPE, NUMBER_SHAPE, looking_like
 
 SAMPLE_ROWS = 100
@@ -30,7 +39,7 @@ class Header(NamedTuple):
     """By column. Columns without a name are left out."""
 
 
-class Sample(NamedTuple):
+class RowSample(NamedTuple):
     """Some rows of a grid, as masks of rows by columns."""
 
     filled: Mask
@@ -38,12 +47,12 @@ class Sample(NamedTuple):
     dates: Mask
 
     @classmethod
-    def of(cls, grid: Grid, rows: Positions) -> "Sample":
+    def of(cls, grid: Grid, rows: Positions) -> "RowSample":
         columns = [cells.take(rows) for cells in grid.columns]
         return cls(
             np.column_stack([cells.filled for cells in columns]),
-            np.column_stack([looking_like(cells, Kind.NUMBER, NUMBER_SHAPE) for cells in columns]),
-            np.column_stack([looking_like(cells, Kind.DATE, DATE_SHAPE) for cells in columns]),
+            np.column_stack([looking_like(cells, CellKind.NUMBER, NUMBER_SHAPE) for cells in columns]),
+            np.column_stack([looking_like(cells, CellKind.DATE, DATE_SHAPE) for cells in columns]),
         )
 
     @property
@@ -61,7 +70,7 @@ def find_header(grid: Grid, rows: Positions, options: ReadOptions, schema: Seque
     top = rows[:SAMPLE_ROWS]
     if schema:
         return _best_match(grid, top, options.header_rows, schema)
-    sample = Sample.of(grid, top)
+    sample = RowSample.of(grid, top)
     at = _first_table_row(grid, top, sample)
     if options.header_rows > 1:
         return _header_at(grid, _top_of_header(grid, top, sample, at, options.header_rows), options.header_rows)
@@ -83,7 +92,7 @@ def _best_match(grid: Grid, top: Positions, depth: int, schema: Sequence[Column]
     return best
 
 
-def _first_table_row(grid: Grid, top: Positions, sample: Sample) -> int:
+def _first_table_row(grid: Grid, top: Positions, sample: RowSample) -> int:
     """Passes over titles, notes and group names: rows that are narrower than the table under them."""
     widths = sample.filled.sum(axis=1)
     labels = np.asarray(~sample.values.any(axis=1))
@@ -102,7 +111,7 @@ def _first_table_row(grid: Grid, top: Positions, sample: Sample) -> int:
     return at
 
 
-def _top_of_header(grid: Grid, top: Positions, sample: Sample, at: int, depth: int) -> int:
+def _top_of_header(grid: Grid, top: Positions, sample: RowSample, at: int, depth: int) -> int:
     """A header of several rows ends at the last row of names before the values."""
     last = at
     while (
@@ -112,11 +121,11 @@ def _top_of_header(grid: Grid, top: Positions, sample: Sample, at: int, depth: i
     return max(int(top[last]) - depth + 1, int(top[0]))
 
 
-def _refuse_data_as_header(grid: Grid, top: Positions, sample: Sample, at: int) -> None:
+def _refuse_data_as_header(grid: Grid, top: Positions, sample: RowSample, at: int) -> None:
     if at + 1 == len(top):
         return
     # Years, months and ageing buckets do head columns of numbers.
-    counts = np.array([matching(cells.text.slice(top[at], 1), r"^[1-9]\d{0,3}$")[0] for cells in grid.columns])
+    counts = np.array([match_cells(cells.text.slice(top[at], 1), r"^[1-9]\d{0,3}$")[0] for cells in grid.columns])
     alike = (sample.numbers[at] & ~counts & sample.numbers[at + 1]) | (sample.dates[at] & sample.dates[at + 1])
     if alike.any():
         raise ConversionError(
@@ -171,6 +180,6 @@ def refuse_repeated_names(place: str, names: Mapping[int, str]) -> None:
 def _repeated(place: str, name: str, positions: Sequence[int]) -> str:
     letters = " and ".join(cell_name(0, position)[:-1] for position in positions)
     return (
-        f"{place}: columns {letters} are both named {quoted(name)}. Rename one, "
+        f"{place}: columns {letters} are both named {quote_excerpt(name)}. Rename one, "
         "or set `header_rows: 2` if the header takes two rows."
     )

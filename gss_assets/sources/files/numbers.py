@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gss_assets.model.columns import MAX_PRECISION
-from gss_assets.sources.files.grid import Cells, Kind, matching, to_mask
-from gss_assets.sources.files.problems import BadCells, Choice, Context, WrongType
+from gss_assets.sources.files.bad_cells import Ambiguity, BadCells, ColumnContext, WrongType
+from gss_assets.sources.files.grid import CellKind, Cells, match_cells, to_mask
 
 EXCEL_DIGITS = 15
-_MARK = Choice("a decimal comma", "a decimal point", "es-AR reads 1.234 as 1234, and en-US reads 1,234 as 1234")
+_MARK = Ambiguity("a decimal comma", "a decimal point", "es-AR reads 1.234 as 1234, and en-US reads 1,234 as 1234")
 _CURRENCY = r"(?:US\$|U\$S|R\$|[$€£])"
 _SIGNS = (
     ("^[−–]|[−–]$", "-"),
@@ -35,21 +35,21 @@ _WITH_POINT = _written_with(r"\.", ",")
 _WITH_COMMA = _written_with(",", r"\.")
 
 
-def plain_numbers(cells: Cells, context: Context) -> pa.Array:
+def plain_numbers(cells: Cells, context: ColumnContext) -> pa.Array:
     """Each cell's number as text with a leading minus, a decimal point and no thousands marks."""
-    if (foreign := cells.are(Kind.DATE, Kind.BOOLEAN)).any():
+    if (foreign := cells.are(CellKind.DATE, CellKind.BOOLEAN)).any():
         raise WrongType(foreign, "is not a number")
-    written = cells.are(Kind.TEXT)
+    written = cells.are(CellKind.TEXT)
     if not written.any():
         return cells.text
     text = cells.text
-    point, comma = matching(text, _WITH_POINT) & written, matching(text, _WITH_COMMA) & written
+    point, comma = match_cells(text, _WITH_POINT) & written, match_cells(text, _WITH_COMMA) & written
     if (unusual := written & ~point & ~comma).any():
         text = pc.replace_with_mask(text, unusual, _with_leading_sign(text.filter(unusual)))
-        point, comma = matching(text, _WITH_POINT) & written, matching(text, _WITH_COMMA) & written
+        point, comma = match_cells(text, _WITH_POINT) & written, match_cells(text, _WITH_COMMA) & written
     if (bad := written & ~point & ~comma).any():
         raise WrongType(bad, "is not a number")
-    either = point & comma & matching(text, "[.,]")
+    either = point & comma & match_cells(text, "[.,]")
     decimal_comma = _MARK.settle(comma & ~point, point & ~comma, either, context.conventions.decimal_comma, context)
     for mark in ("." if decimal_comma else ",", " ", "'", "’"):
         text = pc.replace_substring(text, mark, "")
@@ -58,7 +58,7 @@ def plain_numbers(cells: Cells, context: Context) -> pa.Array:
 
 def _with_leading_sign(text: pa.Array) -> pa.Array:
     # Full-width digits and signs only: NFKC would also turn 10² into 102.
-    text = pc.if_else(matching(text, "^[ -~！-～]*$"), pc.utf8_normalize(text, "NFKC"), text)
+    text = pc.if_else(match_cells(text, "^[ -~！-～]*$"), pc.utf8_normalize(text, "NFKC"), text)
     for pattern, replacement in _SIGNS:
         text = pc.replace_substring_regex(text, pattern, replacement)
     return text
@@ -66,8 +66,7 @@ def _with_leading_sign(text: pa.Array) -> pa.Array:
 
 def to_floats(plain: pa.Array, target: pa.DataType) -> pa.Array:
     values = plain.cast(target)
-    if (infinite := to_mask(pc.is_inf(values))).any():
-        raise BadCells(infinite, "is too large for the column's type", "Correct the cells, or declare a wider type.")
+    _refuse_too_large(np.flatnonzero(to_mask(pc.is_inf(values))).tolist())
     return values
 
 
@@ -86,7 +85,7 @@ def to_integers(plain: pa.Array, target: pa.DataType) -> pa.Array:
 def to_decimals(plain: pa.Array, target: pa.DataType) -> pa.Array:
     """Rounds to the target's scale, halves away from zero, as Excel and Spark do."""
     whole_digits = target.precision - target.scale
-    if whole_digits and matching(plain, rf"^-?\d{{1,{whole_digits}}}(?:\.\d{{0,{target.scale}}})?$").sum() == (
+    if whole_digits and match_cells(plain, rf"^-?\d{{1,{whole_digits}}}(?:\.\d{{0,{target.scale}}})?$").sum() == (
         len(plain) - plain.null_count
     ):
         return plain.cast(target)
@@ -113,8 +112,8 @@ def _refuse_too_large(positions: list[int]) -> None:
 
 
 def refuse_lost_digits(plain: pa.Array) -> None:
-    """A long code that passed through a spreadsheet as a number has lost its last digits."""
-    if (lost := matching(plain, r"[eE]\+?0?(?:1[5-9]|[2-9]\d)$")).any():
+    """Refuse a long code that passed through a spreadsheet as a number, and so lost its last digits."""
+    if (lost := match_cells(plain, r"[eE]\+?0?(?:1[5-9]|[2-9]\d)$")).any():
         raise BadCells(
             lost,
             f"has lost digits, since a spreadsheet keeps only {EXCEL_DIGITS} of a number",
@@ -125,7 +124,7 @@ def refuse_lost_digits(plain: pa.Array) -> None:
 def as_shown_text(plain: pa.Array) -> pa.Array:
     """Stored numbers as a text column shows them: 120 and 0.3, never 120.0, 1.2e+2 or 0.30000000000000004."""
     refuse_lost_digits(plain)
-    odd = matching(plain, r"e|[\d.]{17}")
+    odd = match_cells(plain, r"e|[\d.]{17}")
     shown = [format(_as_shown(text, 0), "f") for text in plain.filter(odd).to_pylist()]
     return pc.replace_with_mask(plain, odd, pa.array(shown, pa.string()))
 
@@ -133,7 +132,7 @@ def as_shown_text(plain: pa.Array) -> pa.Array:
 def inferred_numbers(plain: pa.Array, stored: bool) -> pa.Array | None:
     """The numbers in the narrowest of bigint, double and decimal that keeps every digit. None if none does."""
     filled = to_mask(plain.is_valid())
-    if not stored and np.array_equal(matching(plain, r"^-?\d+$"), filled):
+    if not stored and np.array_equal(match_cells(plain, r"^-?\d+$"), filled):
         with suppress(pa.ArrowInvalid):
             return plain.cast(pa.int64())
         return None

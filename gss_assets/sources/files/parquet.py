@@ -11,13 +11,13 @@ from upath import UPath
 from gss_assets.model.columns import Column
 from gss_assets.model.files import ReadOptions
 from gss_assets.model.locales import conventions
+from gss_assets.sources.files.bad_cells import BadCells, ColumnContext, WrongType
 from gss_assets.sources.files.calendars import is_legacy, rebase, writer_zone
 from gss_assets.sources.files.errors import ConversionError, UnreadableFile
-from gss_assets.sources.files.grid import Cells, Kind, matching
+from gss_assets.sources.files.grid import CellKind, Cells, match_cells
 from gss_assets.sources.files.header import declared_columns
-from gss_assets.sources.files.problems import BadCells, Context, WrongType
 from gss_assets.sources.files.tables import describe_bad_cells, without_null_values
-from gss_assets.sources.files.values import arrow_type, convert
+from gss_assets.sources.files.values import arrow_type, convert_cells
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
@@ -107,9 +107,12 @@ def with_types(place: str, table: pa.Table, schema: Sequence[Column], options: R
             continue
         cells = without_null_values(_as_cells(place, column, values), options)
         try:
-            if column.type != "string" and (odd := cells.are(Kind.NUMBER) & matching(cells.text, "inf|nan")).any():
+            if (
+                column.type != "string"
+                and (odd := cells.are(CellKind.NUMBER) & match_cells(cells.text, "inf|nan")).any()
+            ):
                 raise WrongType(odd, "is not a number")
-            arrays[column.name] = convert(cells, column, Context(conventions(options.locale)))
+            arrays[column.name] = convert_cells(cells, column, ColumnContext(conventions(options.locale)))
         except BadCells as bad:
             failures.append(
                 describe_bad_cells(column.name, column, cells, bad, (f"row {at + 1}" for at in bad.positions))
@@ -128,5 +131,5 @@ def _as_cells(place: str, column: Column, values: pa.ChunkedArray) -> Cells:
         ) from error
     exact = pa.types.is_integer(values.type) or pa.types.is_decimal(values.type)
     if pa.types.is_floating(values.type) or (exact and column.type != "string"):
-        return Cells(cells.text, (cells.kinds * Kind.NUMBER).astype(np.int8))
+        return Cells(cells.text, (cells.kinds * CellKind.NUMBER).astype(np.int8))
     return cells

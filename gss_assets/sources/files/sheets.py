@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from gss_assets.errors import did_you_mean
 from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.errors import ConversionError, UnreadableFile
-from gss_assets.sources.files.grid import Cells, Fault, Grid, cell_name
+from gss_assets.sources.files.grid import CellFault, Cells, Grid, cell_name
 from gss_assets.sources.files.header import MissingColumns, declared_columns, find_header
 from gss_assets.sources.files.tables import Reading, declared_schema, read_grid
 
@@ -123,7 +123,7 @@ def padded(value: Any, pattern: str) -> Any:
 def sheet_grid(
     place: str, rows: list[list[Any]], merged: Iterable[Area], options: ReadOptions, *, epoch_1904: bool
 ) -> Grid:
-    """`rows` start at A1, are of one length, and hold empty text for a blank."""
+    """A sheet's values as a grid. `rows` start at A1, are of one length, and hold empty text for a blank."""
     if options.merged != "first":
         for area in merged:
             _repeat_down(rows, area, numbers_too=options.merged == "repeat")
@@ -137,7 +137,7 @@ def _repeat_down(rows: list[list[Any]], area: Area, *, numbers_too: bool) -> Non
     value = rows[top][left]
     if type(value) in (int, float) and not numbers_too:
         # A code belongs to every row, but an amount would be counted in each.
-        value = Fault(f"merged with the number in {cell_name(top, left)}: set `merged` to repeat or first")
+        value = CellFault(f"merged with the number in {cell_name(top, left)}: set `merged` to repeat or first")
     for row in rows[top + 1 : bottom + 1]:
         if any(cell != "" for cell in row[:left] + row[right + 1 :]):
             row[left] = value

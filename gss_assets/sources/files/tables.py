@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 from gss_assets.model.columns import Column, parse_schema
 from gss_assets.model.files import ReadOptions
 from gss_assets.model.locales import conventions
-from gss_assets.sources.files.body import data_rows
+from gss_assets.sources.files.bad_cells import BadCells, ColumnContext
+from gss_assets.sources.files.body import find_data_rows
 from gss_assets.sources.files.errors import ConversionError, UnreadableFile
-from gss_assets.sources.files.grid import Cells, Grid, Positions, cell_name, quoted, to_mask
+from gss_assets.sources.files.grid import Cells, Grid, Positions, cell_name, quote_excerpt, to_mask
 from gss_assets.sources.files.header import Header, declared_columns, find_header, refuse_repeated_names
-from gss_assets.sources.files.problems import BadCells, Context
-from gss_assets.sources.files.values import convert, infer
+from gss_assets.sources.files.values import convert_cells, infer_column
 
 _CELLS_SHOWN = 5
 
@@ -26,7 +26,7 @@ class Reading(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-class Wanted(NamedTuple):
+class _OutputColumn(NamedTuple):
     """A column of the result. Without a declaration its type is inferred."""
 
     name: str
@@ -44,18 +44,20 @@ def read_grid(grid: Grid, options: ReadOptions) -> Reading:
         raise UnreadableFile(f"{grid.place} is empty: it has no header and no rows. Export it again.")
     schema = declared_schema(options)
     from_workbook = grid.field_counts is None
-    context = Context(conventions(options.locale), grid.epoch_1904, from_workbook, list(grid.warnings))
+    context = ColumnContext(conventions(options.locale), grid.epoch_1904, from_workbook, list(grid.warnings))
     header = find_header(grid, rows, options, schema)
-    wanted = _declared(grid, header, schema) if schema else None
+    wanted = _select_declared(grid, header, schema) if schema else None
     if wanted and header.names:
         rows = _without_side_rows(grid, rows, header, [column.position for column in wanted], context)
-    rows = data_rows(grid, rows, header, options, context)
+    rows = find_data_rows(grid, rows, header, options, context)
     arrays, failures = {}, []
-    for column in wanted or _undeclared(grid, header, rows, options):
+    for column in wanted or _select_all(grid, header, rows, options):
         cells = without_null_values(grid.columns[column.position].take(rows), options)
         own = replace(context, warnings=[])
         try:
-            arrays[column.name] = convert(cells, column.declared, own) if column.declared else infer(cells, own)
+            arrays[column.name] = (
+                convert_cells(cells, column.declared, own) if column.declared else infer_column(cells, own)
+            )
         except BadCells as bad:
             names = (cell_name(int(rows[at]), column.position) for at in bad.positions)
             failures.append(describe_bad_cells(column.name, column.declared, cells, bad, names))
@@ -65,8 +67,10 @@ def read_grid(grid: Grid, options: ReadOptions) -> Reading:
     return Reading(pa.table(arrays), tuple(f"{grid.place}: {warning}" for warning in context.warnings))
 
 
-def _without_side_rows(grid: Grid, rows: Positions, header: Header, read: list[int], context: Context) -> Positions:
-    """Notes or a longer table past an empty column would add rows of nulls."""
+def _without_side_rows(
+    grid: Grid, rows: Positions, header: Header, read: list[int], context: ColumnContext
+) -> Positions:
+    """The rows that reach the table. Notes or a longer table past an empty column would add rows of nulls."""
     empty = [at for at, cells in enumerate(grid.columns) if not cells.filled[header.first_row :].any()]
     first = max((at + 1 for at in empty if at < min(read)), default=0)
     end = min((at for at in empty if at > max(read)), default=len(grid.columns))
@@ -86,15 +90,15 @@ def describe_bad_cells(name: str, declared: Column | None, cells: Cells, bad: Ba
     lines = [f"Column {name!r}{f' ({declared.spelled_type})' if declared else ''}:"]
     for at, place in zip(bad.positions[:_CELLS_SHOWN], places, strict=False):
         text = cells.text[at].as_py()
-        lines.append(f"  {place}{'' if text is None else f': {quoted(text, 100)}'} {bad.reason}")
+        lines.append(f"  {place}{'' if text is None else f': {quote_excerpt(text, 100)}'} {bad.reason}")
     if len(bad.positions) > _CELLS_SHOWN:
         lines.append(f"  and {len(bad.positions) - _CELLS_SHOWN:,} more")
     return "\n".join([*lines, f"  {bad.remedy}"])
 
 
-def _declared(grid: Grid, header: Header, schema: Sequence[Column]) -> list[Wanted]:
+def _select_declared(grid: Grid, header: Header, schema: Sequence[Column]) -> list[_OutputColumn]:
     positions = declared_columns(grid.place, header.names, schema) if header.names else _by_position(grid, schema)
-    return [Wanted(column.name, position, column) for column, position in zip(schema, positions, strict=True)]
+    return [_OutputColumn(column.name, position, column) for column, position in zip(schema, positions, strict=True)]
 
 
 def _by_position(grid: Grid, schema: Sequence[Column]) -> list[int]:
@@ -113,7 +117,7 @@ def _span(grid: Grid) -> range:
     return range(used[0] if grid.field_counts is None else 0, used[-1] + 1)
 
 
-def _undeclared(grid: Grid, header: Header, rows: Positions, options: ReadOptions) -> list[Wanted]:
+def _select_all(grid: Grid, header: Header, rows: Positions, options: ReadOptions) -> list[_OutputColumn]:
     used = [
         position
         for position in _span(grid)
@@ -121,4 +125,6 @@ def _undeclared(grid: Grid, header: Header, rows: Positions, options: ReadOption
     ]
     names = {position: header.names.get(position, f"column_{position - used[0] + 1}") for position in used}
     refuse_repeated_names(grid.place, names)
-    return [Wanted(name, at, None if options.infer_types else Column(name, "string")) for at, name in names.items()]
+    return [
+        _OutputColumn(name, at, None if options.infer_types else Column(name, "string")) for at, name in names.items()
+    ]

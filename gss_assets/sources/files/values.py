@@ -6,9 +6,9 @@ import pyarrow.compute as pc
 
 from gss_assets.model.columns import Column, quote_name
 from gss_assets.sources.files import numbers
+from gss_assets.sources.files.bad_cells import BadCells, ColumnContext, WrongType
 from gss_assets.sources.files.dates import to_timestamps
-from gss_assets.sources.files.grid import Cells, Kind, Mask, matching, quoted, to_mask
-from gss_assets.sources.files.problems import BadCells, Context, WrongType
+from gss_assets.sources.files.grid import CellKind, Cells, Mask, match_cells, quote_excerpt, to_mask
 
 _TRUE = ("true", "t", "yes", "y", "1", "verdadero", "v", "sí", "si", "s")
 _FALSE = ("false", "f", "no", "n", "0", "falso")
@@ -50,7 +50,7 @@ def spell_schema(schema: pa.Schema) -> str:
     return ", ".join(entries)
 
 
-def convert(cells: Cells, column: Column, context: Context) -> pa.Array:
+def convert_cells(cells: Cells, column: Column, context: ColumnContext) -> pa.Array:
     _refuse_faults(cells)
     target = arrow_type(column)
     if column.required and not cells.filled.all():
@@ -69,18 +69,18 @@ def convert(cells: Cells, column: Column, context: Context) -> pa.Array:
     return numbers.to_integers(plain, target) if pa.types.is_integer(target) else numbers.to_floats(plain, target)
 
 
-def infer(cells: Cells, context: Context) -> pa.Array:
+def infer_column(cells: Cells, context: ColumnContext) -> pa.Array:
     _refuse_faults(cells)
     total = int(cells.filled.sum())
     if total == 0:
         return cells.text
     for kind, shape, read in (
-        (Kind.NUMBER, NUMBER_SHAPE, _infer_numbers),
-        (Kind.DATE, DATE_SHAPE, _infer_dates),
-        (Kind.BOOLEAN, _BOOLEAN_WORD, lambda cells, _: _to_booleans(cells)),
+        (CellKind.NUMBER, NUMBER_SHAPE, _infer_numbers),
+        (CellKind.DATE, DATE_SHAPE, _infer_dates),
+        (CellKind.BOOLEAN, _BOOLEAN_WORD, lambda cells, _: _to_booleans(cells)),
     ):
         fitting = looking_like(cells, kind, shape)
-        if fitting.sum() * 2 <= total or (kind is Kind.NUMBER and _holds_codes(cells, context)):
+        if fitting.sum() * 2 <= total or (kind is CellKind.NUMBER and _holds_codes(cells, context)):
             continue
         misfits = np.flatnonzero(cells.filled & ~fitting)
         if not len(misfits):
@@ -89,44 +89,44 @@ def infer(cells: Cells, context: Context) -> pa.Array:
             except WrongType as wrong:
                 misfits = wrong.positions
         if len(misfits) * 2 <= total:
-            example = quoted(cells.text[misfits[0]].as_py())
+            example = quote_excerpt(cells.text[misfits[0]].as_py())
             context.warnings.append(
                 f"was read as text, since {example} is not a {kind.name.lower()}. Declare its type in `schema`."
             )
     return _to_text(cells)
 
 
-def looking_like(cells: Cells, kind: Kind, shape: str) -> Mask:
-    written = cells.are(Kind.TEXT)
-    return cells.are(kind) | (written & matching(cells.text, shape)) if written.any() else cells.are(kind)
+def looking_like(cells: Cells, kind: CellKind, shape: str) -> Mask:
+    written = cells.are(CellKind.TEXT)
+    return cells.are(kind) | (written & match_cells(cells.text, shape)) if written.any() else cells.are(kind)
 
 
-def _holds_codes(cells: Cells, context: Context) -> bool:
+def _holds_codes(cells: Cells, context: ColumnContext) -> bool:
     """Leading zeros, telephone numbers, and digits that someone took care to store as text."""
-    written = cells.are(Kind.TEXT)
+    written = cells.are(CellKind.TEXT)
     if not written.any():
         return False
-    if (matching(cells.text, _CODE_SHAPE) & written).any():
+    if (match_cells(cells.text, _CODE_SHAPE) & written).any():
         return True
-    return context.from_workbook and np.array_equal(matching(cells.text, r"^\d+$") & written, cells.filled)
+    return context.from_workbook and np.array_equal(match_cells(cells.text, r"^\d+$") & written, cells.filled)
 
 
-def _infer_numbers(cells: Cells, context: Context) -> pa.Array:
-    written = cells.are(Kind.TEXT)
+def _infer_numbers(cells: Cells, context: ColumnContext) -> pa.Array:
+    written = cells.are(CellKind.TEXT)
     values = numbers.inferred_numbers(numbers.plain_numbers(cells, context), stored=not written.any())
     if values is None:
         return _to_text(cells)
-    outline = context.from_workbook and np.array_equal(matching(cells.text, r"^[\d.]+$") & written, cells.filled)
+    outline = context.from_workbook and np.array_equal(match_cells(cells.text, r"^[\d.]+$") & written, cells.filled)
     # Items 1.1 and 1.10 of an outline are not one number.
     return cells.text if outline and pc.count_distinct(values) != pc.count_distinct(cells.text) else values
 
 
-def _infer_dates(cells: Cells, context: Context) -> pa.Array:
+def _infer_dates(cells: Cells, context: ColumnContext) -> pa.Array:
     return to_timestamps(cells, context, days_only=not to_mask(pc.match_substring(cells.text, ":")).any())
 
 
 def _to_text(cells: Cells) -> pa.Array:
-    stored = cells.are(Kind.NUMBER)
+    stored = cells.are(CellKind.NUMBER)
     if not stored.any():
         return cells.text
     return pc.if_else(stored, numbers.as_shown_text(cells.without(~stored).text), cells.text)
@@ -141,7 +141,7 @@ def _to_booleans(cells: Cells) -> pa.Array:
 
 
 def _refuse_faults(cells: Cells) -> None:
-    if (faults := cells.are(Kind.ERROR)).any():
+    if (faults := cells.are(CellKind.ERROR)).any():
         raise BadCells(
             faults,
             "has no value",

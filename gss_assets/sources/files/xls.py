@@ -10,7 +10,7 @@ from xlrd.compdoc import CompDocError
 
 from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.dates import from_serial
-from gss_assets.sources.files.grid import Fault, Grid
+from gss_assets.sources.files.grid import CellFault, Grid
 from gss_assets.sources.files.limits import check_cells
 from gss_assets.sources.files.sheets import damaged, padded, padding_of, protected, sheet_grid
 
@@ -45,7 +45,7 @@ class XlsWorkbook:
 
     def _value(self, cell: Any) -> Any:
         if cell.ctype == xlrd.XL_CELL_ERROR:
-            return Fault(xlrd.error_text_from_code.get(cell.value, "#ERROR"))
+            return CellFault(xlrd.error_text_from_code.get(cell.value, "#ERROR"))
         if cell.ctype == xlrd.XL_CELL_BOOLEAN:
             return bool(cell.value)
         if cell.ctype == xlrd.XL_CELL_DATE:

@@ -17,7 +17,7 @@ from gss_assets.sources.files.errors import UnreadableFile
 from gss_assets.sources.files.grid import Grid
 from gss_assets.sources.files.limits import check_cells, check_size
 from gss_assets.sources.files.sheets import damaged, padded, padding_of, sheet_grid
-from gss_assets.sources.files.xlsx_markup import Findings, Styles, scan
+from gss_assets.sources.files.xlsx_markup import MarkupFindings, WorkbookStyles, scan_markup
 
 _WORKBOOK = "xl/workbook.xml"
 _BUILT_IN_DATES = ("14", "15", "16", "17", "22")
@@ -52,12 +52,12 @@ class XlsxWorkbook:
         place = f"{self.name}, sheet {sheet!r}"
         with self._reporting_damage():
             with self._archive.open(self._parts[self._sheet_parts[sheet]]) as markup:
-                findings = scan(place, markup, self._styles)
+                findings = scan_markup(place, markup, self._styles)
             cells = self._book.get_sheet_by_name(sheet)
             last_row, last_column = cells.end or (0, 0)
             check_cells(place, last_row + 1, last_column + 1)
             rows: list[list[Any]] = cells.to_python(skip_empty_area=False)
-        _apply(findings, rows)
+        _apply_findings(findings, rows)
         merged = cells.merged_cell_ranges if findings.has_merged_cells else None
         return sheet_grid(place, rows, merged or (), options, epoch_1904=self._styles.epoch_1904)
 
@@ -91,7 +91,7 @@ class XlsxWorkbook:
             if key.endswith("}id") and link in targets
         }
 
-    def _read_styles(self, workbook: ElementTree.Element) -> Styles:
+    def _read_styles(self, workbook: ElementTree.Element) -> WorkbookStyles:
         paddings, dates = {}, []
         if "xl/styles.xml" in self._parts:
             styles = self._xml("xl/styles.xml")
@@ -102,7 +102,7 @@ class XlsxWorkbook:
                     paddings[number] = pattern
                 elif style.get("numFmtId") in _BUILT_IN_DATES or re.search("[dDyY]", _LITERALS.sub("", code)):
                     dates.append(number)
-        return Styles(
+        return WorkbookStyles(
             paddings,
             dates,
             epoch_1904=any(each.get("date1904") in _TRUE for each in workbook.iterfind("{*}workbookPr")),
@@ -110,7 +110,7 @@ class XlsxWorkbook:
         )
 
 
-def _apply(findings: Findings, rows: list[list[Any]]) -> None:
+def _apply_findings(findings: MarkupFindings, rows: list[list[Any]]) -> None:
     for (row, column), pattern in findings.paddings.items():
         if row < len(rows) and column < len(rows[row]):
             rows[row][column] = padded(rows[row][column], pattern)

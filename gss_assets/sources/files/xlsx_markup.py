@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import IO
 
 from gss_assets.sources.files.dates import from_serial
-from gss_assets.sources.files.grid import Fault
+from gss_assets.sources.files.grid import CellFault
 from gss_assets.sources.files.limits import check_cells
 
 _CHUNK = 2**22
@@ -31,7 +31,7 @@ Position = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Styles:
+class WorkbookStyles:
     paddings: Mapping[int, str]
     dates: Iterable[int]
     epoch_1904: bool
@@ -40,14 +40,14 @@ class Styles:
 
 
 @dataclass
-class Findings:
+class MarkupFindings:
     values: dict[Position, object] = field(default_factory=dict)
     paddings: dict[Position, str] = field(default_factory=dict)
     has_merged_cells: bool = False
 
 
-def scan(place: str, sheet: IO[bytes], styles: Styles) -> Findings:
-    findings = Findings()
+def scan_markup(place: str, sheet: IO[bytes], styles: WorkbookStyles) -> MarkupFindings:
+    findings = MarkupFindings()
     width = 1
     cells_seen = 0
     for chunk in _chunks(sheet):
@@ -122,11 +122,11 @@ def _column_number(letters: bytes) -> int:
     return number
 
 
-def _faults(chunk: _Chunk, styles: Styles) -> Iterator[tuple[Position, Fault]]:
+def _faults(chunk: _Chunk, styles: WorkbookStyles) -> Iterator[tuple[Position, CellFault]]:
     has_errors = b'"e"' in chunk.xml or b"'e'" in chunk.xml
     for match in _ERROR.finditer(chunk.xml) if has_errors else ():
         if value := _VALUE.search(chunk.cell(match.start())):
-            yield chunk.position(match.start()), Fault(value[1].decode(errors="replace"))
+            yield chunk.position(match.start()), CellFault(value[1].decode(errors="replace"))
     if b"<f" not in chunk.xml:
         return
     unfinished = list(_NO_RESULT.finditer(chunk.xml))
@@ -137,10 +137,10 @@ def _faults(chunk: _Chunk, styles: Styles) -> Iterator[tuple[Position, Fault]]:
         # A formula whose result is empty text was calculated.
         if not (b't="str"' in cell and b"<v" in cell) and (formula := _FORMULA_TEXT.search(cell)):
             text = html.unescape(formula[1].decode(errors="replace"))
-            yield chunk.position(match.start()), Fault(f"={text}, a formula saved without its result")
+            yield chunk.position(match.start()), CellFault(f"={text}, a formula saved without its result")
 
 
-def _early_dates(chunk: _Chunk, styles: Styles) -> Iterator[tuple[Position, object]]:
+def _early_dates(chunk: _Chunk, styles: WorkbookStyles) -> Iterator[tuple[Position, object]]:
     """Calamine gives a date before the epoch as a time of day."""
     for match in _styled(chunk.xml, styles.dates, rb"\s*<v>(-\d+(?:\.\d+)?)<"):
         moment = from_serial(float(match[2]), styles.epoch_1904)

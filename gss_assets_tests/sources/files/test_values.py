@@ -12,9 +12,9 @@ from gss_assets.errors import InputError
 from gss_assets.model.columns import parse_schema
 from gss_assets.model.files import ReadOptions
 from gss_assets.model.locales import conventions
+from gss_assets.sources.files.bad_cells import BadCells, ColumnContext
 from gss_assets.sources.files.grid import Cells
-from gss_assets.sources.files.problems import BadCells, Context
-from gss_assets.sources.files.values import convert, infer
+from gss_assets.sources.files.values import convert_cells, infer_column
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 amounts = st.lists(st.decimals(-(10**9), 10**9, places=3), min_size=1, max_size=5)
@@ -22,8 +22,10 @@ days = st.lists(st.dates(date(1753, 1, 1)), min_size=1, max_size=5)
 
 
 def parse(texts, kind=None, locale=None):
-    cells, context = Cells.of_text(pa.array(texts, pa.string())), Context(conventions(locale))
-    return (convert(cells, parse_schema(f"a {kind}")[0], context) if kind else infer(cells, context)).to_pylist()
+    cells, context = Cells.of_text(pa.array(texts, pa.string())), ColumnContext(conventions(locale))
+    return (
+        convert_cells(cells, parse_schema(f"a {kind}")[0], context) if kind else infer_column(cells, context)
+    ).to_pylist()
 
 
 @seeded

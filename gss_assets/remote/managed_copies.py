@@ -19,15 +19,15 @@ _UNFINISHED = ("InProgress", "Queued")
 
 
 def read_outcome(work: Work, service: FabricService, run: RemoteRun) -> Outcome:
-    """For a run that completed. Raises InputError when its activities do not show a successful copy."""
-    activities = _indexed_activities(work, service, run)
+    """The counts and bounds of a completed run. Raises InputError when its activities show no successful copy."""
+    activities = _wait_for_activities(work, service, run)
     copies = _of_type(activities, "Copy")
     if failed := [copy for copy in copies if copy.get("status") != "Succeeded"]:
         raise InputError(" ".join(map(describe_activity, failed)))
-    results = [_read(copy) for copy in copies]
+    results = [_read_copy_activity(copy) for copy in copies]
     if errors := [error for result in results for error in result.errors]:
         raise InputError(f"Its copy reported: {' '.join(errors)}")
-    lower, upper = _bounds(work, run, activities) if run.details.confirms_watermark else (None, None)
+    lower, upper = _read_bounds(work, run, activities) if run.details.confirms_watermark else (None, None)
     is_empty = run.details.confirms_watermark and (upper is None or not upper.is_after(lower))
     if not copies and not is_empty:
         raise InputError("It shows no Copy activity. A managed pipeline must hold one itself, not in a child pipeline.")
@@ -41,12 +41,14 @@ def read_outcome(work: Work, service: FabricService, run: RemoteRun) -> Outcome:
 def counts_so_far(service: FabricService, run: RemoteRun) -> Counts:
     assert run.remote_id is not None
     try:
-        return _total_counts([_read(copy) for copy in _of_type(service.activities(run.remote_id), "Copy")])
+        return _total_counts(
+            [_read_copy_activity(copy) for copy in _of_type(service.activities(run.remote_id), "Copy")]
+        )
     except (RequestFailed, InputError):
         return Counts()  # the failure matters more than its counts
 
 
-def _read(copy: Activity) -> CopyResult:
+def _read_copy_activity(copy: Activity) -> CopyResult:
     return read_copy({"output": None} | copy)
 
 
@@ -58,8 +60,8 @@ def _total_counts(results: list[CopyResult]) -> Counts:
     return Counts(total("rows_in"), total("rows_out"), total("rows_inserted"))
 
 
-def _indexed_activities(work: Work, service: FabricService, run: RemoteRun) -> list[Activity]:
-    """Fabric may list a run's activities a little after the run ends."""
+def _wait_for_activities(work: Work, service: FabricService, run: RemoteRun) -> list[Activity]:
+    """The run's activities, which Fabric may list only a little after the run ends."""
     assert run.remote_id is not None
     give_up = time.monotonic() + current_settings().remote_grace_seconds
     while True:
@@ -77,13 +79,13 @@ def _look_complete(work: Work, run: RemoteRun, activities: list[Activity]) -> bo
     if not run.details.confirms_watermark or any(copy.get("status") != "Succeeded" for copy in copies):
         return bool(copies)
     try:
-        lower, upper = _bounds(work, run, activities)
+        lower, upper = _read_bounds(work, run, activities)
     except InputError:
         return bool(copies and _of_type(activities, "Lookup"))
     return bool(copies) or upper is None or not upper.is_after(lower)
 
 
-def _bounds(work: Work, run: RemoteRun, activities: list[Activity]) -> tuple[Watermark | None, Watermark | None]:
+def _read_bounds(work: Work, run: RemoteRun, activities: list[Activity]) -> tuple[Watermark | None, Watermark | None]:
     if (spec := work.node.watermark) is None:
         raise InputError("The dataset has lost its watermark column since the launch.")
     lower = None if run.details.watermark is None else Watermark.of(spec.type, run.details.watermark)

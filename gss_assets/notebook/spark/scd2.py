@@ -12,8 +12,8 @@ from gss_assets.metadata.unity.syntax import quoted
 from gss_assets.model.request import parse_date
 from gss_assets.notebook import arguments
 from gss_assets.notebook.spark import saving
-from gss_assets.notebook.spark.delta_table import Table, insert_clause, pairs
-from gss_assets.notebook.spark.frames import checked, column, find_column, frozen, name_list
+from gss_assets.notebook.spark.delta_table import CatalogTable, insert_clause, pair_columns
+from gss_assets.notebook.spark.frames import column, find_column, freeze_rows, name_list, require_dataframe
 from gss_assets.notebook.spark.keys import compare_key_types, one_row_per_key
 from gss_assets.notebook.spark.transforms import add_hashid
 
@@ -32,7 +32,7 @@ def merge_scd2(
 
     A key that the source lacks stays open. The catalog is named as for `save_table_to_delta`.
     """
-    source, surrogate = checked(df_dim_src, "df_dim_src"), arguments.required(surrogate_key, "surrogate_key")
+    source, surrogate = require_dataframe(df_dim_src, "df_dim_src"), arguments.required(surrogate_key, "surrogate_key")
     keys = [find_column(source, key, "a business key") for key in name_list(business_keys)]
     end, today = parse_date(eow_date, "eow_date"), settings.today()
     if not keys:
@@ -41,12 +41,12 @@ def merge_scd2(
         raise InputError(f"eow_date is {end}, which has come. Give the far date that marks a current version.")
     if own := [name for name in source.columns if name.casefold() in (surrogate.casefold(), "valid_from", "valid_to")]:
         raise InputError(f"merge_scd2 adds the column {own[0]}, and the source has one too. Drop or rename it.")
-    table = saving.in_environment(spark, arguments.required(table_name, "table_name"))
-    rows = one_row_per_key(frozen(source), keys, None, str(table))
+    table = saving.find_stage_table(spark, arguments.required(table_name, "table_name"))
+    rows = one_row_per_key(freeze_rows(source), keys, None, str(table))
     if table.exists():
-        _apply(table, rows, keys, surrogate, today, end)
+        _merge_versions(table, rows, keys, surrogate, today, end)
     else:
-        saving.create(table, _versions(rows, keys, surrogate, _BEGINNING, end))
+        saving.create_table(table, _versions(rows, keys, surrogate, _BEGINNING, end))
 
 
 def _versions(rows: DataFrame, keys: Sequence[str], surrogate: str, first: date, last: date) -> DataFrame:
@@ -54,13 +54,15 @@ def _versions(rows: DataFrame, keys: Sequence[str], surrogate: str, first: date,
     return add_hashid(dated, [*keys, "valid_from"], surrogate)
 
 
-def _apply(table: Table, rows: DataFrame, keys: Sequence[str], surrogate: str, today: date, end: date) -> None:
+def _merge_versions(
+    table: CatalogTable, rows: DataFrame, keys: Sequence[str], surrogate: str, today: date, end: date
+) -> None:
     _refuse_unfit(table, surrogate, today, end)
     compare_key_types(rows, table.read(), keys, "error", str(table))
     table.add_columns_of(rows)
     stored = table.read()
     values = [name for name in rows.columns if name not in keys]
-    same_key, same_values = pairs(keys, "=", " AND "), _same(rows, stored, values)
+    same_key, same_values = pair_columns(keys, "=", " AND "), _compare_values(rows, stored, values)
     is_current, began_today = f"t.valid_to = DATE '{end}'", f"t.valid_from = DATE '{today}'"
     new = _versions(rows, keys, surrogate, today, end).alias("s")
     # Each row goes in once to meet its key's current version. One that closes a version goes in again, to be inserted.
@@ -68,14 +70,14 @@ def _apply(table: Table, rows: DataFrame, keys: Sequence[str], surrogate: str, t
     successors = new.join(stored.alias("t"), closes, "left_semi")
     staged = new.withColumn("_gss_meets", F.lit(True)).unionByName(successors.withColumn("_gss_meets", F.lit(False)))
     clauses = [
-        f"WHEN MATCHED AND NOT ({same_values}) AND {began_today} THEN UPDATE SET {pairs(values, '=', ', ')}",
+        f"WHEN MATCHED AND NOT ({same_values}) AND {began_today} THEN UPDATE SET {pair_columns(values, '=', ', ')}",
         f"WHEN MATCHED AND NOT ({same_values}) THEN UPDATE SET t.valid_to = DATE '{today - timedelta(days=1)}'",
     ]
     on = f"s._gss_meets AND {same_key} AND {is_current}"
     table.merge(staged, on, [*(clauses if values else ()), insert_clause(new.columns)])
 
 
-def _same(rows: DataFrame, stored: DataFrame, values: Iterable[str]) -> str:
+def _compare_values(rows: DataFrame, stored: DataFrame, values: Iterable[str]) -> str:
     """Compared as the table would store them, or a value that it rounds would open a version every day."""
     tests = []
     for name in values:
@@ -89,7 +91,7 @@ def _same(rows: DataFrame, stored: DataFrame, values: Iterable[str]) -> str:
     return " AND ".join(tests) or "TRUE"
 
 
-def _refuse_unfit(table: Table, surrogate: str, today: date, end: date) -> None:
+def _refuse_unfit(table: CatalogTable, surrogate: str, today: date, end: date) -> None:
     stored = table.read()
     known = {name.casefold() for name in stored.columns}
     if lacking := [name for name in (surrogate, "valid_from", "valid_to") if name.casefold() not in known]:

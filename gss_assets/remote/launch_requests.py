@@ -12,7 +12,7 @@ from gss_assets.model.names import NodeKey
 from gss_assets.model.pipeline import REMOTE_ENGINES, Compute, Pipeline, Workspace
 from gss_assets.model.request import Window
 from gss_assets.planning.queries import window_problem
-from gss_assets.remote.databricks_payloads import run_request
+from gss_assets.remote.databricks_payloads import build_run_request
 from gss_assets.remote.origins import checked_root, fabric_root
 
 _NOTEBOOK_TYPES: Mapping[type, str] = {bool: "bool", int: "int", float: "float", str: "string"}
@@ -77,11 +77,11 @@ def build_launch(
         estate, key, group=group, step_number=step_number, window=window, parameters=parameters
     )
     try:
-        workspace = _workspace(estate, pipeline)
+        workspace = _find_workspace(estate, pipeline)
         if pipeline.engine == "fabric":
-            launch = _fabric(pipeline, workspace, layered)
+            launch = _build_for_fabric(pipeline, workspace, layered)
         else:
-            launch = _databricks(pipeline, key, workspace, _compute(estate, pipeline), layered)
+            launch = _build_for_databricks(pipeline, key, workspace, _find_compute(estate, pipeline), layered)
     except InputError as error:
         raise InputError(f"Pipeline {pipeline.name!r}: {error}") from None
     return replace(launch, workspace=workspace)
@@ -92,7 +92,7 @@ def fabric_launch(
 ) -> Launch:
     values = _as_json(parameters)
     if item_type == "notebook":
-        values = {name: _typed(value) for name, value in values.items()}
+        values = {name: _to_notebook_parameter(value) for name, value in values.items()}
     item = f"/workspaces/{quote(workspace_id.strip(), safe='')}/items/{quote(item_id.strip(), safe='')}"
     path = f"{item}/jobs/instances?jobType={'RunNotebook' if item_type == 'notebook' else 'Pipeline'}"
     return Launch("fabric", fabric_root(), path, {"executionData": {"parameters": values}})
@@ -118,7 +118,7 @@ def _remote_pipeline(estate: Estate, name: str) -> Pipeline:
     return pipeline
 
 
-def _fabric(pipeline: Pipeline, workspace: Workspace | None, parameters: Mapping[str, Any]) -> Launch:
+def _build_for_fabric(pipeline: Pipeline, workspace: Workspace | None, parameters: Mapping[str, Any]) -> Launch:
     workspace_id = pipeline.fabric_group_id or (workspace.workspace_id if workspace else None)
     if not workspace_id:
         raise InputError("It names no Fabric workspace. Set fabric_group_id, or a workspace key whose row has an id.")
@@ -127,13 +127,13 @@ def _fabric(pipeline: Pipeline, workspace: Workspace | None, parameters: Mapping
     return fabric_launch(workspace_id, pipeline.fabric_pipeline_id, pipeline.options.item_type, parameters)
 
 
-def _databricks(
+def _build_for_databricks(
     pipeline: Pipeline, key: NodeKey, workspace: Workspace | None, compute: Compute | None, layered: Mapping[str, Any]
 ) -> Launch:
     address = pipeline.databricks_workspace or (workspace.url if workspace else None)
     if not address:
         raise InputError("It names no workspace. Set databricks_workspace, or a workspace key whose row has a URL.")
-    path, payload = run_request(
+    path, payload = build_run_request(
         layered,
         run_name="::".join(filter(None, key)),
         notebook_path=pipeline.databricks_path or pipeline.executable_path,
@@ -143,7 +143,7 @@ def _databricks(
     return databricks_launch(address, path, payload)
 
 
-def _workspace(estate: Estate, pipeline: Pipeline) -> Workspace | None:
+def _find_workspace(estate: Estate, pipeline: Pipeline) -> Workspace | None:
     if not (key := pipeline.workspace_key):
         return None
     workspace = estate.workspaces.get(key)
@@ -154,7 +154,7 @@ def _workspace(estate: Estate, pipeline: Pipeline) -> Workspace | None:
     return workspace
 
 
-def _compute(estate: Estate, pipeline: Pipeline) -> Compute | None:
+def _find_compute(estate: Estate, pipeline: Pipeline) -> Compute | None:
     if not (key := pipeline.compute_key):
         return None
     compute = estate.computes.get(key)
@@ -173,7 +173,7 @@ def _as_json(values: Mapping[str, Any]) -> dict[str, Any]:
     return plain
 
 
-def _typed(value: Any) -> dict[str, Any]:
+def _to_notebook_parameter(value: Any) -> dict[str, Any]:
     """A Fabric notebook takes four types of value; lists and objects travel as JSON text."""
     if kind := _NOTEBOOK_TYPES.get(type(value)):
         return {"type": kind, "value": value}

@@ -21,15 +21,12 @@ class WrongType(BadCells):
     """The cells are not of this type at all, so inference may try another."""
 
     def __init__(self, cells: Mask | Sequence[int], reason: str) -> None:
-        super().__init__(
-            cells,
-            reason,
-            "Correct the cells, declare the column as string in `schema`, or list the text in `null_values`.",
-        )
+        remedy = "Correct the cells, declare the column as string in `schema`, or list the text in `null_values`."
+        super().__init__(cells, reason, remedy)
 
 
 @dataclass(frozen=True)
-class Context:
+class ColumnContext:
     """What a column's cells are read with, and where its warnings go."""
 
     conventions: Conventions = field(default_factory=Conventions)
@@ -39,14 +36,16 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Choice:
+class Ambiguity:
     """Two ways to write one kind of value, such as day first and month first."""
 
     first: str
     second: str
     example: str
 
-    def settle(self, only_first: Mask, only_second: Mask, either: Mask, locale: bool | None, context: Context) -> bool:
+    def settle(
+        self, only_first: Mask, only_second: Mask, either: Mask, locale: bool | None, context: ColumnContext
+    ) -> bool:
         """Whether the column is written the first way. Its own cells decide; failing that, the locale."""
         if only_first.any() and only_second.any():
             first = bool(only_first.sum() >= only_second.sum()) if locale is None else locale

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from gss_assets import settings
 from gss_assets.errors import InputError, LoadError
 from gss_assets.metadata import ledger
-from gss_assets.metadata.rows import Row, find_row, insert_if_absent, update_rows
+from gss_assets.metadata.rows import Row, find_row, update_rows
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.metadata.tables import run, task_run
 from gss_assets.model.clock import now
@@ -132,7 +132,7 @@ class TaskLifecycle:
             if not row:
                 self._claim(db, estate, task_run_id)
             elif row["status"] in OPEN_STATUSES and row["status"] != Status.RUNNING:
-                claims.claim(db, estate, self.node, row["run_id"], task_run_id)
+                claims.claim_node(db, estate, self.node, row["run_id"], task_run_id)
                 update_rows(db, task_run, {"task_run_id": task_run_id}, {"status": "RUNNING", "start_ts": now()})
         if row and row["run_id"] != self.run_id:
             self.run_id, self._owns_run = row["run_id"], False
@@ -245,7 +245,7 @@ class TaskLifecycle:
         self.task_name, self.dataset = name, arguments.optional(dataset) or self.dataset
 
     def _claim(self, db: Connection, estate: Estate, task_run_id: str) -> None:
-        window = claims.window_of(claims.claim(db, estate, self.node, self.run_id, task_run_id))
+        window = claims.window_of(claims.claim_node(db, estate, self.node, self.run_id, task_run_id))
         inherits = window is not None and self.load_mode != WINDOWED
         self._open_task(db, task_run_id, ledger.request_columns(window, self._parameters) if inherits else {})
 
@@ -265,23 +265,15 @@ class TaskLifecycle:
         return ledger.request_columns(None, self._parameters) | asked
 
     def _ensure_run(self, db: Connection) -> None:
-        row = {
-            "run_id": self.run_id,
-            "pipeline_name": self.pipeline_name,
-            "start_ts": now(),
-            "status": Status.RUNNING.value,
-            "trigger_type": self.trigger_type,
-            "sla_minutes": self.sla_minutes,
-            "watermark_policy": self.watermark_policy,
-        }
-        insert_if_absent(db, run, row | self._request_columns())
+        own = {name: getattr(self, name) for name in ("trigger_type", "sla_minutes", "watermark_policy")}
+        ledger.open_run(db, self.run_id, self.pipeline_name, **own, **self._request_columns())
 
     def _end_well(self, status: Status, **columns: Any) -> None:
         assert self.task_run_id is not None
         with self.metadata_store.write() as db:
             # complete_cdc_ingestion may have closed it already, which is as good.
             if claims.end_task(db, self.task_run_id, status, **columns) not in GOOD_STATUSES:
-                raise claims.lost(db, self.node, self.task_run_id)
+                raise claims.error_for_closed_task(db, self.node, self.task_run_id)
         self._task_is_open = False
 
     def _finish(self, close_run: bool | None, status: Status) -> None:

@@ -19,7 +19,7 @@ def watermark_spec(estate: Estate, key: NodeKey) -> WatermarkSpec | None:
     return estate.nodes[key].watermark if key in estate.nodes else None
 
 
-def own_task(db: Connection, estate: Estate, key: NodeKey, run_id: str, task_run_id: str) -> Task:
+def find_own_task(db: Connection, estate: Estate, key: NodeKey, run_id: str, task_run_id: str) -> Task:
     """The task, which must be this node's in this run. If it is RUNNING, it stays so until the transaction ends."""
     claims.pin_running(db, task_run_id)
     task = find_task(db, estate, task_run_id)
@@ -28,13 +28,13 @@ def own_task(db: Connection, estate: Estate, key: NodeKey, run_id: str, task_run
     return task
 
 
-def confirm(db: Connection, task: Task, spec: WatermarkSpec, upper: Watermark) -> Row:
+def confirm_batch(db: Connection, task: Task, spec: WatermarkSpec, upper: Watermark) -> Row:
     """Store the bound and close the task. Returns both bounds; confirming the same batch again changes nothing."""
     assert task.task_run_id is not None
     if task.status == Status.SUCCESS and task.watermark_out == upper.text:
         return {"watermark_in": task.watermark_in, "watermark_out": task.watermark_out}
     if task.status != Status.RUNNING:
-        raise claims.lost(db, task.node, task.task_run_id)
+        raise claims.error_for_closed_task(db, task.node, task.task_run_id)
     lower = watermarks.current(db, task.node, spec)
     if lower is not None and lower.is_after(upper):
         rewind = command("watermark set", task.node, "VALUE", "--reason", "why")

@@ -7,10 +7,10 @@ from sqlalchemy import Connection, select
 
 from gss_assets.errors import LockLost
 from gss_assets.lifecycle.work import Work
-from gss_assets.metadata import additions, ledger
-from gss_assets.metadata.remote_runs import Details, RemoteRun
-from gss_assets.metadata.rows import find_row, node_columns, update_rows, upsert
-from gss_assets.metadata.tables import error_log, task_run, watermark_state
+from gss_assets.metadata import additions, ledger, watermarks
+from gss_assets.metadata.remote_runs import LaunchDetails, RemoteRun
+from gss_assets.metadata.rows import find_row, update_rows, upsert
+from gss_assets.metadata.tables import error_log, task_run
 from gss_assets.metadata.tasks import tasks_since
 from gss_assets.model.clock import now
 from gss_assets.model.history import Task
@@ -22,7 +22,7 @@ _CLOCK_MARGIN = timedelta(days=2)
 
 
 @dataclass(frozen=True)
-class Reports:
+class JobReports:
     tasks: list[Task]
     """Oldest first."""
 
@@ -33,19 +33,15 @@ class Reports:
         return next(reversed(loads or self.tasks), None)
 
 
-def with_baseline(db: Connection, work: Work, details: Details) -> Details:
+def with_baseline(db: Connection, work: Work, details: LaunchDetails) -> LaunchDetails:
     """Note what the metadata holds just before a launch."""
-    # A day more than `find` reads, so that nothing old slips in between the two.
+    # A day more than `find_reports` reads, so that nothing old slips in between the two.
     tasks = tasks_since(db, work.estate, now() - _CLOCK_MARGIN - timedelta(days=1), work.node.key)
     known = [task.task_run_id for task in tasks if task.task_run_id and task.execution_id is None]
-    return replace(details, known_tasks=known, watermark=stored_watermark(db, work))
+    return replace(details, known_tasks=known, watermark=watermarks.read_state(db, work.node.key).get("last_watermark"))
 
 
-def stored_watermark(db: Connection, work: Work) -> str | None:
-    return (find_row(db, watermark_state, **node_columns(work.node.key)) or {}).get("last_watermark")
-
-
-def find(db: Connection, work: Work, run: RemoteRun) -> Reports:
+def find_reports(db: Connection, work: Work, run: RemoteRun) -> JobReports:
     known = set(run.details.known_tasks)
     tasks = [
         task
@@ -54,7 +50,7 @@ def find(db: Connection, work: Work, run: RemoteRun) -> Reports:
     ]
     if run.details.copy_query is not None:
         tasks = [task for task in tasks if task.status != Status.SKIPPED]  # a managed pipeline decides nothing
-    return Reports(sorted(tasks, key=lambda task: task.started or task.ended or run.launched))
+    return JobReports(sorted(tasks, key=lambda task: task.started or task.ended or run.launched))
 
 
 def was_overtaken(db: Connection, work: Work, run: RemoteRun) -> bool:
@@ -81,13 +77,15 @@ def is_bystander_skip(task: Task) -> bool:
     return task.status == Status.SKIPPED and task.decision == Action.SKIP_ALREADY_RUNNING
 
 
-def square(db: Connection, run: RemoteRun, reports: Reports, ending: str, execution_id: str | None) -> None:
+def reconcile_reports(
+    db: Connection, run: RemoteRun, reports: JobReports, ending: str, execution_id: str | None
+) -> None:
     """Close what the job left open, and take back a success that the run did not bear out."""
     deciding = reports.deciding
     for task in reports.tasks:
         assert task.task_run_id is not None
         if task.status == Status.RUNNING:
-            _close(db, task, ending if task is deciding else None)
+            _close_task(db, task, ending if task is deciding else None)
         elif ending != Status.SUCCESS and _claims_success(task, deciding):
             # A row of ours beside it would leave this one to count as a fresh load.
             update_rows(db, task_run, {"task_run_id": task.task_run_id}, {"status": str(ending)})
@@ -102,8 +100,8 @@ def _claims_success(task: Task, deciding: Task | None) -> bool:
     )
 
 
-def _close(db: Connection, task: Task, ending: str | None) -> None:
-    """With no ending, it is a try that died before a later one: it must not become the node's newest task."""
+def _close_task(db: Connection, task: Task, ending: str | None) -> None:
+    """Close a task. With no ending it is a try that died before a later one, and must not become the newest."""
     assert task.task_run_id is not None
     if ending is None:
         ledger.close_task(db, task.task_run_id, Status.FAILED, end_ts=task.started, duration_ms=None)
@@ -123,7 +121,7 @@ def _tie_to_run(db: Connection, run: RemoteRun, task: Task, execution_id: str | 
 
 
 def _closed_by_release(db: Connection, task: Task) -> bool:
-    """Such a row tells what a person assumed while the job ran on, not how the job ended."""
+    """Whether a person closed the task. Such a row tells what they assumed, not how the job ended."""
     if task.status in (*GOOD_STATUSES, Status.RUNNING):
         return False
     released = find_row(db, additions.lock_history, task_run_id=task.task_run_id, is_manual=True)

@@ -11,38 +11,38 @@ from gss_assets.model.history import History
 from gss_assets.model.names import LAYERS, NodeKey
 from gss_assets.model.outcome import Action
 from gss_assets.notebook import claims
-from gss_assets.notebook.results import Report
-from gss_assets.notebook.snapshots import Snapshot
+from gss_assets.notebook.results import DecisionFormatter
+from gss_assets.notebook.snapshots import ConfigurationSnapshot
 from gss_assets.planning.freshness import Decision, decide
 
 LAUNCHED = "launched_by_orchestrator"
 
 
-def advise(
-    store: MetadataStore, snapshot: Snapshot, pipeline: str | None, dataset: str | None, moment: datetime
+def decide_dataset(
+    store: MetadataStore, snapshot: ConfigurationSnapshot, pipeline: str | None, dataset: str | None, moment: datetime
 ) -> Row:
     """The decision on a dataset. The job that a step launched is told to process: its step has decided already."""
     estate, history = snapshot.estate, History()
     decision = Decision(Action.PROCESS, "dataset_not_defined")
     if dataset is not None:
         with store.read() as db:
-            key = NodeKey(pipeline or _first_home(estate, dataset), dataset)
+            key = NodeKey(pipeline or _find_earliest_pipeline(estate, dataset), dataset)
             history = read_history(db, estate, [key])
-            decision = decide(estate, history, key if pipeline else _meant(history, key), moment)
+            decision = decide(estate, history, key if pipeline else _resolve_bare_name(history, key), moment)
             if decision.holder and claims.awaits_job(db, estate, decision.holder):
                 policy = estate.policies.get(dataset)
                 decision = replace(decision, action=Action.PROCESS, reason=LAUNCHED, policy=policy, holder=None)
-    return Report(snapshot, history, moment, store.zone).decision(pipeline, dataset, decision)
+    return DecisionFormatter(snapshot, history, moment, store.zone).decision(pipeline, dataset, decision)
 
 
-def _first_home(estate: Estate, dataset: str) -> str:
+def _find_earliest_pipeline(estate: Estate, dataset: str) -> str:
     """A policy is about a source, so a name that several layers use means the earliest. Empty for none."""
     order = (*LAYERS, None)
     homes = sorted(estate.nodes_by_dataset.get(dataset, ()), key=lambda key: order.index(estate.nodes[key].layer))
     return homes[0].pipeline if homes else ""
 
 
-def _meant(history: History, key: NodeKey) -> NodeKey:
+def _resolve_bare_name(history: History, key: NodeKey) -> NodeKey:
     """With no pipeline given: any that is loading this name, else its home, else the last to have loaded it."""
     if held := [node for node in history.holders if node.dataset == key.dataset]:
         return held[-1]
