@@ -1,8 +1,9 @@
 PYTHON ?= $(shell command -v python3.11 >/dev/null && python3.11 -c '' 2>/dev/null && echo python3.11 || echo python3)
 BIN := .venv/bin
+NEWEST := .venv/newest
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: install demo test lint bench lock
+.PHONY: install demo test test-newest lint bench lock
 
 install: .venv/.installed
 
@@ -20,6 +21,17 @@ demo: install
 test: install
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
+# The orchestration tests on the newest Dagster, even beyond our range, in an environment of their own.
+# Its libraries each pin one patch of it and may lag, so they are upgraded apart from it.
+test-newest:
+	$(PYTHON) -m venv $(NEWEST)
+	$(NEWEST)/bin/python -m pip install --quiet --no-deps -r requirements.txt
+	$(NEWEST)/bin/python -m pip install --quiet --no-deps --no-build-isolation -e .
+	$(NEWEST)/bin/python -m pip install --quiet --no-deps --upgrade $$(grep -o '^dagster-[a-z]*' requirements.txt)
+	$(NEWEST)/bin/python -m pip install --quiet --no-warn-conflicts --upgrade dagster
+	$(NEWEST)/bin/dagster --version
+	$(NEWEST)/bin/pytest gss_assets_tests/orchestration $(ARGS)
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -29,6 +41,6 @@ lint: install
 bench: install
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# Needs uv.
+# Needs uv. Keeps the locked versions, unless ARGS=--upgrade.
 lock:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate -q -o requirements.txt
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate -q -o requirements.txt $(ARGS)
