@@ -41,7 +41,9 @@ class SQLite(Database):
         except ValueError:
             raise InputError(f"Connection {self.name}: `timeout` in the URL must be a number of seconds.") from None
         with self.errors():
-            self._connection = sqlite3.connect(f"{path.as_uri()}?mode=ro", timeout, uri=True, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                f"{path.as_uri()}?mode=ro", timeout=timeout, uri=True, check_same_thread=False
+            )
             self._connection.create_function("gss_time", 3, self._sortable_time, deterministic=True)
             self._connection.create_function("gss_number", 1, _number, deterministic=True)
             self._connection.set_progress_handler(self.stop.is_set, _STEPS_BETWEEN_CANCEL_CHECKS)

@@ -28,10 +28,17 @@ def parse(texts, kind=None, locale=None):
     ).to_pylist()
 
 
+def written_in(locale, number):
+    # Babel takes a pair of Swiss apostrophes for quotes, and writes a billion as 1000000'000.
+    if locale == "de_CH":
+        return format_decimal(number, locale="en_US").replace(",", "'")
+    return format_decimal(number, locale=locale)
+
+
 @seeded
 @given(amounts, st.sampled_from(["es_AR", "en_US", "es_MX", "fr_FR", "de_CH"]), st.sampled_from(["-{}", "({})", "{}-"]))
 def test_numbers_in_any_locale_come_back_rounded_to_the_scale(numbers, locale, negative):
-    texts = [(negative if each < 0 else "{}").format(format_decimal(abs(each), locale=locale)) for each in numbers]
+    texts = [(negative if each < 0 else "{}").format(written_in(locale, abs(each))) for each in numbers]
     assert parse(texts, "decimal(18,2)", locale) == [each.quantize(Decimal("0.01"), ROUND_HALF_UP) for each in numbers]
 
 
@@ -39,7 +46,7 @@ def test_numbers_in_any_locale_come_back_rounded_to_the_scale(numbers, locale, n
 @given(amounts, st.sampled_from(["es_AR", "en_US"]))
 def test_numbers_without_a_locale_are_right_or_refused(numbers, locale):
     try:
-        assert parse([format_decimal(each, locale=locale) for each in numbers], "decimal(18,3)") == numbers
+        assert parse([written_in(locale, each) for each in numbers], "decimal(18,3)") == numbers
     except BadCells as bad:
         assert "`locale`" in bad.remedy
 

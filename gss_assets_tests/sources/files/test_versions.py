@@ -1,10 +1,12 @@
 import hashlib
 import subprocess
 import sys
+import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime
 from decimal import Decimal
+from types import SimpleNamespace
 
 import openpyxl
 import pyarrow as pa
@@ -87,7 +89,9 @@ def test_a_text_file_is_passed_over_while_it_grows_and_picked_once_it_rests(fold
     with (folder / "v2.csv").open("w") as file:
         print("a\n2", file=file, flush=True)
         with monkeypatch.context() as during_the_wait:
-            during_the_wait.setattr("time.sleep", lambda _: print("3", file=file, flush=True))
+            # Not time.sleep itself: a thread that an earlier Spark test left would write to the file too.
+            clock = SimpleNamespace(time=time.time, sleep=lambda _: print("3", file=file, flush=True))
+            during_the_wait.setattr("gss_assets.sources.files.arrival.time", clock)
             assert latest_version(Environment.from_settings(), SOURCE).name == "v1.csv"
         # A writer that has only paused looks finished.
         assert latest_version(Environment.from_settings(), SOURCE).name == "v2.csv"
