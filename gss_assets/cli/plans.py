@@ -12,7 +12,10 @@ from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
 from gss_assets.notebook.group_plans import GroupPlans
 from gss_assets.notebook.snapshots import current_snapshot
+from gss_assets.planning.explanations import explain, soft_warnings
 from gss_assets.planning.forecast import forecast
+from gss_assets.planning.verdicts import Verdict
+from gss_assets.settings import current_settings
 
 
 @click.command()
@@ -34,11 +37,15 @@ def plan(environment: Environment, group: str, as_json: bool, medallion: bool) -
 
 
 def _print_forecast(store: MetadataStore, group: str) -> None:
-    estate = current_snapshot(store).estate
-    steps = forecast(estate, store.history(estate), group, now())
+    estate, moment, zone = current_snapshot(store).estate, now(), current_settings().timezone
+    steps = forecast(estate, store.history(estate), group, moment)
+
+    def why(step: Verdict) -> str:
+        return " Warning: ".join((explain(step, moment, zone), *soft_warnings(step)))
+
     print_table(
         ("Step", "Layer", "Pipeline", "Dataset", "Would", "Why"),
-        ((n, estate.nodes[step.node].layer, *step.node, step.fate, step.why) for n, step in enumerate(steps, 1)),
+        ((n, estate.nodes[step.node].layer, *step.node, step.fate, why(step)) for n, step in enumerate(steps, 1)),
     )
     click.echo("\n" + ", ".join(f"{fate}: {count}" for fate, count in Counter(step.fate for step in steps).items()))
 

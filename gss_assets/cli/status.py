@@ -6,7 +6,7 @@ from gss_assets.cli.options import json_option, pipeline_option
 from gss_assets.cli.output import print_json, print_table
 from gss_assets.environment import Environment
 from gss_assets.operations.status import node_statuses
-from gss_assets.operations.why import explain
+from gss_assets.operations.why import explain_node
 
 
 @click.command()
@@ -34,4 +34,4 @@ def status(environment: Environment, as_json: bool) -> None:
 @click.pass_obj
 def why(environment: Environment, dataset: str, pipeline: str | None) -> None:
     """Explain why DATASET would run, skip or be blocked, and when it is next due."""
-    click.echo("\n".join(explain(environment.store, dataset, pipeline)))
+    click.echo("\n".join(explain_node(environment.store, dataset, pipeline)))

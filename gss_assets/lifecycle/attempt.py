@@ -3,12 +3,11 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from datetime import timedelta
 
 from sqlalchemy import Connection
 
-from gss_assets.errors import Cancelled, LockLost, MetadataUnavailable
+from gss_assets.errors import Blocked, Cancelled, InputError, LockLost, MetadataUnavailable
 from gss_assets.lifecycle.lock_waiting import refuse_to_wait, start_heartbeat
 from gss_assets.lifecycle.recording import Recorder
 from gss_assets.lifecycle.work import Trace, Work, WorkOrder
@@ -17,11 +16,12 @@ from gss_assets.metadata.executions import Execution
 from gss_assets.metadata.history import read_history
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
-from gss_assets.model.history import Holder, HolderKind
+from gss_assets.model.history import Holder, HolderKind, Task
 from gss_assets.model.names import NodeKey
-from gss_assets.model.outcome import Outcome
-from gss_assets.planning.admission import Admission, admit, fresh_skip
-from gss_assets.planning.lock_liveness import describe_holder
+from gss_assets.model.outcome import Action, Outcome
+from gss_assets.planning.explanations import explain, explain_freshness, soft_warnings
+from gss_assets.planning.lock_liveness import describe_holder, serves
+from gss_assets.planning.verdicts import Fate, Verdict, as_seen_by_step, decide
 from gss_assets.settings import current_settings
 
 _LONGEST_POLL_SECONDS = 5.0
@@ -121,12 +121,11 @@ class Attempt:
         )
         if (holder := locks.acquire(db, order.estate, mine)) is not None:
             return holder
-        admission = self._admit(db, awaited)
-        self.warnings = admission.warnings
-        if admission.skip is not None:
-            recorder.skipped(db, admission.skip, admission.reused)
+        skip, last_load = self._decide(db, awaited)
+        if skip is not None:
+            recorder.skipped(db, skip, last_load)
             locks.release(db, mine, "nothing to load")
-            return admission.skip
+            return skip
         # gss-bi-udfs skips on any RUNNING task, so a delegated load must not have one of ours.
         recorder.started(db, with_task=own_task is not None)
         return Work(
@@ -138,19 +137,28 @@ class Attempt:
             store=self._store,
             lock=mine,
             task_run_id=recorder.task_run_id,
-            last_load=admission.reused,
+            last_load=last_load,
             stop=self._stop,
             log=self._log,
         )
 
-    def _admit(self, db: Connection, awaited: Holder | None) -> Admission:
-        estate, key = self._order.estate, self._order.node.key
-        parents = estate.parents.get(key, ())
+    def _decide(self, db: Connection, awaited: Holder | None) -> tuple[Outcome | None, Task | None]:
+        """Any skip, and the load that it stands on or else the last one. Raises when the node may not run."""
+        estate, key, request = self._order.estate, self._order.node.key, self._order.request
+        parents, moment, zone = estate.parents.get(key, ()), now(), current_settings().timezone
         steps = executions.steps(db, self._execution.id, parents) if parents else {}
         history = read_history(db, estate, [key])
-        history = replace(history, holders={node: held for node, held in history.holders.items() if node != key})
-        zone = current_settings().timezone
-        return admit(estate, history, self._order.node, self._order.request, now(), zone, steps, awaited)
+        verdict = decide(estate, as_seen_by_step(history, key, steps), self._order.node, moment, request)
+        if verdict.fate == Fate.BROKEN:
+            raise InputError(f"{key} cannot run. {explain(verdict, moment, zone)}")
+        if verdict.fate == Fate.BLOCKED:
+            raise Blocked(f"{key} is blocked. {explain(verdict, moment, zone)}")
+        self.warnings = soft_warnings(verdict)
+        for task in (history.latest.get(key), history.last_load.get(key)):
+            if awaited and serves(awaited, task, request, zone):
+                details = {"explanation": f"Run {awaited.run_id} was already making the same load, and it succeeded."}
+                return Outcome(Action.SKIP_ALREADY_RUNNING, "dataset_has_running_task", details=details), task
+        return _skip_as_fresh(verdict), history.last_load.get(key)
 
     def _record(self, record: Callable[[Connection], None]) -> None:
         """The data may be committed already, so a dropped connection is worth a few more tries."""
@@ -176,7 +184,14 @@ def skip_if_fresh(db: Connection, execution: Execution, orders: Sequence[WorkOrd
     skips = {}
     for order in orders:
         key = order.node.key
-        if skip := fresh_skip(estate, history, key, execution.request, now()):
+        if skip := _skip_as_fresh(decide(estate, history, order.node, now(), execution.request)):
             Recorder(execution, order, ledger.new_id()).skipped(db, skip, history.last_load[key])
             skips[key] = skip
     return skips
+
+
+def _skip_as_fresh(verdict: Verdict) -> Outcome | None:
+    if (freshness := verdict.freshness).should_process:
+        return None
+    explanation = explain_freshness(freshness, current_settings().timezone)
+    return Outcome(freshness.action, freshness.reason, details={"explanation": explanation})

@@ -13,7 +13,7 @@ from gss_assets.model.outcome import Action
 from gss_assets.notebook import claims
 from gss_assets.notebook.results import DecisionFormatter
 from gss_assets.notebook.snapshots import ConfigurationSnapshot
-from gss_assets.planning.freshness import Decision, decide
+from gss_assets.planning.freshness import Decision, decide_for_notebook
 
 LAUNCHED = "launched_by_orchestrator"
 
@@ -28,7 +28,9 @@ def decide_dataset(
         with store.read() as db:
             key = NodeKey(pipeline or _find_earliest_pipeline(estate, dataset), dataset)
             history = read_history(db, estate, [key])
-            decision = decide(estate, history, key if pipeline else _resolve_bare_name(history, key), moment)
+            decision = decide_for_notebook(
+                estate, history, key if pipeline else _resolve_bare_name(history, key), moment
+            )
             if decision.holder and claims.awaits_job(db, estate, decision.holder):
                 policy = estate.policies.get(dataset)
                 decision = replace(decision, action=Action.PROCESS, reason=LAUNCHED, policy=policy, holder=None)

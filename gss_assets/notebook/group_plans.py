@@ -22,7 +22,7 @@ from gss_assets.notebook.results import DecisionFormatter, pipeline_config
 from gss_assets.notebook.snapshots import ConfigurationSnapshot
 from gss_assets.planning import medallion
 from gss_assets.planning.dependencies import DEFAULT_RULES, Rules
-from gss_assets.planning.freshness import decide
+from gss_assets.planning.freshness import decide_for_notebook
 from gss_assets.planning.plans import PlanStep, active_targets, group_plan
 from gss_assets.remote.launch_requests import layered_parameters
 
@@ -105,7 +105,7 @@ class GroupPlans:
         return {"group_name": self.group, "step": step.number, **node_columns(step.node), **placing}
 
     def _decision(self, report: DecisionFormatter, key: NodeKey) -> Row:
-        return report.decision(*key, decide(self.snapshot.estate, report.history, key, report.moment))
+        return report.decision(*key, decide_for_notebook(self.snapshot.estate, report.history, key, report.moment))
 
     def _configured(
         self, report: DecisionFormatter, step: PlanStep, parameters: Mapping[str, Any], rules: Rules

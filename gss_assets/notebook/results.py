@@ -14,7 +14,7 @@ from gss_assets.model.history import History
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Action
 from gss_assets.notebook.snapshots import ConfigurationSnapshot
-from gss_assets.planning.dependencies import Finding, Rules, diagnose
+from gss_assets.planning.dependencies import EdgeFinding, Rules, diagnose
 from gss_assets.planning.freshness import Decision
 
 
@@ -79,7 +79,7 @@ class DecisionFormatter:
         warnings = self._reasons([finding for diagnosis in found for finding in diagnosis.warnings], "soft")
         return {"can_execute": not blocking, "blocking_reasons": blocking, "warnings": warnings}
 
-    def _reasons(self, findings: list[Finding], severity: str) -> list[Row]:
+    def _reasons(self, findings: list[EdgeFinding], severity: str) -> list[Row]:
         if not findings:
             return []
         by_position = {

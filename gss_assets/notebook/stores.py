@@ -1,4 +1,4 @@
-"""Finding a notebook's metadata database."""
+"""EdgeFinding a notebook's metadata database."""
 
 import builtins
 import os

@@ -18,7 +18,7 @@ from gss_assets.orchestration import tags
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.jobs import gss_audit
 from gss_assets.orchestration.run_options import run_config
-from gss_assets.planning.admission import spared_as_fresh
+from gss_assets.planning.verdicts import spared_as_fresh
 from gss_assets.settings import current_settings
 
 Trigger = dg.ScheduleDefinition | dg.SensorDefinition

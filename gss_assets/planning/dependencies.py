@@ -25,7 +25,7 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class Finding:
+class EdgeFinding:
     code: str
     edge: Edge
     message: str
@@ -34,8 +34,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    blocking: tuple[Finding, ...] = ()
-    warnings: tuple[Finding, ...] = ()
+    blocking: tuple[EdgeFinding, ...] = ()
+    warnings: tuple[EdgeFinding, ...] = ()
 
 
 DEFAULT_RULES = Rules()
@@ -51,19 +51,21 @@ def diagnose(estate: Estate, history: History, key: NodeKey, now: datetime, rule
     )
 
 
-def _judge(history: History, edge: Edge, child: Task | None, now: datetime, rules: Rules) -> Finding | None:
+def _judge(history: History, edge: Edge, child: Task | None, now: datetime, rules: Rules) -> EdgeFinding | None:
     parent = edge.parent
     latest, last_load = _parent_tasks(history, parent)
     if latest is None:
-        return Finding("parent_never_ran", edge, f"Parent {parent} has never run. Run it first.")
+        return EdgeFinding("parent_never_ran", edge, f"Parent {parent} has never run. Run it first.")
     if rules.require_parent_latest_success and not _satisfies(latest):
         remedy = "Wait for it, or see `gss locks list`" if latest.status == Status.RUNNING else "Load it again first"
         message = f"Parent {parent} is {latest.status} (run: {latest.run_id}). {remedy}."
-        return Finding("parent_latest_not_success", edge, message, {"run_id": latest.run_id, "status": latest.status})
+        return EdgeFinding(
+            "parent_latest_not_success", edge, message, {"run_id": latest.run_id, "status": latest.status}
+        )
     success = last_load or (latest if latest.status == Status.SUCCESS else None)
     if success is None:
         message = f"Parent {parent} has never succeeded. Run it first."
-        return Finding("parent_without_success", edge, message, {"run_id": latest.run_id, "status": latest.status})
+        return EdgeFinding("parent_without_success", edge, message, {"run_id": latest.run_id, "status": latest.status})
     return (
         (_not_newer(edge, success, child) if rules.require_parent_newer_than_child else None)
         or (_expired(edge, success, now) if rules.check_age else None)
@@ -86,15 +88,15 @@ def _satisfies(task: Task) -> bool:
     return task.status == Status.SUCCESS or (task.status == Status.SKIPPED and reuses)
 
 
-def _not_newer(edge: Edge, success: Task, child: Task | None) -> Finding | None:
+def _not_newer(edge: Edge, success: Task, child: Task | None) -> EdgeFinding | None:
     if not (child and child.started and success.started and success.started <= child.started):
         return None
     message = f"Parent {edge.parent} has not loaded since this dataset last did."
     facts = {"parent_run_id": success.run_id, "child_run_id": child.run_id}
-    return Finding("parent_not_newer_than_child", edge, message, facts)
+    return EdgeFinding("parent_not_newer_than_child", edge, message, facts)
 
 
-def _expired(edge: Edge, success: Task, now: datetime) -> Finding | None:
+def _expired(edge: Edge, success: Task, now: datetime) -> EdgeFinding | None:
     started = success.started or success.ended
     if edge.freshness_hours is None or started is None:
         return None
@@ -103,13 +105,13 @@ def _expired(edge: Edge, success: Task, now: datetime) -> Finding | None:
     age = "only been backfilled" if success.windowed else f"not loaded for {spell_duration(now - started)}"
     message = f"Parent {edge.parent} has {age}, and freshness_hours is {edge.freshness_hours}. Load it again first."
     facts = {"run_id": success.run_id, "freshness_hours": edge.freshness_hours, "parent_start_ts": started}
-    return Finding("parent_freshness_expired", edge, message, facts)
+    return EdgeFinding("parent_freshness_expired", edge, message, facts)
 
 
-def _unchanged(edge: Edge, success: Task, novelty_mode: str) -> Finding | None:
+def _unchanged(edge: Edge, success: Task, novelty_mode: str) -> EdgeFinding | None:
     changes = ("rows_inserted", "rows_updated", "rows_deleted")
     counts = {name: getattr(success.counts, name) or 0 for name in (*changes, "rows_out")}
     if any(counts[name] for name in (("rows_out",) if novelty_mode == "rows_out" else changes)):
         return None
     message = f"The last load of parent {edge.parent} changed no rows."
-    return Finding("parent_without_changes", edge, message, {"run_id": success.run_id, **counts})
+    return EdgeFinding("parent_without_changes", edge, message, {"run_id": success.run_id, **counts})

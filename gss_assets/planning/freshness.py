@@ -27,8 +27,8 @@ class Decision:
         return self.action == Action.PROCESS
 
 
-def decide(estate: Estate, history: History, key: NodeKey, now: datetime) -> Decision:
-    """What a plan or a notebook is told: a held node is not for them to load."""
+def decide_for_notebook(estate: Estate, history: History, key: NodeKey, now: datetime) -> Decision:
+    """The answer of gss-bi-udfs, which leaves parents out, and skips a held node where a step would wait."""
     if (holder := history.holders.get(key)) is not None:
         return Decision(Action.SKIP_ALREADY_RUNNING, "dataset_has_running_task", holder=holder)
     return decide_freshness(estate.policies.get(key.dataset), history.last_load.get(key), now)

@@ -1,0 +1,55 @@
+"""The one wording of a verdict, for steps, `gss plan` and `gss why`."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from gss_assets.model.estate import Policy
+from gss_assets.planning.freshness import Decision
+from gss_assets.planning.lock_liveness import describe_holder
+from gss_assets.planning.verdicts import Fate, Verdict
+
+_WHY_LOAD = {
+    "forced": "The run asks for it, fresh or not.",
+    "policy_not_configured": "It has no freshness policy, so it loads on every run.",
+    "policy_inactive": "Its freshness policy is switched off, so it loads on every run.",
+    "policy_invalid": "Its freshness policy cannot be read, so it loads on every run.",
+    "freshness_skip_disabled": "Its policy never skips it.",
+    "dataset_never_succeeded": "It has never been loaded.",
+    "last_success_without_timestamp": "Its last load has no date.",
+}
+
+
+def explain(verdict: Verdict, now: datetime, zone: ZoneInfo) -> str:
+    """Why the node has that fate, in whole sentences, with times in `zone`."""
+    if verdict.problem:
+        return verdict.problem
+    if verdict.fate == Fate.BLOCKED:
+        return " ".join(finding.message for finding in verdict.parents.blocking)
+    return describe_holder(verdict.holder, now) if verdict.holder else explain_freshness(verdict.freshness, zone)
+
+
+def explain_freshness(decision: Decision, zone: ZoneInfo) -> str:
+    if decision.reason in _WHY_LOAD:
+        return _WHY_LOAD[decision.reason]
+    assert decision.policy and decision.last_load and decision.last_load.moment
+    due = "has no tick left"
+    if decision.next_due:
+        due = "has been due since " if decision.should_process else "is next due at "
+        due += spell_time(decision.next_due, zone)
+    state, loaded = "Stale" if decision.should_process else "Still fresh", spell_time(decision.last_load.moment, zone)
+    return f"{state}: it was loaded at {loaded} and {due}. Its policy loads it {_spell_policy(decision.policy)}."
+
+
+def soft_warnings(verdict: Verdict) -> tuple[str, ...]:
+    return tuple(finding.message for finding in verdict.parents.warnings)
+
+
+def spell_time(instant: datetime, zone: ZoneInfo) -> str:
+    return f"{instant.astimezone(zone):%Y-%m-%d %H:%M %Z}"
+
+
+def _spell_policy(policy: Policy) -> str:
+    parts = [f"at most every {policy.min_interval_minutes} minutes"] if policy.min_interval_minutes else []
+    if policy.schedule:
+        parts.append(f"on the schedule {policy.schedule!r} in {policy.timezone or 'UTC'}")
+    return ", ".join(parts) or "on every run"
