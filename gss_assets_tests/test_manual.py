@@ -77,7 +77,7 @@ def anchors(page):
 
 def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
     broken = []
-    for page in PAGES:
+    for page in (*PAGES, CHECKOUT / "CONTRIBUTING.md"):
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):

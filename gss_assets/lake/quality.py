@@ -33,7 +33,7 @@ def screen_rows(
     checks = [check for check in plan.checks if check.judges_rows]
     if not checks:
         return Screening(INCOMING, rows)
-    rules = _Rules(session, lake, plan, schema, staying)
+    rules = _RowConditions(session, lake, plan, schema, staying)
     flags = ", ".join(f"coalesce({rules.broken(check)}, FALSE) AS _gss_{n}" for n, check in enumerate(checks))
     aside = {n: check for n, check in enumerate(checks) if check.on_failure == "quarantine"}
     session.define(_FLAGGED, f"SELECT i.*, {flags} FROM {INCOMING} i {' '.join(rules.joins)}", keep=bool(aside))
@@ -94,7 +94,7 @@ def _result(check: Check, passed: bool, value: float, threshold: float | None, m
     return CheckResult(check.label, "WARNED" if check.on_failure == "warn" else "FAILED", value, threshold, message)
 
 
-class _Rules:
+class _RowConditions:
     """Builds, for each check, the condition under which a row `i` breaks it, and the joins that this needs."""
 
     def __init__(

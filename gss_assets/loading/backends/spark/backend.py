@@ -51,13 +51,15 @@ class SparkBackend:
         if isinstance(data, FrameRows):
             return data
         self._log("The driver reads this source, and sends its rows to the executors.")
-        return self._driver.rows_of(data)
+        rows: Rows = self._driver.rows_of(data)
+        return rows
 
     def database_rows(self, database: Database, selection: RowSelection, split: Partitioning | None) -> Rows:
         if jdbc.reachable_by_jdbc(database):
             return jdbc.database_rows(self.session, database, selection, split)
         self._log(f"The executors cannot reach connection {database.name}, so the driver reads it, as one stream.")
-        return self._driver.database_rows(database, selection, split)
+        rows: Rows = database.read(selection)
+        return rows
 
     def query_rows(
         self, sql: str, dialect: str, tables: list[LakeTable], as_of: date, parameters: Mapping[str, Any]
