@@ -9,7 +9,7 @@ if sys.argv[1] == "pandas":
     frame, figures = timed(lambda: pandas.read_excel(sys.argv[2], engine="openpyxl"))
 else:
     from gss_assets.model.files import ReadOptions
-    from gss_assets.sources.files import read_file
+    from gss_assets.sources.files.reader import read_file
     from gss_assets.storage import locate
 
     table, figures = timed(lambda: read_file(locate(sys.argv[2]), ReadOptions()))

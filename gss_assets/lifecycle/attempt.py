@@ -129,11 +129,7 @@ class Attempt:
         # gss-bi-udfs skips on any RUNNING task, so a delegated load must not have one of ours.
         recorder.started(db, with_task=own_task is not None)
         return Work(
-            order.estate,
-            order.node,
-            order.request,
-            order.group,
-            order.step_number,
+            **vars(order),
             store=self._store,
             lock=mine,
             task_run_id=recorder.task_run_id,

@@ -10,18 +10,13 @@ from gss_assets.metadata import locks
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now, spell_duration
 from gss_assets.model.history import Holder
-from gss_assets.planning.lock_liveness import Patience, describe_holder, heartbeat_stopped, is_zombie, release_advice
+from gss_assets.planning.lock_liveness import describe_holder, heartbeat_stopped, is_zombie, release_advice
 from gss_assets.settings import current_settings
-
-
-def patience() -> Patience:
-    settings = current_settings()
-    return Patience(timedelta(seconds=settings.heartbeat_seconds), timedelta(hours=settings.zombie_hours))
 
 
 def has_stopped(holder: Holder) -> bool:
     """Whether a holder that should be beating is not."""
-    return holder.heartbeat is not None and (heartbeat_stopped(holder, now(), patience()) or _process_gone(holder))
+    return holder.heartbeat is not None and (heartbeat_stopped(holder, now()) or _process_gone(holder))
 
 
 def _process_gone(holder: Holder) -> bool:
@@ -41,8 +36,10 @@ def refuse_to_wait(holder: Holder, waited: timedelta) -> None:
     """Raise when waiting longer for this holder is pointless."""
     if has_stopped(holder):
         verdict = "Its heartbeat has stopped."
-    elif is_zombie(holder, now(), patience()):
-        verdict = f"That is past the zombie threshold of {spell_duration(patience().zombie_threshold)}."
+    elif is_zombie(holder, now()):
+        verdict = (
+            f"That is past the zombie threshold of {spell_duration(timedelta(hours=current_settings().zombie_hours))}."
+        )
     elif waited.total_seconds() >= current_settings().lock_wait_seconds:
         verdict = f"This step gave up after {spell_duration(waited)} (GSS_LOCK_WAIT_SECONDS)."
     else:

@@ -90,13 +90,9 @@ class MetadataStore:
         if not self._is_ready:
             if self.engine.dialect.name == "sqlite":
                 self.migrate()
-            self.require_current()
+            if self.pending_migrations():
+                raise InputError(f"The metadata in {self.label} is not set up for this version. Run `gss init`.")
             self._is_ready = True
-        return self
-
-    def require_current(self) -> "MetadataStore":
-        if self.pending_migrations():
-            raise InputError(f"The metadata in {self.label} is not set up for this version. Run `gss init`.")
         return self
 
     @contextmanager

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gss_assets.errors import InputError, LockLost, did_you_mean
-from gss_assets.lifecycle.lock_waiting import has_stopped, patience
+from gss_assets.lifecycle.lock_waiting import has_stopped
 from gss_assets.metadata import executions, ledger, locks
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
@@ -31,7 +31,7 @@ def list_holds(store: MetadataStore, dagster_status: Callable[[str], str | None]
 
 def zombie_holds(store: MetadataStore, estate: Estate) -> list[Holder]:
     with store.read() as db:
-        return [holder for holder in locks.holders(db, estate) if is_zombie(holder, now(), patience())]
+        return [holder for holder in locks.holders(db, estate) if is_zombie(holder, now())]
 
 
 def _evidence(holder: Holder) -> dict[str, Any]:
@@ -48,7 +48,7 @@ def _evidence(holder: Holder) -> dict[str, Any]:
         "age_seconds": holder.since and round((now() - holder.since).total_seconds()),
         "heartbeat_ts": holder.heartbeat,
         "heartbeat_stopped": has_stopped(holder),
-        "zombie": is_zombie(holder, now(), patience()),
+        "zombie": is_zombie(holder, now()),
     }
 
 

@@ -48,7 +48,7 @@ def definitions_of(deployment: Deployment, resources: dict[str, Any] | None = No
 def default_resources(deployment: Deployment) -> dict[str, Any]:
     resources = {RUN_OPTIONS: RunOptions(), "fabric": FabricResource(), "databricks": DatabricksResource()}
     if any(node.engine == "spark" for node in deployment.estate.nodes.values()):
-        from gss_assets.orchestration.spark_resource import spark_resource
+        from gss_assets.orchestration.spark_resource import SparkResource
 
-        resources["pyspark"] = spark_resource()
+        resources["pyspark"] = SparkResource()
     return resources | {ENVIRONMENT: deployment.environment} | default_io_managers()

@@ -44,7 +44,3 @@ class SparkResource(_Lazy):
         from gss_assets.loading.engine import LakeEngine
 
         return LakeEngine(partial(SparkBackend, lambda: self.spark_session))
-
-
-def spark_resource() -> SparkResource:
-    return SparkResource()

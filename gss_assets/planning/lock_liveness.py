@@ -1,6 +1,5 @@
 """What the evidence says about whoever holds a node."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -9,24 +8,20 @@ from gss_assets.model.history import Holder, Task
 from gss_assets.model.outcome import Status
 from gss_assets.model.request import LoadRequest
 from gss_assets.planning.commands import release_command
+from gss_assets.settings import current_settings
 
 _MISSED_BEATS = 6
 
 
-@dataclass(frozen=True)
-class Patience:
-    heartbeat_interval: timedelta
-    zombie_threshold: timedelta
+def heartbeat_stopped(holder: Holder, now: datetime) -> bool:
+    silence = timedelta(seconds=current_settings().heartbeat_seconds * _MISSED_BEATS)
+    return holder.heartbeat is not None and now - holder.heartbeat > silence
 
 
-def heartbeat_stopped(holder: Holder, now: datetime, patience: Patience) -> bool:
-    return holder.heartbeat is not None and now - holder.heartbeat > patience.heartbeat_interval * _MISSED_BEATS
-
-
-def is_zombie(holder: Holder, now: datetime, patience: Patience) -> bool:
+def is_zombie(holder: Holder, now: datetime) -> bool:
     """Held past the threshold with no heartbeat to show for it. A slow load that still beats is no zombie."""
-    overdue = holder.since is None or now - holder.since > patience.zombie_threshold
-    return overdue and (holder.heartbeat is None or heartbeat_stopped(holder, now, patience))
+    overdue = holder.since is None or now - holder.since > timedelta(hours=current_settings().zombie_hours)
+    return overdue and (holder.heartbeat is None or heartbeat_stopped(holder, now))
 
 
 def describe_holder(holder: Holder, now: datetime) -> str:

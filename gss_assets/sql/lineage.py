@@ -3,14 +3,15 @@
 from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+from sqlglot.lineage import lineage
 
 from gss_assets.errors import InputError
 from gss_assets.model.request import Window
 from gss_assets.sql.placeholders import apply_window
-
-if TYPE_CHECKING:
-    from sqlglot import exp
 
 _ANY_WINDOW = Window(date(2000, 1, 1), date(2000, 1, 2))
 
@@ -31,9 +32,7 @@ def tables_without_schema(sql: str, dialect: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=8192)
 def _tables(sql: str, dialect: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    from sqlglot import exp
-
-    query = _parse(sql, dialect)
+    query = parse_query(sql, dialect)
     own = {cte.alias.lower() for cte in query.find_all(exp.CTE)}
     in_lake: dict[str, str] = {}
     bare: dict[str, str] = {}
@@ -50,17 +49,19 @@ def column_lineage(sql: str, dialect: str, schemas: Mapping[str, Sequence[str]])
 
     Empty when the columns cannot be traced, since lineage is never a reason to fail a load.
     """
-    from sqlglot import exp
-    from sqlglot.errors import SqlglotError
-    from sqlglot.lineage import lineage
-
     known = {
         (table.lower(), column.lower()): (table, column) for table, columns in schemas.items() for column in columns
     }
+    # A sqlglot schema cannot mix names of two and three parts.
+    flat = {table: f"gss_table_{number}" for number, table in enumerate(schemas)}
+    tables = {new: table.lower() for table, new in flat.items()}
+    schema: dict[str, object] = {
+        flat[table]: dict.fromkeys(names, "unknown") for table, names in schemas.items() if names
+    }
     try:
-        query = _parse(sql, dialect)
+        query = parse_query(sql, dialect)
         spelling = _spellings(query, [column for _, column in known.values()])
-        tables, schema = _flatten_names(query, schemas)
+        rename_tables(query, flat)
         traced = lineage(None, query, schema=schema, dialect=dialect)
     except (SqlglotError, UnreadableSql):
         return {}
@@ -75,10 +76,7 @@ def column_lineage(sql: str, dialect: str, schemas: Mapping[str, Sequence[str]])
     return found
 
 
-def _parse(sql: str, dialect: str) -> "exp.Expr":
-    import sqlglot
-    from sqlglot import exp
-
+def parse_query(sql: str, dialect: str) -> exp.Expr:
     try:
         statements = sqlglot.parse(apply_window(sql, _ANY_WINDOW, "a dataset"), dialect=dialect)
     except sqlglot.ParseError as error:
@@ -95,35 +93,25 @@ def _parse(sql: str, dialect: str) -> "exp.Expr":
     return queries[0]
 
 
-def _lake_name(table: "exp.Table") -> str | None:
+def _lake_name(table: exp.Table) -> str | None:
     return ".".join(part.name for part in table.parts) if table.db and table.name else None
 
 
-def _spellings(query: "exp.Expr", columns: list[str]) -> dict[str, str]:
+def _spellings(query: exp.Expr, columns: list[str]) -> dict[str, str]:
     """sqlglot folds letter case. A name is spelled as its outermost alias, or else as its table spells it."""
-    from sqlglot import exp
-
     aliases = [alias.alias for alias in query.find_all(exp.Alias)]
     return {name.lower(): name for name in [*columns, *reversed(aliases)]}
 
 
-def _flatten_names(query: "exp.Expr", schemas: Mapping[str, Sequence[str]]) -> tuple[dict[str, str], dict[str, Any]]:
-    """Give each lake table a one-part name, because a sqlglot schema cannot mix names of two and three parts.
-
-    Returns the lower-case table behind each new name, and the schema under the new names.
-    """
-    from sqlglot import exp
-
-    flat = {table.lower(): f"gss_table_{number}" for number, table in enumerate(schemas)}
+def rename_tables(query: exp.Expr, new_names: Mapping[str, str]) -> None:
+    """Have the query read one-part names in place of the lake's dotted ones, whatever their letter case."""
+    by_folded = {name.casefold(): new for name, new in new_names.items()}
     for table in list(query.find_all(exp.Table)):
-        if name := flat.get((_lake_name(table) or "").lower()):
-            if not table.alias:
-                table.set("alias", exp.TableAlias(this=table.this))
-            table.set("this", exp.to_identifier(name))
-            table.set("db", None)
-            table.set("catalog", None)
+        if new := by_folded.get((_lake_name(table) or "").casefold()):
+            alias = table.args.get("alias") or exp.TableAlias(this=table.this)
+            for part, value in {"this": exp.to_identifier(new), "db": None, "catalog": None, "alias": alias}.items():
+                table.set(part, value)
     for column in query.find_all(exp.Column):
-        column.set("db", None)
-        column.set("catalog", None)
-    schema = {flat[table.lower()]: dict.fromkeys(columns, "unknown") for table, columns in schemas.items() if columns}
-    return {name: table for table, name in flat.items()}, schema
+        if ".".join(part.name.casefold() for part in column.parts[:-1]) in by_folded:
+            column.set("db", None)
+            column.set("catalog", None)

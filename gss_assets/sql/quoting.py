@@ -9,6 +9,11 @@ def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def backticked(*parts: str) -> str:
+    """A dotted name as Spark quotes it."""
+    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
+
+
 def literal(value: object) -> str:
     if isinstance(value, bool | int | float):
         return repr(value)

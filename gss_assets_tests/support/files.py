@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gss_assets.model.files import ReadOptions
-from gss_assets.sources.files import read_file
+from gss_assets.sources.files.reader import read_file
 
 
 def workbook(path, rows, edit=None):

@@ -14,7 +14,6 @@ from gss_assets.orchestration import internals
 from gss_assets.orchestration.io_managers import declared
 from gss_assets.orchestration.results import outcome_metadata
 from gss_assets.orchestration.step import Delivery
-from gss_assets.sql.lineage import column_lineage
 
 if TYPE_CHECKING:
     from gss_assets.lake.tables import Lake
@@ -96,6 +95,8 @@ class DeltaIOManager(dg.ConfigurableIOManager):
         load, estate = delivery.work.node.load, delivery.work.estate
         if load is None or load.sql is None:
             return outcome_metadata(outcome)
+        from gss_assets.sql.lineage import column_lineage
+
         parents = [estate.nodes[key] for key in estate.parents[delivery.work.node.key]]
         assets = {(node.target_table or "").casefold(): delivery.deployment.asset_keys[node.key] for node in parents}
         schemas = {table: self._environment(delivery).lake.open(table).schema.names for table in outcome.inputs}

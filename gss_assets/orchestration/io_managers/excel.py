@@ -22,7 +22,7 @@ class ExcelIOManager(DeltaIOManager):
     """
 
     def load_input(self, context: dg.InputContext) -> Any:
-        from gss_assets.sources.files import read_source
+        from gss_assets.sources.files.reader import read_source
 
         upstream = declared.upstream(context)
         if tags.TABLE in upstream and "source" not in upstream:
@@ -39,7 +39,7 @@ class ExcelIOManager(DeltaIOManager):
         outcome, load = super().commit_delivery(delivery), delivery.work.node.load
         if load is None or load.export is None or outcome.skipped:
             return outcome
-        from gss_assets.sources.files import write_version
+        from gss_assets.sources.files.writer import write_version
 
         environment = self._environment(delivery)
         path = write_version(
@@ -49,7 +49,7 @@ class ExcelIOManager(DeltaIOManager):
 
     def store_output(self, context: dg.OutputContext, data: Any) -> Outcome:
         from gss_assets.lake.frames import as_stream
-        from gss_assets.sources.files import write_version
+        from gss_assets.sources.files.writer import write_version
 
         rows = data.toArrow() if declared.library_of(type(data)) == "pyspark" else as_stream(data).read_all()
         path = write_version(

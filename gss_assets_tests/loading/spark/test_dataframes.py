@@ -8,7 +8,7 @@ import pytest
 
 from gss_assets import CdcWatermarkIOManager, DeltaIOManager
 from gss_assets.errors import LoadError
-from gss_assets.orchestration.spark_resource import SparkResource, spark_resource
+from gss_assets.orchestration.spark_resource import SparkResource
 
 DataFrame = pytest.importorskip("pyspark.sql").DataFrame
 
@@ -52,7 +52,7 @@ def test_the_io_manager_takes_and_gives_frames_of_the_resources_session(spark, l
     def total(rows: DataFrame) -> DataFrame:
         return rows.selectExpr("sum(the_id) AS n", "min(since) AS since")
 
-    resources = {"io_manager": DeltaIOManager(), "pyspark": spark_resource()}
+    resources = {"io_manager": DeltaIOManager(), "pyspark": SparkResource()}
     assert dg.materialize([numbers, total], resources=resources).success
     assert loader.rows("gold.total") == [(6, datetime(1, 1, 1, tzinfo=UTC))]
     assert loader.lake.open("silver.numbers").delta.protocol().min_reader_version == 1

@@ -7,7 +7,7 @@ import pytest
 
 from gss_assets.errors import InputError
 from gss_assets.model.files import ReadOptions
-from gss_assets.sources.files import read_file
+from gss_assets.sources.files.reader import read_file
 from gss_assets_tests.support.files import read
 
 DAYS = ["0001-01-02", "1000-03-01", "1500-01-01", "1582-10-04", "1582-10-15", "1753-01-01", "1899-12-30", "9999-12-30"]

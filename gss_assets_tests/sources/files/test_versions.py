@@ -16,7 +16,9 @@ import pytest
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError
 from gss_assets.model.files import FileSource
-from gss_assets.sources.files import latest_version, read_source, write_version
+from gss_assets.sources.files.reader import read_source
+from gss_assets.sources.files.versions import latest_version
+from gss_assets.sources.files.writer import write_version
 from gss_assets_tests.support.files import aged, read, workbook
 
 SOURCE = FileSource(file="caja")
@@ -104,7 +106,9 @@ def test_part_files_are_one_table(folder):
 
 
 def test_finding_the_latest_loads_no_reader():
-    code = "import sys; from gss_assets.sources.files import latest_version; assert 'pandas' not in sys.modules"
+    code = (
+        "import sys; from gss_assets.sources.files.versions import latest_version; assert 'pandas' not in sys.modules"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -61,7 +61,7 @@ class ArrowBackend:
         return run_query(session, to_duckdb(sql, dialect), tables, as_of, parameters)
 
     def file_data(self, environment: Environment, source: FileSource) -> "FileData":
-        from gss_assets.sources.files import read_source
+        from gss_assets.sources.files.reader import read_source
 
         return read_source(environment, source)
 

@@ -17,6 +17,7 @@ from gss_assets.lake.stamp import Stamp
 from gss_assets.loading.backends.spark.failures import WriteConflict
 from gss_assets.loading.backends.spark.workspace import SparkWorkspace
 from gss_assets.model.names import SNAPSHOT_COLUMN
+from gss_assets.sql.quoting import backticked
 from gss_assets.sql.spark_dialect import to_spark
 
 _DELTA = "spark.databricks.delta."
@@ -55,7 +56,7 @@ class SparkCommit:
         rows = self.spark.frame(f"SELECT * FROM {self.change.relation}")
         if self.change.snapshot:
             rows = rows.withColumn(SNAPSHOT_COLUMN, sf.lit(str(self.change.snapshot)))
-        typed = [sf.col(_quote(f.name)).cast(_ddl(f.type)).alias(f.name) for f in self.change.schema]
+        typed = [sf.col(backticked(f.name)).cast(_ddl(f.type)).alias(f.name) for f in self.change.schema]
         return rows.select(*typed, *([DELETE_FLAG] if self.change.merge_on else []))
 
     def _settings(self) -> dict[str, str | None]:
@@ -83,11 +84,11 @@ class SparkCommit:
 
     def _merge_frame(self, rows: DataFrame, path: str) -> None:
         rows.createOrReplaceTempView("gss_merged")
-        names = [_quote(name) for name in self.change.schema.names]
-        match = " AND ".join(f"s.{key} = t.{key}" for key in map(_quote, self.change.merge_on))
+        names = [backticked(name) for name in self.change.schema.names]
+        match = " AND ".join(f"s.{key} = t.{key}" for key in map(backticked, self.change.merge_on))
         within = to_spark(self.change.merge_within)
         self.spark.session.sql(
-            f"MERGE INTO delta.{_quote(path)} t USING gss_merged s ON {match} AND ({within}) "
+            f"MERGE INTO delta.{backticked(path)} t USING gss_merged s ON {match} AND ({within}) "
             f"WHEN MATCHED AND s.{DELETE_FLAG} THEN DELETE "
             f"WHEN MATCHED THEN UPDATE SET {', '.join(f'{name} = s.{name}' for name in names)} "
             f"WHEN NOT MATCHED THEN INSERT ({', '.join(names)}) VALUES ({', '.join(f's.{name}' for name in names)})"
@@ -111,14 +112,10 @@ class SparkCommit:
         return self.stamp is not None and self.stamp.to_text() in stamps
 
 
-def _quote(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
-
-
 def _ddl(kind: pa.DataType) -> str:
     """As text, because Spark Connect gives a string type object a collation, which deltalake cannot read."""
     if pa.types.is_struct(kind):
-        return f"struct<{', '.join(f'{_quote(field.name)}: {_ddl(field.type)}' for field in kind)}>"
+        return f"struct<{', '.join(f'{backticked(field.name)}: {_ddl(field.type)}' for field in kind)}>"
     if pa.types.is_map(kind):
         return f"map<{_ddl(kind.key_type)}, {_ddl(kind.item_type)}>"
     return f"array<{_ddl(kind.value_type)}>" if pa.types.is_list(kind) else spell_type(kind)

@@ -9,7 +9,6 @@ from typing import Any
 from urllib.parse import quote_plus, urlencode
 
 import pyarrow as pa
-import sqlglot
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sf
 
@@ -84,7 +83,7 @@ class _PostgreSqlJdbc:
             "driver": "org.postgresql.Driver",
             "url": self._jdbc_url(),
             # JDBC would take jsonb's ? operators for parameters.
-            "dbtable": f"({_with_question_marks(query, 'postgres', lambda: '??')}) AS gss_source",
+            "dbtable": f"({_with_question_marks(database, query, lambda: '??')}) AS gss_source",
             "sessionInitStatement": setup,
             "fetchsize": str(_FETCH_ROWS),
         }
@@ -125,7 +124,7 @@ class _SqlServerJdbc:
         values = iter(database.arguments)
         select = f"SELECT {', '.join(columns)} FROM ("
         query = _with_question_marks(
-            database.select(", ".join(columns), condition), "tsql", lambda: _tsql(next(values))
+            database, database.select(", ".join(columns), condition), lambda: _tsql(next(values))
         )
         # A derived table may hold neither a WITH clause nor hints.
         with_clause, _, rest = query.partition(select)
@@ -179,16 +178,9 @@ def _login(user: str | None, password: str | None) -> dict[str, str]:
     return {name: value for name, value in (("user", user), ("password", password)) if value}
 
 
-def _with_question_marks(sql: str, dialect: str, replacement: Callable[[], str]) -> str:
-    """Replace each ? that is outside quotes."""
-    if "?" not in sql:
-        return sql
-    pieces, done = [], 0
-    for token in sqlglot.tokenize(sql, dialect):
-        if re.fullmatch(r"[^\w\s'\"$\[]*\?[^\w\s'\"$\]]*", text := sql[token.start : token.end + 1]):
-            pieces += [sql[done : token.start], re.sub(r"\?", lambda _: replacement(), text)]
-            done = token.end + 1
-    return "".join([*pieces, sql[done:]])
+def _with_question_marks(database: Database, sql: str, replacement: Callable[[], str]) -> str:
+    """Replace each ? that is outside quotes and comments."""
+    return database.tokens.sub(lambda token: replacement() if token[0] == "?" else token[0], sql)
 
 
 def _tsql(value: Any) -> str:

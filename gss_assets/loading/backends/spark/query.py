@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
-from sqlglot import exp, parse
+from sqlglot import exp
 
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import describe, fit_schema
@@ -18,6 +18,7 @@ from gss_assets.lake.tables import DataFile, LakeTable
 from gss_assets.lake.values import WALL_TIME
 from gss_assets.loading.backends.spark.columns import FrameRows, by_position, spark_type
 from gss_assets.loading.backends.spark.workspace import SparkWorkspace
+from gss_assets.sql.lineage import parse_query, rename_tables
 from gss_assets.sql.spark_dialect import translate
 
 
@@ -27,7 +28,8 @@ def query_rows(
     """Each snapshot table reads as its newest snapshot on or before `as_of`."""
     views = {f"gss_input_{number}": table for number, table in enumerate(tables)}
     snapshots = {view: table.visible_snapshot(as_of) for view, table in views.items()}
-    query = _over_views(sql, dialect, views)
+    query = parse_query(sql, dialect)
+    rename_tables(query, {table.name: view for view, table in views.items()})
     _place_values(query, parameters)
     if dialect == "spark":
         schema, text = None, query.sql("spark")
@@ -42,23 +44,6 @@ def query_rows(
     if schema is None:
         return spark.rows_of(frame)
     return FrameRows(schema, partial(spark.keep, _typed_as(frame, schema)))
-
-
-def _over_views(sql: str, dialect: str, views: Mapping[str, LakeTable]) -> exp.Expr:
-    """The query, reading views in place of the lake's dotted names."""
-    query = next(each for each in parse(sql, dialect=dialect) if each and not isinstance(each, exp.Semicolon))
-    by_name = {table.name.casefold(): view for view, table in views.items()}
-    for table in list(query.find_all(exp.Table)):
-        if view := by_name.get(".".join(part.name for part in table.parts).casefold()):
-            alias = table.args.get("alias") or exp.TableAlias(this=table.this)
-            for part, value in {"this": exp.to_identifier(view), "db": None, "catalog": None, "alias": alias}.items():
-                table.set(part, value)
-    for column in query.find_all(exp.Column):
-        parts = [part.name.casefold() for part in column.parts]
-        if ".".join(parts[:-1]) in by_name:
-            column.set("db", None)
-            column.set("catalog", None)
-    return query
 
 
 def _place_values(query: exp.Expr, parameters: Mapping[str, Any]) -> None:
