@@ -18,6 +18,7 @@ from gss_assets.metadata.columns import ZONE_ATTRIBUTE
 from gss_assets.metadata.configuration import Configuration, read_configuration
 from gss_assets.metadata.estate import build_estate
 from gss_assets.metadata.history import read_history
+from gss_assets.metadata.schema_history import Migration
 from gss_assets.model.estate import Estate
 from gss_assets.model.history import History
 from gss_assets.model.names import NodeKey
@@ -74,11 +75,11 @@ class MetadataStore:
         with self.read() as db:
             return read_history(db, estate, estate.nodes if nodes is None else nodes)
 
-    def pending_migrations(self) -> list[migrations.Migration]:
+    def pending_migrations(self) -> list[Migration]:
         with self.read() as db:
             return migrations.pending(db, self.schema)
 
-    def migrate(self) -> list[migrations.Migration]:
+    def migrate(self) -> list[Migration]:
         """Create or upgrade the tables. Returns the migrations that this took."""
         if not self.pending_migrations():
             return []

@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from gss_assets.metadata import additions, migrations, tables
-from gss_assets.metadata.migrations import MIGRATIONS, Migration
+from gss_assets.metadata.schema_history import MIGRATIONS, Migration
 from gss_assets.metadata.store import embedded_store, postgres_store
 from gss_assets.metadata.unity.store import UnityCatalogStore
 from gss_assets_tests.release.restoring import restore
@@ -78,7 +78,6 @@ def test_the_first_two_send_spark_what_the_release_sent(monkeypatch):
 
 @pytest.mark.filterwarnings("ignore:Skipped unsupported reflection")
 def test_the_live_tables_are_the_sum_of_the_migrations(stores):
-    """If this fails, a table was edited without a migration, or the other way round."""
     released, new = stores
     new.migrate()
     with new.read() as db:
@@ -109,7 +108,12 @@ def assert_the_next_migration_adds_to(store, monkeypatch, apply):
 
     later = sa.MetaData()
     alert = sa.Table("gss_alert", later, sa.Column("alert_id", sa.Text), sa.Column("tries", sa.Integer))
-    note = sa.Table("gss_note", later, *tables.texts("note_id", "body"), sa.Column("written_ts", sa.DateTime))
+    note = sa.Table(
+        "gss_note",
+        later,
+        *(sa.Column(name, sa.Text) for name in ("note_id", "body")),
+        sa.Column("written_ts", sa.DateTime),
+    )
     with store.write() as db:
         db.execute(alert.insert(), {"alert_id": "after", "tries": 2})
         db.execute(note.insert(), {"note_id": "n", "body": "hello", "written_ts": datetime(2025, 3, 4, 5)})
