@@ -68,7 +68,7 @@ def _is_active(row: Row) -> bool:
     return row.get("is_active") is not False
 
 
-def _fold_word(value: str | None) -> str | None:
+def _folded(value: str | None) -> str | None:
     return (value or "").strip().lower() or None
 
 
@@ -146,11 +146,8 @@ def _graph_problems(estate: Estate) -> dict[NodeKey, str]:
 
 
 def _build_pipeline(row: Row, options_json: str | None) -> Pipeline:
-    name, layer, engine = (
-        row["pipeline_name"],
-        _fold_word(row.get("medallion_layer")),
-        _fold_word(row.get("execution_engine")),
-    )
+    name = row["pipeline_name"]
+    layer, engine = _folded(row.get("medallion_layer")), _folded(row.get("execution_engine"))
     pipeline = Pipeline(
         name,
         layer=layer if layer in LAYERS else None,
@@ -194,7 +191,7 @@ def _build_edge(row: Row) -> Edge:
     return Edge(
         NodeKey(row["parent_pipeline"], row["parent_dataset"]),
         NodeKey(row["child_pipeline"], row["child_dataset"]),
-        _fold_word(row.get("dependency_mode")) or "hard",
+        _folded(row.get("dependency_mode")) or "hard",
         row.get("freshness_hours"),
     )
 
@@ -228,7 +225,7 @@ def _build_ingestion(row: Row) -> Ingestion:
 def _build_workspace(row: Row) -> Workspace:
     return Workspace(
         row["workspace_key"],
-        engine=_fold_word(row.get("execution_engine")),
+        engine=_folded(row.get("execution_engine")),
         url=row.get("workspace_url"),
         workspace_id=row.get("fabric_workspace_id"),
         tenant_id=row.get("azure_tenant_id"),
@@ -242,7 +239,7 @@ def _build_workspace(row: Row) -> Workspace:
 def _build_compute(row: Row) -> Compute:
     compute = Compute(
         row["compute_key"],
-        type=_fold_word(row.get("compute_type")),
+        type=_folded(row.get("compute_type")),
         existing_cluster_id=row.get("existing_cluster_id"),
         policy_id=row.get("policy_id"),
         timeout_seconds=row.get("timeout_seconds"),

@@ -131,10 +131,8 @@ class DatasetTask(TaskLifecycle):
 
     def _watermark_spec(self, db: Connection, column: str | None, kind: str | None, value: object) -> WatermarkSpec:
         """Each part from the arguments, else `dataset_config`, else the stored watermark, else the value."""
-        config, state = (
-            find_row(db, tables.dataset_config, **node_columns(self.node)) or {},
-            watermarks.read_state(db, self.node),
-        )
+        config = find_row(db, tables.dataset_config, **node_columns(self.node)) or {}
+        state = watermarks.read_state(db, self.node)
         inferred = next((name for python_type, name in _TYPE_BY_CLASS if isinstance(value, python_type)), "string")
         kind = kind or config.get("watermark_type") or state.get("watermark_type") or inferred
         column = column or config.get("watermark_column") or state.get("watermark_column")

@@ -55,9 +55,8 @@ class DecisionFormatter:
         }
         if holder:
             ids = {"task_run_id": holder.task_run_id, "run_id": holder.run_id}
-            result["running_task"] = (
-                ids | node_columns(holder.node) | {"start_ts": to_local_time(holder.since, self.zone)}
-            )
+            since = to_local_time(holder.since, self.zone)
+            result["running_task"] = ids | node_columns(holder.node) | {"start_ts": since}
             result |= {"running_run_id": holder.run_id, "running_task_run_id": holder.task_run_id}
         if policy:
             row = self.snapshot.row(tables.dataset_execution_policy, policy.dataset)

@@ -64,9 +64,8 @@ class RemoteEngine:
         if run.remote_id is None and not launching.recover_lost_launch(work, service, tracked, prepared):
             return None
         with work.store.read() as db:
-            same = run.details.fingerprint == prepared.details.fingerprint and not job_reports.was_overtaken(
-                db, work, run
-            )
+            same = run.details.fingerprint == prepared.details.fingerprint
+            same = same and not job_reports.was_overtaken(db, work, run)
         follower = _RunFollower(work, service, tracked)
         follower.announce("Attaching to" if same else "Waiting for the end of another request's")
         state = follower.wait(ours=same)

@@ -41,9 +41,8 @@ def read_outcome(work: Work, service: FabricService, run: RemoteRun) -> Outcome:
 def counts_so_far(service: FabricService, run: RemoteRun) -> Counts:
     assert run.remote_id is not None
     try:
-        return _total_counts(
-            [_read_copy_activity(copy) for copy in _of_type(service.activities(run.remote_id), "Copy")]
-        )
+        copies = _of_type(service.activities(run.remote_id), "Copy")
+        return _total_counts([_read_copy_activity(copy) for copy in copies])
     except (RequestFailed, InputError):
         return Counts()  # the failure matters more than its counts
 

@@ -10,13 +10,7 @@ from gss_assets.errors import Cancelled, LoadError, TimedOut
 from gss_assets.model.clock import now, spell_duration
 from gss_assets.model.outcome import Status
 from gss_assets.remote.runs import JobService, RemoteRunFailed, RemoteRunUnlucky, RunState
-from gss_assets.remote.transport import (
-    LONGEST_PAUSE,
-    Interrupted,
-    Refused,
-    RequestFailed,
-    Unreachable,
-)
+from gss_assets.remote.transport import LONGEST_PAUSE, Interrupted, Refused, RequestFailed, Unreachable
 from gss_assets.settings import current_settings
 
 

@@ -32,14 +32,13 @@ def expand_dataflow(
                 hint = did_you_mean(name, entities) or " Remove it."
                 report.error(place.at(key, name), f"Dataflow {block.name!r} has no entity {name!r}.{hint}")
     shared = {key: value for key, value in block.to_plain().items() if key in LakeDataset.model_fields}
+    target = block.target.replace("{name}", _to_identifier(block.name))
     for entity in entities:
         if entity not in block.exclude:
             dataset = shared | {
                 "dataset": f"{block.name}.{entity}",
                 "source": {"staging": staging, "dataflow_id": block.dataflow_id, "entity": entity},
-                "target": block.target.replace("{name}", _to_identifier(block.name)).replace(
-                    "{entity}", _to_identifier(entity)
-                ),
+                "target": target.replace("{entity}", _to_identifier(entity)),
             }
             override = block.overrides.get(entity)
             yield (place.at("overrides", entity), dataset | override) if override else (place, dataset)

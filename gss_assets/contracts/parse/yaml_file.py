@@ -29,7 +29,7 @@ class Document:
     """Values that have been reported already."""
 
 
-class _UnreadableYaml(Exception):
+class _YamlFault(Exception):
     def __init__(self, line: int, message: str) -> None:
         super().__init__(message)
         self.line = line
@@ -47,7 +47,7 @@ def read_documents(path: Path, report: ProblemReport) -> list[Document] | None:
     except UnicodeDecodeError as error:
         place = place_at_line(str(path), error.object.count(b"\n", 0, error.start) + 1)
         report.error(place, "This line is not in the encoding of the rest of the file. Save the file as UTF-8.")
-    except _UnreadableYaml as error:
+    except _YamlFault as error:
         report.error(place_at_line(str(path), error.line), str(error))
     return None
 
@@ -55,23 +55,23 @@ def read_documents(path: Path, report: ProblemReport) -> list[Document] | None:
 def _compose(text: str) -> list[yaml.Node]:
     if control := _CONTROL_CHARACTER.search(text):
         line = text.count("\n", 0, control.start()) + 1
-        raise _UnreadableYaml(line, f"YAML does not allow the control character U+{ord(control[0]):04X}. Remove it.")
+        raise _YamlFault(line, f"YAML does not allow the control character U+{ord(control[0]):04X}. Remove it.")
     try:
         return list(yaml.compose_all(text, _LOADER))
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text.splitlines()) from None
 
 
-def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> _UnreadableYaml:
+def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> _YamlFault:
     """Never quotes the line, which may hold a secret."""
     number = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
     if re.match(r" *\t", lines[number]):
-        return _UnreadableYaml(number + 1, "The line is indented with a tab, which YAML forbids. Indent with spaces.")
+        return _YamlFault(number + 1, "The line is indented with a tab, which YAML forbids. Indent with spaces.")
     if conflict := next((at for at, line in enumerate(lines, 1) if line.startswith("<<<<<<<")), None):
-        return _UnreadableYaml(conflict, "The file holds a merge conflict. Resolve it.")
+        return _YamlFault(conflict, "The file holds a merge conflict. Resolve it.")
     opened = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
     remedy = "Check the indentation, and quote text that holds ': ' or ' #' or starts with one of { [ * & @ %."
-    return _UnreadableYaml(number + 1, f"This is not valid YAML: {error.problem}{opened}. {remedy}")
+    return _YamlFault(number + 1, f"This is not valid YAML: {error.problem}{opened}. {remedy}")
 
 
 class _DocumentBuilder:
@@ -103,13 +103,11 @@ class _DocumentBuilder:
         own: dict[str, tuple[yaml.Node, yaml.Node]] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise _UnreadableYaml(_line(key), "A key must be plain text. Quote a value that starts with {{ or [.")
+                raise _YamlFault(_line(key), "A key must be plain text. Quote a value that starts with {{ or [.")
             if key.tag == _TAG + "merge":
                 for base in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                     if not isinstance(base, yaml.MappingNode):
-                        raise _UnreadableYaml(
-                            _line(key), "`<<` merges blocks of keys. Give it an alias, as in <<: *name."
-                        )
+                        raise _YamlFault(_line(key), "`<<` merges blocks of keys. Give it an alias, as in <<: *name.")
                     merged = self._pairs(base, depth + 1) | merged
             elif key.value in own:
                 self.report.error(
@@ -146,9 +144,7 @@ class _DocumentBuilder:
 
     def _check_size(self, node: yaml.Node, depth: int) -> None:
         if depth > _DEEPEST or len(self.lines) > _MOST_VALUES:
-            raise _UnreadableYaml(
-                _line(node), "The aliases here refer to themselves or multiply without end. Remove one."
-            )
+            raise _YamlFault(_line(node), "The aliases here refer to themselves or multiply without end. Remove one.")
 
 
 def _line(node: yaml.Node) -> int:

@@ -105,9 +105,8 @@ class DecisionMethods(OrchestratorBase):
             reason = {"code": "dependency_cycle", "severity": "hard", "message": problem}
             return {"can_execute": False, "blocking_reasons": [reason], "warnings": []}
         nodes = [node for node in snapshot.estate.members(key) if snapshot.estate.edges_into(node)]
-        return DecisionFormatter(snapshot, store.history(snapshot.estate, nodes), now(), store.zone).diagnostics(
-            nodes, rules
-        )
+        history = store.history(snapshot.estate, nodes)
+        return DecisionFormatter(snapshot, history, now(), store.zone).diagnostics(nodes, rules)
 
     def get_blocking_reasons(
         self,

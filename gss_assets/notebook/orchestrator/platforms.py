@@ -37,15 +37,13 @@ class PlatformMethods(OrchestratorBase):
     ) -> None:
         engine = choice(execution_engine, "execution_engine", _ENGINES)
         if engine == "fabric":
-            _require_one_of(
-                "A Fabric pipeline", group_id=fabric_group_id, execution_workspace_key=execution_workspace_key
-            )
-            _require_one_of("A Fabric pipeline", pipeline_id=fabric_pipeline_id)
+            _need_any("A Fabric pipeline", group_id=fabric_group_id, execution_workspace_key=execution_workspace_key)
+            _need_any("A Fabric pipeline", pipeline_id=fabric_pipeline_id)
         elif engine == "databricks":
-            _require_one_of(
+            _need_any(
                 "A Databricks pipeline", workspace=databricks_workspace, execution_workspace_key=execution_workspace_key
             )
-            _require_one_of("A Databricks pipeline", path=databricks_path, executable_path=executable_path)
+            _need_any("A Databricks pipeline", path=databricks_path, executable_path=executable_path)
         self._put(
             _PIPELINES,
             is_active,
@@ -164,9 +162,9 @@ class PlatformMethods(OrchestratorBase):
         engine = choice(execution_engine, "execution_engine", REMOTE_ENGINES)
         workspace_id = workspace_id or fabric_workspace_id
         if engine == "fabric":
-            _require_one_of("A Fabric workspace", fabric_workspace_id=workspace_id, connection_id=connection_id)
+            _need_any("A Fabric workspace", fabric_workspace_id=workspace_id, connection_id=connection_id)
         else:
-            _require_one_of("A Databricks workspace", workspace_url=workspace_url)
+            _need_any("A Databricks workspace", workspace_url=workspace_url)
         self._put(
             _WORKSPACES,
             is_active,
@@ -226,10 +224,10 @@ class PlatformMethods(OrchestratorBase):
         kind = choice(compute_type, "compute_type", COMPUTE_TYPES)
         spec = json_text(cluster_spec_json or cluster_spec, "cluster_spec", dict)
         if kind == "existing_cluster":
-            _require_one_of("An existing_cluster", existing_cluster_id=existing_cluster_id)
+            _need_any("An existing_cluster", existing_cluster_id=existing_cluster_id)
         elif kind == "job_cluster":
-            _require_one_of("A job_cluster", job_cluster_key=job_cluster_key)
-            _require_one_of("A job_cluster", cluster_spec=spec)
+            _need_any("A job_cluster", job_cluster_key=job_cluster_key)
+            _need_any("A job_cluster", cluster_spec=spec)
         self._put(
             _COMPUTES,
             is_active,
@@ -266,7 +264,7 @@ class PlatformMethods(OrchestratorBase):
         return self._get(_COMPUTES, compute_key, active_only)
 
 
-def _require_one_of(subject: str, **alternatives: object) -> None:
+def _need_any(subject: str, **alternatives: object) -> None:
     if not any(map(optional, alternatives.values())):
         raise InputError(f"{subject} needs {' or '.join(alternatives)}.")
 

@@ -69,9 +69,8 @@ def find_stage_table(spark: SparkSession | None, full_name: str) -> CatalogTable
     if len(parts) != 3:
         raise InputError(f"{full_name!r} is not a full table name. Write catalog.schema.table.")
     environment = current_settings().stage
-    table = CatalogTable(
-        get_spark(spark), [parts[0] if environment == "pro" else f"{parts[0]}_{environment}", *parts[1:]]
-    )
+    catalog = parts[0] if environment == "pro" else f"{parts[0]}_{environment}"
+    table = CatalogTable(get_spark(spark), [catalog, *parts[1:]])
     _describe_schema(table)  # a wrong ENV shows here, before the rows are computed
     return table
 

@@ -128,12 +128,12 @@ def cell_name(row: int, column: int) -> str:
     return f"{letters}{row + 1}"
 
 
-def quote_excerpt(text: str, limit: int = 60) -> str:
+def excerpt(text: str, limit: int = 60) -> str:
     return repr(text if len(text) <= limit else text[:limit] + "…")
 
 
 def spell_row(row: Mapping[int, str]) -> str:
-    return quote_excerpt(" | ".join(row.values()), 100)
+    return excerpt(" | ".join(row.values()), 100)
 
 
 def to_mask(flags: pa.Array) -> Mask:

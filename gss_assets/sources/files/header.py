@@ -11,16 +11,7 @@ from gss_assets.errors import did_you_mean
 from gss_assets.model.columns import Column, name_key
 from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.errors import ConversionError
-from gss_assets.sources.files.grid import (
-    CellKind,
-    Grid,
-    Mask,
-    Positions,
-    cell_name,
-    match_cells,
-    quote_excerpt,
-    spell_row,
-)
+from gss_assets.sources.files.grid import CellKind, Grid, Mask, Positions, cell_name, excerpt, match_cells, spell_row
 from gss_assets.sources.files.values import DATE_SHAPE, NUMBER_SHAPE, looking_like
 
 SAMPLE_ROWS = 100
@@ -180,6 +171,6 @@ def refuse_repeated_names(place: str, names: Mapping[int, str]) -> None:
 def _repeated(place: str, name: str, positions: Sequence[int]) -> str:
     letters = " and ".join(cell_name(0, position)[:-1] for position in positions)
     return (
-        f"{place}: columns {letters} are both named {quote_excerpt(name)}. Rename one, "
+        f"{place}: columns {letters} are both named {excerpt(name)}. Rename one, "
         "or set `header_rows: 2` if the header takes two rows."
     )

@@ -107,10 +107,8 @@ def with_types(place: str, table: pa.Table, schema: Sequence[Column], options: R
             continue
         cells = without_null_values(_as_cells(place, column, values), options)
         try:
-            if (
-                column.type != "string"
-                and (odd := cells.are(CellKind.NUMBER) & match_cells(cells.text, "inf|nan")).any()
-            ):
+            odd = cells.are(CellKind.NUMBER) & match_cells(cells.text, "inf|nan")
+            if column.type != "string" and odd.any():
                 raise WrongType(odd, "is not a number")
             arrays[column.name] = convert_cells(cells, column, ColumnContext(conventions(options.locale)))
         except BadCells as bad:

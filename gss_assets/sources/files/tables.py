@@ -14,7 +14,7 @@ from gss_assets.model.locales import conventions
 from gss_assets.sources.files.bad_cells import BadCells, ColumnContext
 from gss_assets.sources.files.body import find_data_rows
 from gss_assets.sources.files.errors import ConversionError, UnreadableFile
-from gss_assets.sources.files.grid import Cells, Grid, Positions, cell_name, quote_excerpt, to_mask
+from gss_assets.sources.files.grid import Cells, Grid, Positions, cell_name, excerpt, to_mask
 from gss_assets.sources.files.header import Header, declared_columns, find_header, refuse_repeated_names
 from gss_assets.sources.files.values import convert_cells, infer_column
 
@@ -90,7 +90,7 @@ def describe_bad_cells(name: str, declared: Column | None, cells: Cells, bad: Ba
     lines = [f"Column {name!r}{f' ({declared.spelled_type})' if declared else ''}:"]
     for at, place in zip(bad.positions[:_CELLS_SHOWN], places, strict=False):
         text = cells.text[at].as_py()
-        lines.append(f"  {place}{'' if text is None else f': {quote_excerpt(text, 100)}'} {bad.reason}")
+        lines.append(f"  {place}{'' if text is None else f': {excerpt(text, 100)}'} {bad.reason}")
     if len(bad.positions) > _CELLS_SHOWN:
         lines.append(f"  and {len(bad.positions) - _CELLS_SHOWN:,} more")
     return "\n".join([*lines, f"  {bad.remedy}"])

@@ -8,7 +8,7 @@ from gss_assets.model.columns import Column, quote_name
 from gss_assets.sources.files import numbers
 from gss_assets.sources.files.bad_cells import BadCells, ColumnContext, WrongType
 from gss_assets.sources.files.dates import to_timestamps
-from gss_assets.sources.files.grid import CellKind, Cells, Mask, match_cells, quote_excerpt, to_mask
+from gss_assets.sources.files.grid import CellKind, Cells, Mask, excerpt, match_cells, to_mask
 
 _TRUE = ("true", "t", "yes", "y", "1", "verdadero", "v", "sí", "si", "s")
 _FALSE = ("false", "f", "no", "n", "0", "falso")
@@ -89,7 +89,7 @@ def infer_column(cells: Cells, context: ColumnContext) -> pa.Array:
             except WrongType as wrong:
                 misfits = wrong.positions
         if len(misfits) * 2 <= total:
-            example = quote_excerpt(cells.text[misfits[0]].as_py())
+            example = excerpt(cells.text[misfits[0]].as_py())
             context.warnings.append(
                 f"was read as text, since {example} is not a {kind.name.lower()}. Declare its type in `schema`."
             )
