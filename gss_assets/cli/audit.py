@@ -6,8 +6,7 @@ from pathlib import Path
 
 import click
 
-from gss_assets.cli.options import json_option
-from gss_assets.cli.output import print_json
+from gss_assets.cli.terminal import json_option, print_json
 from gss_assets.environment import Environment
 from gss_assets.operations.audit import audit as find_drift
 

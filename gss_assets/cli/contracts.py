@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from gss_assets.cli.terminal import warn
 from gss_assets.contracts.deploy.apply import apply_contracts, find_objections, read_git_commit
 from gss_assets.contracts.deploy.diff_text import describe_changes
 from gss_assets.contracts.deploy.ownership import load_deployed
@@ -27,7 +28,7 @@ def validate(environment: Environment, folder: Path, metadata: bool) -> None:
     """Check a folder of contracts, and report every problem with its file and line. Needs no database."""
     contracts = read_contracts(folder, _list_entities)
     propose_changes(contracts, load_deployed(environment.store) if metadata else None)
-    _warn(contracts.report.warnings)
+    warn(*contracts.report.warnings)
     named = contracts.named
     counts = {"pipeline": len(named["pipelines"]), "dataset": len(contracts.datasets), "group": len(named["groups"])}
     listed = ", ".join(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
@@ -42,7 +43,7 @@ def diff(environment: Environment, folder: Path) -> None:
     contracts, deployed = read_contracts(folder, _list_entities), load_deployed(environment.store)
     proposal = propose_changes(contracts, deployed)
     _show(contracts, proposal, in_full=True)
-    _warn([redact(f"{place}: {objection}") for place, objection in find_objections(contracts, deployed, proposal)])
+    warn(*[redact(f"{place}: {objection}") for place, objection in find_objections(contracts, deployed, proposal)])
     click.echo(f"To apply: {proposal.summary}." if proposal.edits else "No changes.")
 
 
@@ -74,13 +75,13 @@ def export(environment: Environment, folder: Path, overwrite: bool) -> None:
     written, notes = export_contracts(deployed, folder, overwrite=overwrite)
     for path in written:
         click.echo(f"Wrote {path}")
-    _warn([redact(note) for note in notes])
+    warn(*[redact(note) for note in notes])
     try:
         proposal = propose_changes(read_contracts(folder, _list_entities), deployed)
     except InvalidContracts as error:
-        _warn([f"{problem} It is wrong in the metadata too." for problem in error.problems])
+        warn(*[f"{problem} It is wrong in the metadata too." for problem in error.problems])
     else:
-        _warn([f"Applying the export would change {edit.subject}; `gss diff` shows how." for edit in proposal.edits])
+        warn(*[f"Applying the export would change {edit.subject}; `gss diff` shows how." for edit in proposal.edits])
 
 
 def _list_entities(staging: str, dataflow_id: str) -> Sequence[str]:
@@ -99,9 +100,4 @@ def _show(contracts: Contracts, proposal: Proposal, *, in_full: bool) -> None:
             lines += [f"    {line}" for line in describe_changes(changes)]
     if lines:
         click.echo(redact("\n".join(lines)))
-    _warn(contracts.report.warnings)
-
-
-def _warn(warnings: Sequence[str]) -> None:
-    for warning in warnings:
-        click.echo(f"Warning: {warning}", err=True)
+    warn(*contracts.report.warnings)

@@ -9,6 +9,7 @@ import click
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gss_assets.cli.terminal import warn
 from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.reader import read_path
 from gss_assets.sources.files.values import spell_schema
@@ -43,8 +44,7 @@ def read(file: str, types: bool, **given: Any) -> None:
     Each option is the contract setting of the same name. Warnings go to standard error.
     """
     data = read_path(file, ReadOptions.of(given))
-    for warning in data.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+    warn(*data.warnings)
     if types:
         click.echo(spell_schema(data.table.schema).encode())
         return

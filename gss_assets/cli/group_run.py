@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.text import Text
 
 from gss_assets import settings
-from gss_assets.cli.output import print_table
+from gss_assets.cli.terminal import print_table
 from gss_assets.environment import Environment
 from gss_assets.errors import GssError, InputError
 from gss_assets.metadata import executions
@@ -62,8 +62,9 @@ def run_and_report(environment: Environment, group: str, choices: RunChoices) ->
     deployment, selection = _select(environment, group, choices)
     if not selection.nodes:
         return True
-    with _hang_up_cancels(), _Progress(group, selection) as progress:
-        run = run_group(deployment, group, selection, progress.hear)
+    progress = _Progress(group, selection)
+    with _hang_up_cancels(), progress.spinner:
+        run = run_group(deployment, group, selection, progress.show)
     with environment.store.read() as db:
         recorded = executions.steps(db, run.run_id)
         steps = {key: recorded.get(key) or StepRecord("NOT_RUN") for key in selection.nodes}
@@ -81,10 +82,9 @@ def run_and_report(environment: Environment, group: str, choices: RunChoices) ->
             ("Did not load", "Why"),
             [(key, progress.errors.get(key) or step.message) for key, step in failures.items()],
         )
-    counted = ", ".join(
-        f"{count} {status}" for status, count in Counter(step.status for step in steps.values()).items()
-    )
-    click.echo(f"\n{group}: {run_status([step.status for step in steps.values()])} ({counted}).")
+    statuses = [step.status for step in steps.values()]
+    counted = ", ".join(f"{count} {status}" for status, count in Counter(statuses).items())
+    click.echo(f"\n{group}: {run_status(statuses)} ({counted}).")
     if failures:
         click.echo(f"Once the cause is mended (runbook IDEMPOTENCY-01): gss run {shlex.quote(group)} --failed")
     return run.is_success and not failures
@@ -92,7 +92,7 @@ def run_and_report(environment: Environment, group: str, choices: RunChoices) ->
 
 @contextmanager
 def _hang_up_cancels() -> Iterator[None]:
-    """A dropped terminal would otherwise kill the run and leave its locks. Under nohup it is still ignored."""
+    """Treat a dropped terminal as Ctrl-C, or it would kill the run and leave its locks. Under nohup it is ignored."""
     is_main = threading.current_thread() is threading.main_thread()
     if not (is_main and hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL):
         yield
@@ -117,24 +117,17 @@ class _Progress:
     def __init__(self, group: str, selection: RunSelection) -> None:
         self._group, self._selection = group, selection
         self._console = Console(soft_wrap=True, highlight=False, markup=False, emoji=False)
-        self._spinner = self._console.status("Starting")
+        self.spinner = self._console.status("Starting")
         self._running: dict[NodeKey, None] = {}
         self._ended = 0
         self.errors: dict[NodeKey, str] = {}
 
-    def __enter__(self) -> "_Progress":
-        self._spinner.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._spinner.stop()
-
-    def hear(self, node: NodeKey | None, stage: str, text: str) -> None:
+    def show(self, node: NodeKey | None, stage: str, text: str) -> None:
         # Loads must not die because nobody reads the output any more. rich exits on a closed pipe.
         with suppress(OSError, SystemExit):
-            self._show(node, stage, text)
+            self._print(node, stage, text)
 
-    def _show(self, node: NodeKey | None, stage: str, text: str) -> None:
+    def _print(self, node: NodeKey | None, stage: str, text: str) -> None:
         total = len(self._selection.nodes)
         if node is None:
             opening = f"Running {self._group} for {self._selection.request.snapshot_date} (Dagster run {text})"
@@ -149,4 +142,4 @@ class _Progress:
             if stage == "failed":
                 self.errors[node] = redact(text)
             self._console.print(f"[{self._ended}/{total}] {node} {stage}", style="red" if stage == "failed" else None)
-        self._spinner.update(Text(", ".join(key.dataset for key in list(self._running)[:6]) or "Waiting"))
+        self.spinner.update(Text(", ".join(key.dataset for key in list(self._running)[:6]) or "Waiting"))

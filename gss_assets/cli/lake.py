@@ -5,11 +5,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import timedelta
+from itertools import islice
 
 import click
 import pyarrow as pa
 
-from gss_assets.cli.output import print_table
+from gss_assets.cli.terminal import print_table
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError, TransientError
 from gss_assets.lake.duckdb_session import DuckSession
@@ -95,7 +96,7 @@ def _csv_cell(text: str | None) -> str:
 
 
 def _print_some(rows: pa.RecordBatchReader) -> None:
-    shown = [row for _, row in zip(range(_SHOWN_ROWS + 1), _texts(rows), strict=False)]
+    shown = list(islice(_texts(rows), _SHOWN_ROWS + 1))
     print_table(rows.schema.names, shown[:_SHOWN_ROWS])
     if len(shown) > _SHOWN_ROWS:
         click.echo(f"Only the first {_SHOWN_ROWS} rows are shown. --csv prints them all.", err=True)

@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from gss_assets.cli.options import json_option, pipeline_option
-from gss_assets.cli.output import print_json, print_table
+from gss_assets.cli.terminal import json_option, pipeline_option, print_json, print_table
 from gss_assets.environment import Environment
 from gss_assets.metadata.locks import current_user
 from gss_assets.model.clock import now, spell_duration

@@ -2,6 +2,7 @@
 
 import click
 
+from gss_assets.cli.terminal import warn
 from gss_assets.environment import Environment
 from gss_assets.metadata.asset_keys import assign_asset_keys
 from gss_assets.operations.adoption import adoption_warnings
@@ -17,5 +18,4 @@ def init(environment: Environment) -> None:
     estate = store.estate()
     assign_asset_keys(store, estate)
     click.echo(f"The metadata in {store.label} is up to date: {len(estate.nodes)} nodes, {len(estate.groups)} groups.")
-    for warning in adoption_warnings(store, estate):
-        click.echo(f"Warning: {warning}", err=True)
+    warn(*adoption_warnings(store, estate))

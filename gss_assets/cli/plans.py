@@ -4,8 +4,7 @@ from collections import Counter
 
 import click
 
-from gss_assets.cli.options import json_option
-from gss_assets.cli.output import print_json, print_table
+from gss_assets.cli.terminal import json_option, print_json, print_table
 from gss_assets.environment import Environment
 from gss_assets.metadata.rows import Row
 from gss_assets.metadata.store import MetadataStore

@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import sys
+from datetime import date
 from pathlib import Path
 
 import click
@@ -30,19 +31,15 @@ def demo(context: click.Context) -> None:
         root = context.find_root().command
         root.main(arguments, "gss", standalone_mode=False)
 
+    def load_day(title: str, day: date) -> None:
+        trade(database, day)
+        gss(title, "run", GROUP, "--snapshot-date", str(day))
+
     database = prepare(context.obj)
     first, second = last_two_business_days()
     gss("The contracts fill the metadata tables.", "apply", str(CONTRACTS))
-    trade(database, first)
-    gss("Day 1.", "run", GROUP, "--snapshot-date", str(first))
-    trade(database, second)
-    gss(
-        "Day 2: only changed claims are read, and products are still fresh.",
-        "run",
-        GROUP,
-        "--snapshot-date",
-        str(second),
-    )
+    load_day("Day 1.", first)
+    load_day("Day 2: only changed claims are read, and products are still fresh.", second)
     gss("The gold table.", "query", GOLD_QUERY)
     program = "gss" if shutil.which("gss") else Path(sys.executable).with_name("gss")
     click.echo(f"\nTo see it in Dagster, run `{program} ui` and open http://{_LOOPBACK}:3000")

@@ -1,20 +1,13 @@
 """`gss remote`."""
 
+from operator import itemgetter
+
 import click
 
-from gss_assets.cli.options import json_option, pipeline_option
-from gss_assets.cli.output import print_json, print_table
+from gss_assets.cli.terminal import json_option, pipeline_option, print_json, print_table
 from gss_assets.environment import Environment
 from gss_assets.metadata.locks import current_user
 from gss_assets.operations.remote_runs import attach_by_hand, forget_by_hand, list_unsettled
-
-_COLUMNS = {
-    "dataset": "Dataset",
-    "pipeline_name": "Pipeline",
-    "launched_ts": "Launched",
-    "remote_status": "Now",
-    "remote_url": "Link",
-}
 
 
 @click.group()
@@ -31,7 +24,8 @@ def list_runs(environment: Environment, as_json: bool) -> None:
     if as_json:
         print_json(runs)
     elif runs:
-        print_table(list(_COLUMNS.values()), ([run[name] for name in _COLUMNS] for run in runs))
+        shown = itemgetter("dataset", "pipeline_name", "launched_ts", "remote_status", "remote_url")
+        print_table(("Dataset", "Pipeline", "Launched", "Now", "Link"), map(shown, runs))
     else:
         click.echo("No remote run is unsettled.")
 

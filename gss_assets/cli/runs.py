@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from gss_assets.cli.options import pipeline_option
+from gss_assets.cli.terminal import pipeline_option
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError
 from gss_assets.model.request import SCOPES

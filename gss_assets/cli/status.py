@@ -2,8 +2,7 @@
 
 import click
 
-from gss_assets.cli.options import json_option, pipeline_option
-from gss_assets.cli.output import print_json, print_table
+from gss_assets.cli.terminal import json_option, pipeline_option, print_json, print_table
 from gss_assets.environment import Environment
 from gss_assets.operations.status import node_statuses
 from gss_assets.operations.why import explain_node

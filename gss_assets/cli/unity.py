@@ -2,7 +2,7 @@
 
 import click
 
-from gss_assets.cli.output import print_table
+from gss_assets.cli.terminal import print_table, warn
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError
 from gss_assets.loading.backends.spark.session import active_session
@@ -34,20 +34,14 @@ def copy_metadata(environment: Environment, catalog: str, schema: str, on_confli
     target.pending_migrations()  # a wrong DSN shows before Spark has to start
     source = unity_store(active_session(), catalog, schema)
     report = copying.copy_metadata(source, target, on_conflict=on_conflict, dry_run=dry_run)
+    differing = "Replaced" if on_conflict == "replace" else "Kept"
     print_table(
-        (
-            "Table",
-            "In source",
-            "Added",
-            "Already there",
-            "Replaced" if on_conflict == "replace" else "Kept",
-            "In target",
-        ),
+        ("Table", "In source", "Added", "Already there", differing, "In target"),
         [(copy.table, copy.in_source, copy.added, copy.same, copy.differing, copy.in_target) for copy in report],
     )
     for copy in report:
         if copy.columns_left:
-            click.echo(f"Warning: columns of {copy.table} were not copied: {', '.join(copy.columns_left)}.", err=True)
+            warn(f"columns of {copy.table} were not copied: {', '.join(copy.columns_left)}.")
     added = sum(copy.added for copy in report)
     outcome = f"Would add {added} rows to" if dry_run else f"Added and verified {added} rows in"
     click.echo(f"{outcome} {target.label}, from {source.label}.")

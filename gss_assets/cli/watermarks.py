@@ -2,8 +2,7 @@
 
 import click
 
-from gss_assets.cli.options import json_option, pipeline_option
-from gss_assets.cli.output import print_json, print_table
+from gss_assets.cli.terminal import json_option, pipeline_option, print_json, print_table, warn
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError
 from gss_assets.operations.watermarks import list_watermarks, set_watermark
@@ -47,4 +46,4 @@ def set_value(
     key, old, warning = set_watermark(environment.store, dataset, pipeline, value, reason)
     click.echo(f"The watermark of {key} was {old or 'not set'}, and is now {value or 'not set'}.")
     if warning:
-        click.echo(f"Warning: {warning}", err=True)
+        warn(warning)

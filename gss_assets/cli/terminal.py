@@ -1,4 +1,4 @@
-"""How commands print. Users' text is never read as markup."""
+"""What commands share: their common options, and how they print. Users' text is never read as markup."""
 
 import json
 import sys
@@ -16,6 +16,14 @@ from gss_assets.settings import current_settings
 _COLOURS = {"SUCCESS": "green", "SKIPPED": "cyan", "RUNNING": "yellow", "FAILED": "red", "UPSTREAM_FAILED": "red"}
 # Logs and pipes get whole lines, so that names can be searched for and commands copied.
 _UNWRAPPED = 10_000
+
+pipeline_option = click.option("--pipeline", help="Settles a dataset name that several pipelines use.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
+
+
+def warn(*warnings: str) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {warning}", err=True)
 
 
 def print_json(value: object) -> None:
