@@ -1,7 +1,7 @@
 """One version of the configuration: nodes, edges, policies, groups and schedules."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,6 +10,8 @@ from gss_assets.model.load import Connection, LoadSpec
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.model.pipeline import LAKE_ENGINES, Compute, FabricConnection, Ingestion, Pipeline, Workspace
 from gss_assets.model.watermark import WatermarkSpec
+
+Links = Mapping[NodeKey, Collection[NodeKey]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,16 @@ class Schedule:
     """Whether a contract wrote it."""
 
 
+def children_among(parents: Links, nodes: Collection[NodeKey]) -> dict[NodeKey, list[NodeKey]]:
+    """The links between `nodes`, turned round: each one's children, in the order of `nodes`."""
+    children: dict[NodeKey, list[NodeKey]] = {key: [] for key in nodes}
+    for key in nodes:
+        for parent in parents.get(key, ()):
+            if parent in children:
+                children[parent].append(key)
+    return children
+
+
 @dataclass(frozen=True)
 class Estate:
     nodes: Mapping[NodeKey, Node] = field(default_factory=dict)
@@ -106,11 +118,7 @@ class Estate:
 
     @cached_property
     def children(self) -> Mapping[NodeKey, list[NodeKey]]:
-        children: dict[NodeKey, list[NodeKey]] = {key: [] for key in self.nodes}
-        for child, parents in self.parents.items():
-            for parent in parents:
-                children[parent].append(child)
-        return children
+        return children_among(self.parents, self.nodes)
 
     @cached_property
     def nodes_by_dataset(self) -> Mapping[str, list[NodeKey]]:

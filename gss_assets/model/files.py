@@ -9,17 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, Pos
 from gss_assets.errors import InputError
 from gss_assets.model.columns import parse_schema
 from gss_assets.model.locales import conventions
-from gss_assets.model.spec import FolderName, Name, Spec
-
-
-def _schema(text: str) -> str:
-    parse_schema(text)
-    return text
-
-
-def _locale(name: str) -> str:
-    conventions(name)
-    return name
+from gss_assets.model.spec import FolderName, Name, Spec, accepted_by
 
 
 def _encoding(name: str) -> str:
@@ -53,9 +43,9 @@ class ReadOptions(Spec):
     """By default, taken from the file's extension."""
     sheet: int | str | None = None
     """A sheet's name, or its position from 0."""
-    locale: Annotated[str, AfterValidator(_locale)] | None = None
+    locale: Annotated[str, accepted_by(conventions)] | None = None
     """Settles what a column cannot, such as 03/04/2026 or 1.234. For example es-AR."""
-    columns: Annotated[str, AfterValidator(_schema)] | None = Field(default=None, alias="schema")
+    columns: Annotated[str, accepted_by(parse_schema)] | None = Field(default=None, alias="schema")
     """Columns and types, such as "cuenta string, importe decimal(18,2)"."""
     infer_types: bool = True
     """Without a schema, false reads every column as text."""

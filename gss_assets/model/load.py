@@ -129,11 +129,6 @@ class LoadSpec(Spec):
 
     @model_validator(mode="after")
     def _refuse_what_would_lose_or_double_rows(self) -> Self:
-        if problems := self._problems():
-            raise InputError(" ".join(problems))
-        return self
-
-    def _problems(self) -> list[str]:
         problems = []
         if sum(way is not None for way in (self.source, self.sql, self.python)) != 1:
             problems.append("A dataset needs exactly one of `source`, `sql` and `python`.")
@@ -149,4 +144,6 @@ class LoadSpec(Spec):
         labels = [check.label for check in self.checks]
         for label in sorted({label for label in labels if labels.count(label) > 1}):
             problems.append(f"Two checks are called {label}. Give one of them a `name`.")
-        return problems
+        if problems:
+            raise InputError(" ".join(problems))
+        return self

@@ -1,5 +1,6 @@
 """The base of every value that is written in a contract and stored as JSON."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -18,22 +19,17 @@ class Spec(BaseModel):
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
 
-def _table(name: str) -> str:
-    table_parts(name)
-    return name
+def accepted_by(parse: Callable[[str], object]) -> AfterValidator:
+    """Validates a text field with a function that raises InputError, and keeps the text as it was written."""
 
+    def validate(text: str) -> str:
+        parse(text)
+        return text
 
-def _folder(name: str) -> str:
-    folder_parts(name)
-    return name
-
-
-def _zone(name: str) -> str:
-    zone_named(name)
-    return name
+    return AfterValidator(validate)
 
 
 Name = Annotated[str, Field(min_length=1)]
-TableName = Annotated[str, AfterValidator(_table)]
-FolderName = Annotated[str, AfterValidator(_folder)]
-ZoneName = Annotated[str, AfterValidator(_zone)]
+TableName = Annotated[str, accepted_by(table_parts)]
+FolderName = Annotated[str, accepted_by(folder_parts)]
+ZoneName = Annotated[str, accepted_by(zone_named)]

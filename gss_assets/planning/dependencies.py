@@ -56,16 +56,14 @@ def _judge(history: History, edge: Edge, child: Task | None, now: datetime, rule
     latest, last_load = _parent_tasks(history, parent)
     if latest is None:
         return EdgeFinding("parent_never_ran", edge, f"Parent {parent} has never run. Run it first.")
+    facts = {"run_id": latest.run_id, "status": latest.status}
     if rules.require_parent_latest_success and not _satisfies(latest):
         remedy = "Wait for it, or see `gss locks list`" if latest.status == Status.RUNNING else "Load it again first"
         message = f"Parent {parent} is {latest.status} (run: {latest.run_id}). {remedy}."
-        return EdgeFinding(
-            "parent_latest_not_success", edge, message, {"run_id": latest.run_id, "status": latest.status}
-        )
+        return EdgeFinding("parent_latest_not_success", edge, message, facts)
     success = last_load or (latest if latest.status == Status.SUCCESS else None)
     if success is None:
-        message = f"Parent {parent} has never succeeded. Run it first."
-        return EdgeFinding("parent_without_success", edge, message, {"run_id": latest.run_id, "status": latest.status})
+        return EdgeFinding("parent_without_success", edge, f"Parent {parent} has never succeeded. Run it first.", facts)
     return (
         (_not_newer(edge, success, child) if rules.require_parent_newer_than_child else None)
         or (_expired(edge, success, now) if rules.check_age else None)

@@ -1,14 +1,14 @@
 """Graph walks. None recurses, so chains may be any length."""
 
 import heapq
-from collections import deque
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
+from gss_assets.model.estate import Links, children_among
 from gss_assets.model.names import NodeKey
-
-Links = Mapping[NodeKey, Collection[NodeKey]]
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,9 @@ def reachable(links: Links, starts: Iterable[NodeKey], avoid: Collection[NodeKey
 
 def parents_first(parents: Links, nodes: Collection[NodeKey], rank: Callable[[NodeKey], Any]) -> list[NodeKey]:
     """`nodes` in dependency order, lowest rank first among those ready. Leaves out what a cycle holds up."""
-    children: dict[NodeKey, list[NodeKey]] = {key: [] for key in nodes}
-    waiting = dict.fromkeys(nodes, 0)
-    for key in nodes:
-        for parent in parents.get(key, ()):
-            if parent in children:
-                children[parent].append(key)
-                waiting[key] += 1
-    ready = sorted((rank(key), key) for key, count in waiting.items() if not count)
+    children = children_among(parents, nodes)
+    waiting = Counter(chain.from_iterable(children.values()))
+    ready = sorted((rank(key), key) for key in children if not waiting[key])
     ordered = []
     while ready:
         _, key = heapq.heappop(ready)
@@ -53,13 +48,10 @@ def parents_first(parents: Links, nodes: Collection[NodeKey], rank: Callable[[No
 
 
 def find_cycles(parents: Links) -> list[Cycle]:
-    held_up = set(parents).difference(parents_first(parents, parents, lambda _: 0))
-    children: dict[NodeKey, list[NodeKey]] = {key: [] for key in held_up}
-    for key in sorted(held_up):
-        for parent in held_up.intersection(parents[key]):
-            children[parent].append(key)
+    held_up = sorted(set(parents).difference(parents_first(parents, parents, lambda _: 0)))
+    children = children_among(parents, held_up)
     cycles: list[Cycle] = []
-    for key in sorted(held_up):
+    for key in held_up:
         if not any(key in cycle.members for cycle in cycles) and (path := _loop_through(children, key)):
             cycles.append(Cycle(frozenset(reachable(children, [key]) & reachable(parents, [key])), path))
     return cycles

@@ -30,10 +30,10 @@ def active_targets(estate: Estate, group: str) -> list[Target]:
     ]
     if not targets:
         raise InputError(f"Group {group!r} has no active target. Add or enable one.")
-    return sorted(targets, key=lambda target: (order_rank(target.execution_order), target.node))
+    return sorted(targets, key=lambda target: (_rank(target.execution_order), target.node))
 
 
-def order_rank(execution_order: int | None) -> float:
+def _rank(execution_order: int | None) -> float:
     return float("inf") if execution_order is None else execution_order
 
 
@@ -48,12 +48,10 @@ def inherited_orders(estate: Estate, group: str, avoid: Collection[NodeKey] = ()
 def group_plan(estate: Estate, group: str) -> list[PlanStep]:
     """Every target and ancestor once, parents first."""
     orders = inherited_orders(estate, group)
-    ordered = parents_first(estate.parents, orders, lambda key: order_rank(orders[key]))
+    ordered = parents_first(estate.parents, orders, lambda key: _rank(orders[key]))
     if len(ordered) < len(orders):
-        cycle = find_cycles({key: estate.parents[key] for key in orders})[0]
-        raise InputError(
-            f"Group {group!r} has a cycle: {describe_cycle(cycle.path)}. Remove one of those dependencies."
-        )
+        cycle = describe_cycle(find_cycles({key: estate.parents[key] for key in orders})[0].path)
+        raise InputError(f"Group {group!r} has a cycle: {cycle}. Remove one of those dependencies.")
     targets = {target.node for target in active_targets(estate, group)}
     return [PlanStep(number, key, orders[key], key in targets) for number, key in enumerate(ordered, 1)]
 
@@ -64,5 +62,5 @@ def job_nodes(estate: Estate, group: str) -> list[NodeKey]:
     Nodes that a cycle holds up come last. They fail with that reason, and the rest still run.
     """
     orders = inherited_orders(estate, group, avoid={key for key, node in estate.nodes.items() if not node.active})
-    ordered = parents_first(estate.parents, orders, lambda key: order_rank(orders[key]))
+    ordered = parents_first(estate.parents, orders, lambda key: _rank(orders[key]))
     return [*ordered, *sorted(orders.keys() - set(ordered))]
