@@ -18,7 +18,7 @@ GOLD_QUERY = "SELECT * FROM gold.loss_ratio ORDER BY product"
 
 
 def prepare(environment: Environment) -> Path:
-    """Returns the path of the source database."""
+    """Set up the demo's folder and its variables. Returns the path of the source database."""
     _refuse_a_real_estate(environment)
     folder = current_settings().home / "demo"
     folder.mkdir(parents=True, exist_ok=True)

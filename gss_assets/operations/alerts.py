@@ -39,7 +39,7 @@ def alert_failed_run(store: MetadataStore, execution_id: str, job_name: str) -> 
 
 
 def alert_zombies(store: MetadataStore) -> int:
-    """Returns how many zombie locks there are."""
+    """Call the webhook about each zombie lock. Returns how many there are."""
     zombies = zombie_holds(store, store.estate())
     for holder in zombies:
         text = f"Zombie lock: {describe_holder(holder, now())} {release_advice(holder)}"

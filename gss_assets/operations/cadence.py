@@ -63,7 +63,7 @@ def _ticks(schedule: Schedule, start: datetime) -> Iterator[datetime]:
 
 
 def _duration(task: Task | None) -> timedelta:
-    """In whole minutes, like intervals, so that datasets with like policies share one answer."""
+    """How long a load took, in whole minutes, so that datasets with like policies share one answer."""
     seconds = (task.ended - task.started).total_seconds() if task and task.started and task.ended else 0
     return timedelta(minutes=max(1, math.ceil(seconds / 60)))
 

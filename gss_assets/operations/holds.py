@@ -16,12 +16,25 @@ from gss_assets.redaction import redact
 
 
 def list_holds(store: MetadataStore, dagster_status: Callable[[str], str | None]) -> list[dict[str, Any]]:
+    """Each hold, with the evidence that its owner is alive."""
     estate = store.estate()
     with store.read() as db:
         holders = locks.holders(db, estate)
     return [
-        _evidence(holder)
-        | {
+        {
+            "pipeline_name": holder.node.pipeline,
+            "dataset": holder.node.dataset,
+            "run_id": holder.run_id,
+            "execution_id": holder.execution_id,
+            "task_run_id": holder.task_run_id,
+            "kind": holder.kind,
+            "host": holder.host,
+            "pid": holder.pid,
+            "acquired_ts": holder.since,
+            "age_seconds": holder.since and round((now() - holder.since).total_seconds()),
+            "heartbeat_ts": holder.heartbeat,
+            "heartbeat_stopped": has_stopped(holder),
+            "zombie": is_zombie(holder, now()),
             "dagster_run_status": holder.execution_id and dagster_status(holder.execution_id),
             "remote_status": _remote_status(store, estate, holder),
         }
@@ -32,24 +45,6 @@ def list_holds(store: MetadataStore, dagster_status: Callable[[str], str | None]
 def zombie_holds(store: MetadataStore, estate: Estate) -> list[Holder]:
     with store.read() as db:
         return [holder for holder in locks.holders(db, estate) if is_zombie(holder, now())]
-
-
-def _evidence(holder: Holder) -> dict[str, Any]:
-    return {
-        "pipeline_name": holder.node.pipeline,
-        "dataset": holder.node.dataset,
-        "run_id": holder.run_id,
-        "execution_id": holder.execution_id,
-        "task_run_id": holder.task_run_id,
-        "kind": holder.kind,
-        "host": holder.host,
-        "pid": holder.pid,
-        "acquired_ts": holder.since,
-        "age_seconds": holder.since and round((now() - holder.since).total_seconds()),
-        "heartbeat_ts": holder.heartbeat,
-        "heartbeat_stopped": has_stopped(holder),
-        "zombie": is_zombie(holder, now()),
-    }
 
 
 def _remote_status(store: MetadataStore, estate: Estate, holder: Holder) -> str | None:
@@ -85,7 +80,7 @@ def release_by_hand(
 
 
 def _holds_on(estate: Estate, holders: list[Holder], dataset: str, pipeline: str | None) -> list[Holder]:
-    """By name first: a notebook may hold a dataset that the estate does not know."""
+    """The holds on a dataset. Its name is tried first, as a notebook may hold one that the estate does not know."""
     found = [
         holder for holder in holders if holder.node.dataset == dataset and pipeline in (None, holder.node.pipeline)
     ]

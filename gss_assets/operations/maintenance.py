@@ -32,7 +32,7 @@ class Upkeep:
 
 
 def maintain_table(lake: Lake, name: str, retention: timedelta = DEFAULT_RETENTION, *, dry_run: bool = False) -> Upkeep:
-    """A failure is reported in the result, so that one table does not stop the rest."""
+    """Compact and vacuum a table. A failure is reported in the result, so that one table does not stop the rest."""
     try:
         with storage_errors(lake.location(name)):
             table = lake.open(name)
@@ -80,7 +80,7 @@ def _vacuum(table: LakeTable, retention: timedelta, dry_run: bool) -> list[str]:
 
 
 def _trim_log(table: LakeTable) -> None:
-    """An idle table keeps its log, since recovery may still need the stamp of its last load."""
+    """Remove old log entries. An idle table keeps them, since recovery may still need the stamp of its last load."""
     newest = next(table.commits(), None)
     default_retention = "delta.logRetentionDuration" not in table.delta.metadata().configuration
     if newest and default_retention and newest["timestamp"] / 1000 > (now() - _RECENT).timestamp():

@@ -76,17 +76,15 @@ def _executable(deployment: Deployment, node: Node, spec: dg.AssetSpec, priority
     if priority is not None:
         op_tags[tags.PRIORITY] = str(priority)
     inputs = {f"parent_{position}": dep.asset_key for position, dep in enumerate(spec.deps)}
-    checks = [
-        dg.AssetCheckSpec(check.label, asset=spec.key, description=_check_description(check))
-        for check in (node.load.checks if node.load else ())
-    ]
-    check_outputs = {f"check_{position}": check for position, check in enumerate(checks)}
+    checks = node.load.checks if node.load else ()
+    check_outputs = {f"check_{position}": _check_spec(spec.key, check) for position, check in enumerate(checks)}
+    resource = None if node.problem else ENGINE_RESOURCES.get(node.engine or "")
     op = dg.OpDefinition(
         compute_fn=load,
         name=deployment.step_key(node.key),
         ins={name: dg.In(dg.Nothing) for name in inputs},
         outs={"result": _output(node)} | {name: dg.Out(dg.Nothing, is_required=False) for name in check_outputs},
-        required_resource_keys=_resources(node),
+        required_resource_keys={RUN_OPTIONS, resource} if resource else {RUN_OPTIONS},
         tags=op_tags,
     )
     return dg.AssetsDefinition(
@@ -98,13 +96,9 @@ def _executable(deployment: Deployment, node: Node, spec: dg.AssetSpec, priority
     )
 
 
-def _check_description(check: Check) -> str:
-    return f"Before the commit, checks that {check.description}. If not, {_CONSEQUENCES[check.on_failure]}."
-
-
-def _resources(node: Node) -> set[str]:
-    resource = ENGINE_RESOURCES.get(node.engine or "")
-    return {RUN_OPTIONS, resource} if resource and not node.problem else {RUN_OPTIONS}
+def _check_spec(asset_key: dg.AssetKey, check: Check) -> dg.AssetCheckSpec:
+    description = f"Before the commit, checks that {check.description}. If not, {_CONSEQUENCES[check.on_failure]}."
+    return dg.AssetCheckSpec(check.label, asset=asset_key, description=description)
 
 
 def _output(node: Node) -> dg.Out:
@@ -117,11 +111,11 @@ def _output(node: Node) -> dg.Out:
 
 
 def _priorities(deployment: Deployment) -> dict[NodeKey, int]:
-    """For Dagster's own executors, where a step has one priority in every job and the highest starts first."""
-    orders: dict[NodeKey, list[int | None]] = {}
+    """Each node's priority for Dagster's own executors, which have one for all jobs and start the highest first."""
+    known: dict[NodeKey, int] = {}
     for group in deployment.plans:
         for key, order in inherited_orders(deployment.estate, group).items():
-            orders.setdefault(key, []).append(order)
-    known = {key: min(given) for key, found in orders.items() if (given := [o for o in found if o is not None])}
+            if order is not None:
+                known[key] = min(order, known.get(key, order))
     last = max(known.values(), default=0)
     return {key: last + 1 - order for key, order in known.items()}

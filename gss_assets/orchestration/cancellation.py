@@ -9,15 +9,15 @@ from dataclasses import dataclass, field
 @dataclass
 class StepControl:
     stop: threading.Event = field(default_factory=threading.Event)
-    let_go: Callable[[], bool] = lambda: True
-    """Called when the step has ignored `stop`. False means that it is at work that must not be cut short."""
+    try_to_abandon: Callable[[], bool] = lambda: True
+    """Gives up on a step that has ignored `stop`. False means that it is at work that must not be cut short."""
 
 
 current_step: ContextVar[StepControl] = ContextVar("current_step")
 
 
 def step_control() -> StepControl:
-    """Under Dagster's own executors nothing sets it: they raise inside the step instead."""
+    """The running step's control. Under Dagster's own executors nothing stops it: they raise inside the step."""
     return current_step.get(None) or StepControl()
 
 

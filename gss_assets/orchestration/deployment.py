@@ -82,7 +82,7 @@ class Deployment:
         return Execution(execution_id, request, group, trigger_type, triggered_by, *version)
 
     def starts_by_itself(self, *, owned: bool) -> bool:
-        """Opening an adopted estate must start nothing, until its team says so."""
+        """Whether a schedule is on by default. An adopted estate must start nothing until its team says so."""
         return owned or current_settings().start_adopted_schedules
 
 

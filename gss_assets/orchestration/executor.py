@@ -9,8 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import dagster as dg
 
@@ -19,19 +18,18 @@ from gss_assets.operations.process import prepare_process
 from gss_assets.orchestration import internals, tags
 from gss_assets.orchestration.cancellation import StepControl, current_step
 from gss_assets.orchestration.rehearsal import obstacle_to_threads
+from gss_assets.orchestration.run_cleanup import close_execution
+from gss_assets.settings import current_settings
 
 if TYPE_CHECKING:
     from gss_assets.orchestration.internals import OrchestrationContext, Plan, Progress, RunContext, Step
-from gss_assets.orchestration.run_cleanup import close_execution
-from gss_assets.settings import current_settings
 
 _TICK_SECONDS = 0.2
 # A step that asks for more time after a cancel, to finish a commit or to stop a remote job, gets this many graces.
 _LONGEST_CANCEL_IN_GRACES = 12
 
 
-@dataclass(frozen=True)
-class _Finished:
+class _Finished(NamedTuple):
     step_key: str
     events: list[dg.DagsterEvent]
 
@@ -82,7 +80,7 @@ class ThreadExecutor(dg.Executor):
 
 
 class _Steps:
-    """Only the executor's own thread touches `progress`; the steps' threads report through a queue."""
+    """One run's steps. Only the executor's thread touches `progress`; the steps' threads report through a queue."""
 
     def __init__(self, context: RunContext, progress: Progress) -> None:
         self._context, self._progress = context, progress
@@ -146,13 +144,13 @@ class _Steps:
             yield from self._collect()
             waited = time.monotonic() - started
             for key, control in list(self._running.items()) if waited > grace else ():
-                if control.let_go() or waited > max(grace, 1) * _LONGEST_CANCEL_IN_GRACES:
+                if control.try_to_abandon() or waited > max(grace, 1) * _LONGEST_CANCEL_IN_GRACES:
                     del self._running[key]
                     self._progress.give_up(key)
 
 
 def _ranks(job: dg.JobDefinition) -> Callable[[Step], float]:
-    """A group's job starts steps in its plan's order; any other job goes by Dagster's priority tag."""
+    """The order in which steps start: that of its plan for a group's job, else by Dagster's priority tag."""
     listed: Any = job.metadata.get(tags.STEP_ORDER)
     positions = {key: position for position, key in enumerate(listed.value if listed else ())}
     return lambda step: positions.get(step.key, -int(step.tags.get(tags.PRIORITY, 0)))

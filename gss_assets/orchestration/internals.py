@@ -174,7 +174,7 @@ def step_events(step: dg.StepExecutionContext) -> Iterator[dg.DagsterEvent]:
 
 
 def report_checks(context: dg.AssetExecutionContext, results: Iterable[dg.AssetCheckResult]) -> None:
-    """For results that cannot be yielded, because the step is about to fail inside its IO manager."""
+    """Record check results that cannot be yielded, because the step is about to fail inside its IO manager."""
     with _unless_changed("the checks of a failed load show only in its error"):
         step = context.get_step_execution_context()
         for result in results:
@@ -182,7 +182,7 @@ def report_checks(context: dg.AssetExecutionContext, results: Iterable[dg.AssetC
 
 
 def withhold_materialization(context: dg.OutputContext) -> None:
-    """For an IO manager that finds nothing to store. Dagster looks at the Output's metadata only afterwards."""
+    """Record no materialization for this output. Dagster looks at its metadata only after the IO manager has run."""
     cast("dict[str, Any]", context.output_metadata).update(NOT_A_MATERIALIZATION)
 
 

@@ -16,7 +16,7 @@ from gss_assets.settings import current_settings
 
 
 def build_group_jobs(deployment: Deployment) -> dict[str, Any]:
-    """By group. Dagster exports no name for their type."""
+    """One Dagster job for each group, by group name. Dagster exports no name for their type."""
     return {
         group: dg.define_asset_job(
             deployment.job_names[group],

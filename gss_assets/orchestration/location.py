@@ -10,7 +10,7 @@ from gss_assets.orchestration import internals
 from gss_assets.orchestration.assets import build_assets
 from gss_assets.orchestration.deployment import ENVIRONMENT, Deployment
 from gss_assets.orchestration.executor import configured_executor
-from gss_assets.orchestration.io_managers import default_io_managers
+from gss_assets.orchestration.io_managers import IO_MANAGERS
 from gss_assets.orchestration.jobs import build_group_jobs, gss_audit, gss_release_lock
 from gss_assets.orchestration.remote_resources import DatabricksResource, FabricResource
 from gss_assets.orchestration.run_options import RUN_OPTIONS, RunOptions
@@ -51,4 +51,4 @@ def default_resources(deployment: Deployment) -> dict[str, Any]:
         from gss_assets.orchestration.spark_resource import SparkResource
 
         resources["pyspark"] = SparkResource()
-    return resources | {ENVIRONMENT: deployment.environment} | default_io_managers()
+    return resources | {ENVIRONMENT: deployment.environment} | {key: kind() for key, kind in IO_MANAGERS.items()}

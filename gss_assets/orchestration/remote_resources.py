@@ -53,9 +53,8 @@ class _RemoteResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         log = dg.get_dagster_logger().info
         launched, started = now(), start_unrecorded(service, launch)
         log(f"Started {service.client.name} run {started.remote_id}. {started.link or ''}".rstrip())
-        watch = RunWatcher(
-            service, started.remote_id, log=log, advice="Check that it has ended before running it again."
-        )
+        advice = "Check that it has ended before running it again."
+        watch = RunWatcher(service, started.remote_id, log=log, advice=advice)
         state = watch.until_end(launched, time_limit(timeout_minutes), first_pause=started.retry_after)
         if not state.succeeded:
             raise watch.failure(state)

@@ -10,8 +10,6 @@ from gss_assets.model.outcome import Status
 from gss_assets.operations.alerts import alert_failed_run
 from gss_assets.orchestration import tags
 
-ENDED_BADLY = (dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED)
-
 
 def close_execution(store: MetadataStore, run_id: str, *, cancelled: bool) -> None:
     with store.write() as db:
@@ -26,7 +24,7 @@ def close_ledger_and_alert(store: MetadataStore, run: dg.DagsterRun) -> None:
 
 
 def end_dead_run(instance: dg.DagsterInstance, holder: Holder) -> None:
-    """Nothing watches over a `gss run`. Killed, it would stay STARTED and keep a place in the run queue for good."""
+    """Mark a killed `gss run` as failed. Nothing watches over one, so it would keep its place in the run queue."""
     run = instance.get_run_by_id(holder.execution_id) if holder.execution_id and has_stopped(holder) else None
     if run is not None and tags.FROM_TERMINAL in run.tags and not run.is_finished:
         instance.report_run_failed(run, f"Its process is gone, and its lock on {holder.node} was released.")

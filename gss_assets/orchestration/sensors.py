@@ -21,7 +21,7 @@ from gss_assets.operations.alerts import alert_zombies
 from gss_assets.orchestration import internals
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.results import outcome_metadata
-from gss_assets.orchestration.run_cleanup import ENDED_BADLY, close_ledger_and_alert
+from gss_assets.orchestration.run_cleanup import close_ledger_and_alert
 from gss_assets.orchestration.run_options import run_config
 from gss_assets.planning.graph import reachable
 from gss_assets.settings import current_settings
@@ -157,7 +157,8 @@ def _watchdog(environment: Environment) -> dg.SensorDefinition:
     @dg.sensor(minimum_interval_seconds=60, default_status=_RUNNING)
     def gss_watchdog(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         """Closes the ledger rows of runs that died, and calls GSS_WEBHOOK_URL about failed runs and zombie locks."""
-        recent = dg.RunsFilter(statuses=list(ENDED_BADLY), updated_after=now() - timedelta(hours=1))
+        ended_badly = [dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED]
+        recent = dg.RunsFilter(statuses=ended_badly, updated_after=now() - timedelta(hours=1))
         for run in context.instance.get_runs(recent):
             close_ledger_and_alert(environment.store, run)
         return dg.SkipReason(f"{alert_zombies(environment.store)} zombie lock(s).")

@@ -49,6 +49,8 @@ def engine_from(resources: Any, name: str | None) -> Engine:
 
 
 class NodeStep:
+    """One Dagster step of one node: it makes an attempt, and tells Dagster how that went."""
+
     def __init__(self, context: dg.AssetExecutionContext, deployment: Deployment, key: NodeKey) -> None:
         self._context, self._deployment = context, deployment
         self._node = deployment.estate.nodes[key]
@@ -103,7 +105,7 @@ class NodeStep:
             stop=self._control.stop,
             log=lambda message: log.info(redact(message)),
         )
-        self._control.let_go = self._release_on_cancel
+        self._control.try_to_abandon = self._release_on_cancel
         work = attempt.begin()
         for warning in attempt.warnings:
             log.warning(f"Soft dependency: {warning}")
@@ -142,7 +144,8 @@ class NodeStep:
             raise
         except BaseException as caught:  # noqa: BLE001 - a user's function may raise anything, even SystemExit
             error = caught
-        retry = self._retry_policy()
+        pipeline = self._deployment.estate.pipelines.get(self._node.key.pipeline)
+        retry = pipeline.options.retry if pipeline else RetryPolicy()
         will_retry = isinstance(error, TransientError) and self._context.retry_number < retry.max_retries
         self._record(error, will_retry=will_retry)
         if isinstance(error, ChecksFailed):
@@ -159,10 +162,6 @@ class NodeStep:
         except MetadataUnavailable as outage:
             held = " Its lock is still held: see `gss locks list` (LOCK-01)." if self._work else ""
             self._context.log.error(f"The failure could not be recorded.{held} {outage}")
-
-    def _retry_policy(self) -> RetryPolicy:
-        pipeline = self._deployment.estate.pipelines.get(self._node.key.pipeline)
-        return pipeline.options.retry if pipeline else RetryPolicy()
 
     def _release_on_cancel(self) -> bool:
         """Give up the lock of a load that has not heard the cancel. Without it, that load can publish nothing."""

@@ -50,13 +50,8 @@ class CdcWatermarkIOManager(DeltaIOManager):
         write = declared.write_of(context, default_mode="append")
         environment = self._environment()
         order = WorkOrder(Estate({node.key: node}), node, request)
-        attempt = Attempt(
-            environment.store,
-            Execution(context.run_id, request),
-            order,
-            stop=stop_event(),
-            log=context.log.info,
-        )
+        execution = Execution(context.run_id, request)
+        attempt = Attempt(environment.store, execution, order, stop=stop_event(), log=context.log.info)
         try:
             work = attempt.begin(reuse=False)
             assert isinstance(work, Work)
@@ -75,5 +70,5 @@ def _node(asset_key: dg.AssetKey, definition_metadata: Mapping[str, Any] | None)
     metadata, name = declared.plain(definition_metadata), asset_key.to_user_string()
     if "watermark" not in metadata:
         raise InputError(f"{name} needs metadata such as {{'watermark': {{'column': 'id', 'type': 'long'}}}}.")
-    spec = declared.declared(WatermarkSpec, metadata, "watermark", asset_key)
+    spec = declared.parse_entry(WatermarkSpec, "watermark", metadata["watermark"], asset_key)
     return Node(NodeKey(f"dagster/{name}", name), watermark=spec, target_table=declared.table_of(asset_key, metadata))

@@ -1,6 +1,5 @@
 """What an asset's definition tells its IO manager."""
 
-import re
 from collections.abc import Mapping
 from datetime import date
 from typing import TYPE_CHECKING, Any
@@ -28,10 +27,10 @@ def upstream(context: dg.InputContext) -> dict[str, Any]:
     return plain(context.upstream_output.definition_metadata if context.upstream_output else None)
 
 
-def declared(kind: type[SpecT], metadata: Mapping[str, Any], name: str, asset_key: dg.AssetKey) -> SpecT:
+def parse_entry(kind: type[SpecT], name: str, entry: Any, asset_key: dg.AssetKey) -> SpecT:
     """The metadata entry `name`, which is spelled as in a contract."""
     origin = f"The `{name}` metadata of {asset_key.to_user_string()}"
-    return parse_spec(kind, metadata.get(name, {}), origin, remedy="Write it as in a contract.")
+    return parse_spec(kind, entry, origin, remedy="Write it as in a contract.")
 
 
 def table_of(asset_key: dg.AssetKey, metadata: Mapping[str, Any]) -> str:
@@ -42,7 +41,7 @@ def table_of(asset_key: dg.AssetKey, metadata: Mapping[str, Any]) -> str:
 
 def write_of(context: dg.OutputContext, default_mode: str) -> WriteSpec:
     block = {"mode": default_mode} | plain(context.definition_metadata).get("write", {})
-    write = declared(WriteSpec, {"write": block}, "write", context.asset_key)
+    write = parse_entry(WriteSpec, "write", block, context.asset_key)
     if context.has_asset_partitions and write.rules.ends_absent_rows:
         raise InputError(
             f"{context.asset_key.to_user_string()} is partitioned, and write mode {write.mode} would undo its "
@@ -71,7 +70,3 @@ def as_annotated(rows: "pa.Table", context: dg.InputContext) -> Any:
     from gss_assets.lake.frames import to_pandas
 
     return to_pandas(rows) if library_of(context.dagster_type.typing_type) == "pandas" else rows
-
-
-def is_day(partition_key: str) -> bool:
-    return re.fullmatch(r"\d{4}-\d\d-\d\d", partition_key) is not None

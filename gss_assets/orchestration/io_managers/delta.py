@@ -1,5 +1,6 @@
 """`DeltaIOManager`."""
 
+import re
 from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Any
@@ -83,8 +84,8 @@ class DeltaIOManager(dg.ConfigurableIOManager):
     def _days_to_read(self, context: dg.InputContext, lake: "Lake", table: str) -> list[date]:
         opened = lake.open(table)
         if not (context.has_asset_partitions and opened.is_snapshot):
-            is_day = context.has_partition_key and opened.is_snapshot and declared.is_day(context.partition_key)
-            return [date.fromisoformat(context.partition_key) if is_day else declared.day_of(context)]
+            key = context.partition_key if context.has_partition_key and opened.is_snapshot else ""
+            return [date.fromisoformat(key) if re.fullmatch(r"\d{4}-\d\d-\d\d", key) else declared.day_of(context)]
         asked = declared.partition_days(context)
         if loaded := sorted(set(asked).intersection(opened.snapshot_dates())):
             return loaded

@@ -28,9 +28,7 @@ class ExcelIOManager(DeltaIOManager):
         if tags.TABLE in upstream and "source" not in upstream:
             return super().load_input(context)
         block = {"file": _folder(context.asset_key, upstream)} | upstream.get("source", {})
-        data = read_source(
-            self._environment(), declared.declared(FileSource, {"source": block}, "source", context.asset_key)
-        )
+        data = read_source(self._environment(), declared.parse_entry(FileSource, "source", block, context.asset_key))
         for warning in data.warnings:
             context.log.warning(warning)
         return declared.as_annotated(data.table, context)
@@ -42,9 +40,8 @@ class ExcelIOManager(DeltaIOManager):
         from gss_assets.sources.files.writer import write_version
 
         environment = self._environment(delivery)
-        path = write_version(
-            environment, environment.lake.read(load.target, delivery.work.request.snapshot_date), load.export.excel
-        )
+        rows = environment.lake.read(load.target, delivery.work.request.snapshot_date)
+        path = write_version(environment, rows, load.export.excel)
         return replace(outcome, details={**outcome.details, "workbook": str(path)})
 
     def store_output(self, context: dg.OutputContext, data: Any) -> Outcome:
@@ -52,12 +49,11 @@ class ExcelIOManager(DeltaIOManager):
         from gss_assets.sources.files.writer import write_version
 
         rows = data.toArrow() if declared.library_of(type(data)) == "pyspark" else as_stream(data).read_all()
-        path = write_version(
-            self._environment(), rows, _folder(context.asset_key, declared.plain(context.definition_metadata))
-        )
+        folder = _folder(context.asset_key, declared.plain(context.definition_metadata))
+        path = write_version(self._environment(), rows, folder)
         return Outcome(counts=Counts(rows_out=rows.num_rows), details={"workbook": str(path)})
 
 
 def _folder(asset_key: dg.AssetKey, metadata: dict[str, Any]) -> str:
-    export = {"export": metadata.get("export") or {"excel": "/".join(asset_key.path)}}
-    return declared.declared(ExcelExport, export, "export", asset_key).excel
+    export = metadata.get("export") or {"excel": "/".join(asset_key.path)}
+    return declared.parse_entry(ExcelExport, "export", export, asset_key).excel
