@@ -29,7 +29,7 @@ _COMMANDS = {
     "locks": ("locks", "List or release locks."),
     "remote": ("remote", "List, attach or forget unsettled remote runs."),
     "watermark": ("watermarks", "Show or set watermarks."),
-    "audit": ("audit", "Find drift between contracts, metadata and the lake."),
+    "audit": ("status", "Find drift between contracts, metadata and the lake."),
     "maintain": ("lake", "Compact and vacuum the lake's tables."),
 }
 

@@ -29,17 +29,14 @@ def trade(database: Path, day: date) -> None:
         if is_first:
             db.executescript(_TABLES)
             db.executemany("INSERT INTO products VALUES (?, ?)", _PRODUCTS.items())
-            db.executemany(
-                "INSERT INTO policies VALUES (NULL, ?, ?, ?)", [_policy(chance, day) for _ in range(_POLICIES)]
-            )
+            policies = [_policy(chance, day) for _ in range(_POLICIES)]
+            db.executemany("INSERT INTO policies VALUES (NULL, ?, ?, ?)", policies)
         (latest,) = db.execute("SELECT max(modified_at) FROM claims").fetchone()
         opening = max(datetime.combine(day, time(8)), datetime.fromisoformat(latest or "2000-01-01"))
         stamps = (str(opening + timedelta(minutes=minutes)) for minutes in range(1, 1000))
         for (claim_id,) in db.execute("SELECT claim_id FROM claims WHERE status = 'open' LIMIT 12").fetchall():
-            verdict = chance.choice(("paid", "paid", "rejected"))
-            db.execute(
-                "UPDATE claims SET status = ?, modified_at = ? WHERE claim_id = ?", (verdict, next(stamps), claim_id)
-            )
+            settled = chance.choice(("paid", "paid", "rejected")), next(stamps), claim_id
+            db.execute("UPDATE claims SET status = ?, modified_at = ? WHERE claim_id = ?", settled)
         for _ in range(180 if is_first else 25):
             claim = chance.randint(1, _POLICIES), _money(chance, 100, 2000), next(stamps)
             db.execute("INSERT INTO claims VALUES (NULL, ?, ?, 'open', ?)", claim)

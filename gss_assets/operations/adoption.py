@@ -11,9 +11,8 @@ from gss_assets.model.estate import Estate
 
 
 def adoption_warnings(store: MetadataStore, estate: Estate) -> list[str]:
-    warnings = [
-        f"{node.key} cannot run. {node.problem}" for node in estate.nodes.values() if node.active and node.problem
-    ]
+    broken = [node for node in estate.nodes.values() if node.active and node.problem]
+    warnings = [f"{node.key} cannot run. {node.problem}" for node in broken]
     with store.read() as db:
         held = locks.holders(db, estate)
     if held:

@@ -13,10 +13,9 @@ from gss_assets.contracts.parse.folder import read_contracts
 from gss_assets.contracts.validate.row_comparison import is_same_row
 from gss_assets.environment import Environment
 from gss_assets.lake.tables import Lake
-from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now, spell_duration
 from gss_assets.model.estate import Estate, Node, Policy
-from gss_assets.model.history import History
+from gss_assets.model.history import History, Holder
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Action
 from gss_assets.operations.cadence import halved_nodes
@@ -49,7 +48,7 @@ def audit(environment: Environment, contracts_dir: Path | None, *, days: int = 7
         *(_undeployed(deployed, contracts_dir) if contracts_dir else ()),
         *_edited_by_hand(deployed),
         *_not_loading(environment.lake, estate, history, moment, days),
-        *_zombies(store, estate, moment),
+        *(_zombie(holder, moment) for holder in zombie_holds(store, estate)),
         *_harmful_policies(estate, history, moment),
     ]
 
@@ -130,9 +129,8 @@ def _missing_table(node: Node, location: str) -> str:
     )
 
 
-def _zombies(store: MetadataStore, estate: Estate, moment: datetime) -> Iterator[Finding]:
-    for holder in zombie_holds(store, estate):
-        yield _about(holder.node, "zombie_lock", f"{describe_holder(holder, moment)} {release_advice(holder)}", _LOCKS)
+def _zombie(holder: Holder, moment: datetime) -> Finding:
+    return _about(holder.node, "zombie_lock", f"{describe_holder(holder, moment)} {release_advice(holder)}", _LOCKS)
 
 
 def _harmful_policies(estate: Estate, history: History, moment: datetime) -> Iterator[Finding]:

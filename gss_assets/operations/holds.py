@@ -81,10 +81,8 @@ def release_by_hand(
 
 def _holds_on(estate: Estate, holders: list[Holder], dataset: str, pipeline: str | None) -> list[Holder]:
     """The holds on a dataset. Its name is tried first, as a notebook may hold one that the estate does not know."""
-    found = [
-        holder for holder in holders if holder.node.dataset == dataset and pipeline in (None, holder.node.pipeline)
-    ]
-    if found:
+    named = [holder for holder in holders if holder.node.dataset == dataset]
+    if found := [holder for holder in named if pipeline in (None, holder.node.pipeline)]:
         return found
     if not estate.knows(dataset) and (hint := did_you_mean(dataset, [holder.node.dataset for holder in holders])):
         raise InputError(f"No dataset called {dataset!r} is locked.{hint}")

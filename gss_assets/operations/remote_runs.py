@@ -11,7 +11,7 @@ from gss_assets.metadata.remote_runs import RemoteRun
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.estate import Estate
 from gss_assets.model.history import HolderKind
-from gss_assets.planning.commands import release_command
+from gss_assets.planning.lock_liveness import release_command
 from gss_assets.remote.fabric import RUN_ID
 from gss_assets.remote.status import describe_run
 

@@ -43,8 +43,7 @@ def node_statuses(store: MetadataStore) -> list[dict[str, Any]]:
 
 
 def _task_facts(task: Task | None) -> dict[str, Any]:
-    facts = {
-        name: task and getattr(task, name) for name in ("status", "decision", "skip_reason", "run_id", "task_run_id")
-    }
+    shown = ("status", "decision", "skip_reason", "run_id", "task_run_id")
+    facts = {name: task and getattr(task, name) for name in shown}
     counts = {name: task and getattr(task.counts, name) for name in Counts.__dataclass_fields__}
     return facts | {"start_ts": task and task.started, "end_ts": task and task.ended} | counts

@@ -14,7 +14,7 @@ from gss_assets.orchestration.io_managers import IO_MANAGERS
 from gss_assets.orchestration.jobs import build_group_jobs, gss_audit, gss_release_lock
 from gss_assets.orchestration.remote_resources import DatabricksResource, FabricResource
 from gss_assets.orchestration.run_options import RUN_OPTIONS, RunOptions
-from gss_assets.orchestration.schedules import audit_schedule, build_triggers
+from gss_assets.orchestration.schedules import audit_schedule, build_trigger
 from gss_assets.orchestration.sensors import build_sensors
 
 
@@ -34,7 +34,9 @@ def build_definitions(**resources: Any) -> dg.Definitions:
 
 def definitions_of(deployment: Deployment, resources: dict[str, Any] | None = None) -> dg.Definitions:
     jobs = build_group_jobs(deployment)
-    triggers = [*build_triggers(deployment, jobs), audit_schedule(deployment), *build_sensors(deployment)]
+    active = [row for row in deployment.estate.schedules if row.active]
+    triggers = [build_trigger(deployment, row, jobs.get(row.group)) for row in active]
+    triggers += [audit_schedule(deployment), *build_sensors(deployment)]
     return dg.Definitions(
         assets=build_assets(deployment),
         jobs=[*jobs.values(), gss_audit, gss_release_lock],

@@ -1,6 +1,5 @@
 """A Dagster schedule for each active schedule row; a sensor where five-field cron cannot say it."""
 
-from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -21,12 +20,6 @@ from gss_assets.orchestration.run_options import run_config
 from gss_assets.planning.verdicts import spared_as_fresh
 from gss_assets.settings import current_settings
 
-Trigger = dg.ScheduleDefinition | dg.SensorDefinition
-
-
-def build_triggers(deployment: Deployment, jobs: Mapping[str, Any]) -> list[Trigger]:
-    return [_trigger(deployment, row, jobs.get(row.group)) for row in deployment.estate.schedules if row.active]
-
 
 def audit_schedule(deployment: Deployment) -> dg.ScheduleDefinition:
     running = deployment.starts_by_itself(owned=deployment.configuration.has_contracts)
@@ -39,7 +32,7 @@ def audit_schedule(deployment: Deployment) -> dg.ScheduleDefinition:
     )
 
 
-def _trigger(deployment: Deployment, row: Schedule, job: Any) -> Trigger:
+def build_trigger(deployment: Deployment, row: Schedule, job: Any) -> dg.ScheduleDefinition | dg.SensorDefinition:
     name, running = deployment.schedule_names[row.name], deployment.starts_by_itself(owned=row.owned)
     sensor_status = dg.DefaultSensorStatus.RUNNING if running else dg.DefaultSensorStatus.STOPPED
     try:

@@ -2,13 +2,8 @@
 
 import shlex
 
-from gss_assets.model.history import Holder
 from gss_assets.model.names import NodeKey
 
 
 def command(verb: str, node: NodeKey, *arguments: str) -> str:
     return f"gss {verb} {shlex.join([node.dataset or node.pipeline, *arguments, '--pipeline', node.pipeline])}"
-
-
-def release_command(holder: Holder) -> str:
-    return command("locks release", holder.node, "--run-id", holder.run_id, "--reason", "what you checked")

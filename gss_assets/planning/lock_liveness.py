@@ -7,7 +7,7 @@ from gss_assets.model.clock import spell_duration
 from gss_assets.model.history import Holder, Task
 from gss_assets.model.outcome import Status
 from gss_assets.model.request import LoadRequest
-from gss_assets.planning.commands import release_command
+from gss_assets.planning.commands import command
 from gss_assets.settings import current_settings
 
 _MISSED_BEATS = 6
@@ -33,6 +33,10 @@ def describe_holder(holder: Holder, now: datetime) -> str:
     if holder.heartbeat:
         facts.append(f"last heartbeat {spell_duration(now - holder.heartbeat)} ago")
     return ", ".join(facts) + "."
+
+
+def release_command(holder: Holder) -> str:
+    return command("locks release", holder.node, "--run-id", holder.run_id, "--reason", "what you checked")
 
 
 def release_advice(holder: Holder) -> str:

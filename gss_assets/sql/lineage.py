@@ -49,9 +49,7 @@ def column_lineage(sql: str, dialect: str, schemas: Mapping[str, Sequence[str]])
 
     Empty when the columns cannot be traced, since lineage is never a reason to fail a load.
     """
-    known = {
-        (table.lower(), column.lower()): (table, column) for table, columns in schemas.items() for column in columns
-    }
+    known = {(table.lower(), name.lower()): (table, name) for table, names in schemas.items() for name in names}
     # A sqlglot schema cannot mix names of two and three parts.
     flat = {table: f"gss_table_{number}" for number, table in enumerate(schemas)}
     tables = {new: table.lower() for table, new in flat.items()}

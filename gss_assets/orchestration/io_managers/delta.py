@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from datetime import date
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import dagster as dg
@@ -54,10 +55,8 @@ class DeltaIOManager(dg.ConfigurableIOManager):
         from gss_assets.loading.backends.spark.frames import read_frame
         from gss_assets.loading.backends.spark.session import active_session
 
-        first, *rest = (read_frame(active_session(), lake, table, day) for day in days)
-        for frame in rest:
-            first = first.unionByName(frame)
-        return first
+        frames = (read_frame(active_session(), lake, table, day) for day in days)
+        return reduce(lambda whole, frame: whole.unionByName(frame), frames)
 
     def _environment(self, delivery: Delivery | None = None) -> Environment:
         """That of a generated asset's deployment, or else of the settings, with this manager's `root` for its lake."""
