@@ -4,10 +4,11 @@ import os
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, GetPydanticSchema, PlainValidator, ValidationError, model_validator
+from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from gss_assets.errors import InputError
@@ -18,6 +19,7 @@ Count = Annotated[int, GetPydanticSchema(lambda _, schema_of: schema_of(Annotate
 Pause = Annotated[Number, AfterValidator(lambda seconds: max(seconds, 0.01))]
 Folder = Annotated[Path, AfterValidator(Path.expanduser)]
 Zone = Annotated[ZoneInfo, PlainValidator(lambda name: zone_named(str(name)))]
+_refusals: dict[str, str] = {}
 
 
 class Settings(BaseSettings):
@@ -81,6 +83,14 @@ class Settings(BaseSettings):
     def _without_blanks(cls, given: dict[str, str]) -> dict[str, str]:
         return {name: value.strip() for name, value in given.items() if value.strip()}
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """A wrong value is refused where it is used, so that it stops no command that can do without it."""
+            if name in _refusals:
+                raise InputError(_refusals[name])
+            return super().__getattr__(name)
+
     @property
     def home(self) -> Path:
         return self.home_as_given.absolute()
@@ -111,18 +121,28 @@ def _parsed(*_what_they_depend_on: str | None) -> Settings:
     try:
         return Settings()
     except ValidationError as error:
-        fault = error.errors()[0]
+        faults = {str(fault["loc"][0]): fault for fault in error.errors() if fault["loc"][0] in os.environ}
+    blanks: dict[str, Any] = dict.fromkeys(faults, "")
+    settings = Settings(**blanks)
+    for name, field in Settings.model_fields.items():
+        if fault := faults.get(str(field.alias)):
+            del vars(settings)[name]
+            _refusals[name] = _refusal(fault)
+    return settings
+
+
+def _refusal(fault: ErrorDetails) -> str:
     name = str(fault["loc"][0])
     field = _FIELDS[name]
     if fault["type"] == "value_error":
-        raise InputError(f"{name}: {fault['ctx']['error']}")
+        return f"{name}: {fault['ctx']['error']}"
     if fault["type"] == "literal_error":
         remedy = f"Use one of: {', '.join(get_args(field.annotation))}"
     elif field.annotation is bool:
         remedy = "Set it to true or false"
     else:
         remedy = f"Set it to a number that is zero or more, such as {120 if field.default_factory else field.default:g}"
-    raise InputError(f"{name} is {fault['input']!r}. {remedy}.")
+    return f"{name} is {fault['input']!r}. {remedy}."
 
 
 def variable(*names: str) -> str | None:

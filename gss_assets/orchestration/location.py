@@ -27,7 +27,7 @@ def build_definitions(**resources: Any) -> dg.Definitions:
         defs = dagster.Definitions.merge(build_definitions(), dagster.Definitions(assets=[my_asset]))
     """
     settings.load_defaults()
-    environment = resources.get(ENVIRONMENT) or Environment.from_settings()
+    environment = Environment.from_settings()
     state = internals.pinned("gss_assets", lambda: Deployment.read(environment).to_json())
     return definitions_of(Deployment.from_json(environment, state), resources)
 
