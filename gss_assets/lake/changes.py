@@ -1,5 +1,6 @@
 """Checks a load and has its write mode work out the commit. Nothing is written here."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 
@@ -10,7 +11,7 @@ from gss_assets.lake.columns import find_column, spell_type, widened
 from gss_assets.lake.modes.base import WriteMode
 from gss_assets.lake.plan import INCOMING, STORED, TableChange, WritePlan, count
 from gss_assets.lake.quality import Screening, enforce, judge_size, screen_rows
-from gss_assets.lake.tables import Lake
+from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.model.checks import CheckResult
 from gss_assets.model.clock import zone_named
 from gss_assets.model.outcome import Counts
@@ -36,7 +37,10 @@ def plan_commit(lake: Lake, mode: WriteMode, rows: int) -> TableChange:
     plan, table = mode.plan, mode.table
     _refuse_unfit_load(mode)
     _define_stored(mode)
-    screening = screen_rows(mode.session, lake, plan, mode.schema, rows, lambda: _staying_rows(mode, INCOMING))
+    unseen, its_rows = mode.rows_to_check(rows)
+    screening = screen_rows(
+        mode.session, lake, plan, mode.schema, unseen, its_rows, lambda: _staying_rows(mode, unseen)
+    )
     by_label = {result.label: result for result in (*screening.results, *_judge_size(mode, screening))}
     results = tuple(by_label[check.label] for check in plan.checks)
     enforce(plan.target, results)
@@ -51,7 +55,7 @@ def plan_commit(lake: Lake, mode: WriteMode, rows: int) -> TableChange:
         counts=Counts(rows, inserted + updated, inserted, updated, deleted, total),
         quarantined=screening.quarantined,
         checks=results,
-        warnings=change.warnings + _missing_columns(mode),
+        warnings=(*change.warnings, *_column_changes(mode, change)),
     )
 
 
@@ -100,18 +104,30 @@ def _refuse_unfit_load(mode: WriteMode) -> None:
             "append or overwrite with `window_column`."
         )
     if table and not mode.suits(table):
-        raise LoadError(
-            f"{plan.target} was written in another mode, and write mode {write.mode} would damage it. "
-            f"Restore the mode, name a new target, or remove {table.location} to start again."
-        )
+        raise written_in_another_mode(plan, table)
 
 
-def _missing_columns(mode: WriteMode) -> tuple[str, ...]:
-    if mode.table is None or mode.plan.replaces_table:
-        return ()
+def written_in_another_mode(plan: WritePlan, table: LakeTable) -> LoadError:
+    return LoadError(
+        f"{plan.target} was written in another mode, and write mode {plan.write.mode} would damage it. "
+        f"Restore the mode, name a new target, or remove {table.location} to start again."
+    )
+
+
+def _column_changes(mode: WriteMode, change: TableChange) -> Iterator[str]:
+    table = mode.table
+    if table is None or mode.plan.replaces_table:
+        return
     written = widened(mode.schema, mode.added_columns).names
-    missing = [name for name in mode.table.schema.names if name not in written]
-    return (f"The load has no column {', '.join(missing)}; new rows are null there.",) if missing else ()
+    if missing := [name for name in table.schema.names if name not in written]:
+        yield f"The load has no column {', '.join(missing)}; new rows are null there."
+    added = [name for name in change.schema_after(table).names if name not in table.schema.names]
+    # A keyed load of the whole source has just given each of its rows the new values.
+    if added and table.count() and (mode.plan.is_partial or not mode.plan.write.keys):
+        yield (
+            f"The table gained the column {', '.join(added)}; older rows are null there. "
+            "To read them again with it, run with --full-refresh."
+        )
 
 
 def _midnight(day: date, zone: str) -> str:

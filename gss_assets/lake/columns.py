@@ -95,7 +95,7 @@ def fit_schema(
         else:
             problems.append(f"column {name} is {spell_type(known.type)} there and {spell_type(kind)} in this load")
     if problems:
-        remedy = "set `on_schema_change: replace`" if replaces_table else "load into a new target"
+        remedy = "set `on_schema_change: replace`" if replaces_table else "rebuild the table with --full-refresh"
         raise LoadError(f"{table} was left as it was: {'; '.join(problems)}. Cast or drop it in a query, or {remedy}.")
     return pa.schema(fields)
 
@@ -135,7 +135,7 @@ def _fit_values(values: pa.Array, field: pa.Field, zone: str) -> pa.Array:
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise LoadError(
             f"Column {field.name} has a value that does not fit its type in the lake, {spell_type(field.type)}: "
-            f"{error}. Nothing was written. Cast the column in a query, or load into a new target."
+            f"{error}. Nothing was written. Cast the column in a query, or rebuild the table with --full-refresh."
         ) from None
 
 

@@ -5,11 +5,12 @@ import os
 import time
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 from deltalake import CommitProperties, Schema, Transaction, WriterProperties
-from deltalake.exceptions import CommitFailedError, DeltaError
+from deltalake.exceptions import CommitFailedError, DeltaError, DeltaProtocolError
 from deltalake.transaction import AddAction, PostCommitHookProperties, create_table_with_add_actions
 
 from gss_assets.errors import TransientError
@@ -17,6 +18,7 @@ from gss_assets.lake.failures import is_disk_full, storage_errors
 from gss_assets.lake.plan import TableChange
 from gss_assets.lake.stamp import Stamp
 from gss_assets.lake.tables import Lake, LakeTable
+from gss_assets.lake.trail import Trail
 from gss_assets.model.names import SNAPSHOT_COLUMN
 from gss_assets.storage import delta_options, locate
 
@@ -44,22 +46,29 @@ class Commit:
     """The version against which the change was worked out."""
     change: TableChange
     stamp: Stamp | None = None
-    guard: Callable[[], None] = lambda: None
+    may_commit: Callable[["Commit"], None] = lambda _: None
     """Raises when the commit must not happen."""
 
     @property
     def location(self) -> str:
         return self.lake.location(self.target)
 
+    def guard(self) -> None:
+        """A backend calls this at least once before it writes."""
+        self.may_commit(self)
+
     def make(self, write: Callable[["Commit"], None]) -> None:
         """Have `write` try it. A compaction that got in first changed no rows, so it is then tried again."""
-        is_empty_snapshot = self.change.snapshot and not self.change.counts.rows_inserted
+        if self.change.operation == "none":
+            write = Commit._record_idle_load
+        elif self.change.snapshot and not self.change.counts.rows_inserted:
+            write = Commit._record_empty_snapshot
         with storage_errors(self.location):
             for _ in range(_ATTEMPTS):
                 if self.table is None and self.lake.exists(self.target):
                     break
                 try:
-                    return self._record_empty_snapshot() if is_empty_snapshot else write(self)
+                    return write(self)
                 except DeltaError as error:
                     if self.table is None and self.lake.exists(self.target):
                         break
@@ -68,10 +77,18 @@ class Commit:
                     newer = self.lake.open(self.target)
                     if newer.version == self.table.version:
                         raise
-                    if next(newer.commits(), {}).get("version", 0) > self.table.version:
+                    if (newest := next(iter(Trail(newer)), None)) and newest.version > self.table.version:
                         break
                     self.table = newer
+        self.guard()  # a fence is why, if the lock is gone
         raise Overtaken(f"Something else wrote to {self.target} during this load, so nothing was written. Run again.")
+
+    def _record_idle_load(self) -> None:
+        assert self.table and self.stamp
+        self.guard()
+        # A table that only Spark can write goes unstamped, and its next load reads these rows again.
+        with suppress(DeltaProtocolError):
+            commit_no_rows(self.table, replace(self.stamp, kind="idle"))
 
     def _record_empty_snapshot(self) -> None:
         """A file of no rows keeps the date among the partitions, where every engine can find it."""
@@ -105,16 +122,34 @@ class Commit:
                 "overwrite",
                 schema,
                 self.table.partition_columns,
-                [(SNAPSHOT_COLUMN, "=", day)],
+                None if self.change.replaces_all else [(SNAPSHOT_COLUMN, "=", day)],
                 commit_properties=self.properties(),
                 post_commithook_properties=KEEP_LOG,
             )
 
-    def properties(self) -> CommitProperties | None:
-        if self.stamp is None:
-            return None
-        fence = Transaction(self.stamp.app_id, self.table.version + 1 if self.table else 0)
-        return CommitProperties({"userMetadata": self.stamp.to_text()}, app_transactions=[fence])
+    def properties(self) -> CommitProperties:
+        return commit_properties(self.table, self.stamp)
+
+
+def commit_properties(table: LakeTable | None, stamp: Stamp | None) -> CommitProperties:
+    """With a stamp, the commit fails if another of its node has landed since `table` was opened."""
+    return CommitProperties(
+        {"userMetadata": stamp.to_text()} if stamp else None,
+        # deltalake would put a losing creation on top of the winner.
+        max_commit_retries=None if table else 0,
+        app_transactions=[Transaction(stamp.app_id, table.version + 1 if table else 0)] if stamp else None,
+    )
+
+
+def commit_no_rows(table: LakeTable, stamp: Stamp) -> None:
+    table.delta.create_write_transaction(
+        [],
+        "append",
+        table.delta.schema(),
+        table.partition_columns,
+        commit_properties=commit_properties(table, stamp),
+        post_commithook_properties=KEEP_LOG,
+    )
 
 
 class Overtaken(TransientError):

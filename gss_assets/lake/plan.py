@@ -50,7 +50,11 @@ class WritePlan:
     window: Window | None = None
     watermark_column: str | None = None
     rereads: bool = False
-    """An append that reads rows again, after a rewind, and must leave out those that the table has."""
+    """Rows are being read again, so a mode that repeats rows must leave out those that the table has."""
+    starts_over: bool = False
+    """The table is rebuilt from this load alone, as by a full refresh."""
+    is_present_state: bool = False
+    """The rows are what the source holds now, so they replace stored ones that carry a later watermark."""
     zone: str = "UTC"
     """Where zone-less timestamps, and a window's days, are."""
     checks: tuple[Check, ...] = ()
@@ -113,11 +117,11 @@ def count(session: Session, rows: str) -> int:
     return int(session.rows(f"SELECT count(*) FROM {rows}")[0][0])
 
 
-def sample(session: Session, names: Iterable[str], rows: str) -> str:
+def sample(session: Session, names: Iterable[str], rows: str, most: int = 3) -> str:
     """A few values, for a message."""
     names = list(names)
     texts = ", ".join(f"CAST({quote(name)} AS TEXT) AS c{index}" for index, name in enumerate(names))
-    found = session.rows(f"SELECT DISTINCT {texts} FROM {rows} ORDER BY c0 LIMIT 3")
+    found = session.rows(f"SELECT DISTINCT {texts} FROM {rows} ORDER BY c0 LIMIT {most}")
     pairs = (zip(names, row, strict=True) for row in found)
     return "; ".join(", ".join(f"{name}={'null' if text is None else text[:80]}" for name, text in p) for p in pairs)
 

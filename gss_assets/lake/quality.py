@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import find_column
-from gss_assets.lake.plan import INCOMING, Session, WritePlan, count, sample
+from gss_assets.lake.plan import Session, WritePlan, count, sample
 from gss_assets.lake.tables import Lake
 from gss_assets.model.checks import Check, CheckResult, ChecksFailed
 from gss_assets.sql.duckdb_dialect import to_duckdb
@@ -27,16 +27,22 @@ class Screening:
 
 
 def screen_rows(
-    session: Session, lake: Lake, plan: WritePlan, schema: pa.Schema, rows: int, staying: Callable[[], str | None]
+    session: Session,
+    lake: Lake,
+    plan: WritePlan,
+    schema: pa.Schema,
+    incoming: str,
+    rows: int,
+    staying: Callable[[], str | None],
 ) -> Screening:
-    """Judge each row. `staying` gives the table's rows that this load leaves in place."""
+    """Judge each row of `incoming`. `staying` gives the table's rows that this load leaves in place."""
     checks = [check for check in plan.checks if check.judges_rows]
     if not checks:
-        return Screening(INCOMING, rows)
-    rules = _RowConditions(session, lake, plan, schema, staying)
+        return Screening(incoming, rows)
+    rules = _RowConditions(session, lake, plan, schema, incoming, staying)
     flags = ", ".join(f"coalesce({rules.broken(check)}, FALSE) AS _gss_{n}" for n, check in enumerate(checks))
     aside = {n: check for n, check in enumerate(checks) if check.on_failure == "quarantine"}
-    session.define(_FLAGGED, f"SELECT i.*, {flags} FROM {INCOMING} i {' '.join(rules.joins)}", keep=bool(aside))
+    session.define(_FLAGGED, f"SELECT i.*, {flags} FROM {incoming} i {' '.join(rules.joins)}", keep=bool(aside))
     tallies = ", ".join(f"count(CASE WHEN _gss_{n} THEN 1 END)" for n in range(len(checks)))
     try:
         offenders = session.rows(f"SELECT {tallies} FROM {_FLAGGED}")[0]
@@ -53,7 +59,7 @@ def screen_rows(
             message = f"{found} of {rows} rows break the rule that {check.description}, such as {examples}."
         results.append(_result(check, not found, found, 0, message))
     if not any(offenders[n] for n in aside):
-        return Screening(INCOMING, rows, None, tuple(results))
+        return Screening(incoming, rows, None, tuple(results))
     bad, columns = " OR ".join(f"_gss_{n}" for n in aside), listed(schema.names)
     reasons = " || ".join(f"CASE WHEN _gss_{n} THEN ', {check.label}' ELSE '' END" for n, check in aside.items())
     session.define("gss_accepted", f"SELECT {columns} FROM {_FLAGGED} WHERE NOT ({bad})")
@@ -98,9 +104,16 @@ class _RowConditions:
     """Builds, for each check, the condition under which a row `i` breaks it, and the joins that this needs."""
 
     def __init__(
-        self, session: Session, lake: Lake, plan: WritePlan, schema: pa.Schema, staying: Callable[[], str | None]
+        self,
+        session: Session,
+        lake: Lake,
+        plan: WritePlan,
+        schema: pa.Schema,
+        incoming: str,
+        staying: Callable[[], str | None],
     ) -> None:
         self._session, self._lake, self._plan, self._schema, self._staying = session, lake, plan, schema, staying
+        self._incoming = incoming
         self.joins: list[str] = []
 
     def columns(self, check: Check) -> list[str]:
@@ -128,7 +141,7 @@ class _RowConditions:
     def _after_load(self, names: list[str]) -> str:
         staying = self._staying()
         others = f" UNION ALL SELECT {listed(names)} FROM {staying}" if staying else ""
-        return f"(SELECT {listed(names)} FROM {INCOMING}{others}) a"
+        return f"(SELECT {listed(names)} FROM {self._incoming}{others}) a"
 
     def _known_values(self, table: str, column: str, called: str) -> str:
         role = f"what {called} refers to in {table}"

@@ -1,11 +1,16 @@
-"""What a data commit says about the load that made it. Every engine writes it as the commit's `userMetadata`."""
+"""What a commit says about the load that made it. Every backend writes it as the commit's `userMetadata`."""
 
 import json
 from dataclasses import asdict, dataclass, field, fields
 
+from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Counts
 
 _KEY = "gss_assets"
+
+
+def stamped_name(node: NodeKey) -> str:
+    return f"{node.pipeline}::{node.dataset}"
 
 
 @dataclass(frozen=True)
@@ -19,10 +24,18 @@ class Stamp:
     upper: str | None = None
     fingerprint: str | None = None
     counts: Counts = field(default_factory=Counts)
+    column: str | None = None
+    """The watermark column that `lower` and `upper` are of."""
+    content: str | None = None
+    """Identifies the file that was read, whatever its name and however it was read."""
+    kind: str = "rows"
+    """`idle` for a load that moved its checkpoint and changed no row, and `fence` for the release of a lock."""
+    format: int = 2
+    """In format 1, an idle load left no stamp."""
 
     @property
     def app_id(self) -> str:
-        """The Delta transaction id that makes two overlapping loads of one node conflict."""
+        """The Delta transaction id that makes two overlapping commits of one node conflict."""
         return f"{_KEY}:{self.node}"
 
     def to_text(self) -> str:
@@ -33,7 +46,7 @@ class Stamp:
         """None for a commit that something else made."""
         if not isinstance(text, str) or not text.startswith(f'{{"{_KEY}":'):
             return None
-        plain = json.loads(text)[_KEY]
+        plain = {"format": 1} | json.loads(text)[_KEY]
         known = {each.name: plain[each.name] for each in fields(cls) if each.name in plain}
         known["counts"] = Counts(**plain["counts"])
         return cls(**known)

@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 from deltalake import DeltaTable
+from deltalake.exceptions import DeltaError
 from upath import UPath
 
 from gss_assets.errors import InputError, LoadError, did_you_mean
@@ -96,16 +97,25 @@ class LakeTable:
     def commits(self) -> Iterator[dict[str, Any]]:
         """The commits that may have changed data, newest first, as far back as the log goes."""
         with storage_errors(self.location):
-            yield from (commit for commit in self.delta.history() if commit.get("operation") not in _UPKEEP)
+            for commit in self.delta.history():
+                stamp = Stamp.from_text(commit.get("userMetadata"))
+                if commit.get("operation") not in _UPKEEP and (stamp is None or stamp.kind == "rows"):
+                    yield commit
 
-    def stamps(self, node: str) -> Iterator[Stamp]:
-        """The stamps of the node's loads, newest first, without its backfills."""
-        stamps = (Stamp.from_text(commit.get("userMetadata")) for commit in self.commits())
-        return (stamp for stamp in stamps if stamp and stamp.node == node and not stamp.windowed)
+    def paths_at(self, version: int) -> set[str] | None:
+        """The data files of an earlier version. None when the log no longer has it."""
+        try:
+            return set(DeltaTable(self.location, version, delta_options(self.location)).file_uris())
+        except DeltaError:
+            return None
 
     def data_version(self) -> str:
         """Changes with the table's rows, also when it is dropped and made again, but not with compaction."""
-        return f"{self.delta.metadata().id}@{next(self.commits(), {}).get('version', self.version)}"
+        newest = next(self.commits(), {})
+        stamp = Stamp.from_text(newest.get("userMetadata"))
+        # After a restore from a copy, other commits take the same numbers.
+        task = f"/{stamp.task_run_id}" if stamp and stamp.format > 1 else ""
+        return f"{self.delta.metadata().id}@{newest.get('version', self.version)}{task}"
 
 
 @dataclass(frozen=True)

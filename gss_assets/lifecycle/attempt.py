@@ -8,10 +8,11 @@ from datetime import timedelta
 from sqlalchemy import Connection
 
 from gss_assets.errors import Blocked, Cancelled, InputError, LockLost, MetadataUnavailable
+from gss_assets.lifecycle.fencing import fence_earlier_writer
 from gss_assets.lifecycle.lock_waiting import refuse_to_wait, start_heartbeat
 from gss_assets.lifecycle.recording import Recorder
 from gss_assets.lifecycle.work import Trace, Work, WorkOrder
-from gss_assets.metadata import executions, ledger, locks
+from gss_assets.metadata import executions, ledger, locks, write_intents
 from gss_assets.metadata.executions import Execution
 from gss_assets.metadata.history import read_history
 from gss_assets.metadata.store import MetadataStore
@@ -46,6 +47,7 @@ class Attempt:
         self._stop, self._log = stop or threading.Event(), log
         self._recorder = Recorder(execution, order, ledger.new_id())
         self._work: Work | None = None
+        self._worker = threading.current_thread()
         self._heartbeat = threading.Event()
         self.warnings: tuple[str, ...] = ()
         self.ended = False
@@ -84,7 +86,7 @@ class Attempt:
                 return  # an earlier try committed, and only its answer was lost
             locks.ensure_held(db, work.lock)
             self._recorder.succeeded(db, work, outcome)
-            locks.release(db, work.lock, "the load ended")
+            self._release(db, work, "the load ended")
 
         self._record(record)
 
@@ -104,7 +106,7 @@ class Attempt:
                     return
             self._recorder.failed(db, error, trace, will_retry=will_retry)
             if work is not None:
-                locks.release(db, work.lock, "the load failed")
+                self._release(db, work, "the load failed")
 
         try:
             self._record(record)
@@ -112,6 +114,13 @@ class Attempt:
             # If even this could not be recorded, the lock stays; a stopped heartbeat is then the truth.
             self._heartbeat.set()
             self.ended = True
+
+    def _release(self, db: Connection, work: Work, reason: str) -> None:
+        locks.release(db, work.lock, reason)
+        if threading.current_thread() is not self._worker:
+            fence_earlier_writer(db, work.node.key)  # a cancel gave up on the load, which may still be running
+        elif work.trace.intents:
+            write_intents.clear(db, work.node.key)
 
     def _try_to_begin(self, db: Connection, awaited: Holder | None) -> Work | Outcome | Holder:
         order, recorder = self._order, self._recorder

@@ -9,12 +9,13 @@ from sqlalchemy import Connection
 
 from gss_assets.environment import Environment
 from gss_assets.errors import Cancelled, InputError
-from gss_assets.metadata import additions, locks, watermarks
+from gss_assets.lifecycle.fencing import fence_earlier_writer
+from gss_assets.metadata import additions, locks, watermarks, write_intents
 from gss_assets.metadata.rows import find_row, update_rows
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.metadata.tasks import find_task
 from gss_assets.model.estate import Estate, Node
-from gss_assets.model.history import Holder, Task
+from gss_assets.model.history import Holder, Task, WriteIntent
 from gss_assets.model.load import LoadSpec
 from gss_assets.model.outcome import Counts, Outcome, Status
 from gss_assets.model.request import LoadRequest
@@ -56,8 +57,8 @@ class Trace:
     """The launched job's own `task_run` row, when it tells how the load ended. We then write none."""
     recovered_task_id: str | None = None
     """An unconfirmed task whose commit this load stands on. Marked as recovered together with this success."""
-    committing: bool = False
-    """The last check has passed, so data may be published at any moment."""
+    intents: set[WriteIntent] = field(default_factory=set)
+    """The tables that it has been cleared to write. From the first, data may be published at any moment."""
     on_close: Callable[[Connection], None] | None = None
     """Further writes for the transaction that closes the task. Skipped when the lock was lost."""
 
@@ -82,18 +83,24 @@ class Work(WorkOrder):
         if self.stop.is_set():
             raise Cancelled(f"The run was cancelled while {self.node.key} was loading. Nothing was published.")
 
-    def ensure_may_commit(self) -> None:
-        """Call as late as possible before data is published."""
+    def ensure_may_commit(self, intent: WriteIntent) -> None:
+        """Call after opening a table and before committing to it. A release of the lock then fences that commit."""
         self.raise_if_cancelled()
         with self.store.write() as db:
             locks.ensure_held(db, self.lock)
-        self.trace.committing = True
+            if intent not in self.trace.intents:
+                write_intents.record(db, self.node.key, intent)
+        self.trace.intents.add(intent)
 
-    def stored_watermark(self) -> Watermark | None:
-        if self.node.watermark is None:
-            return None
+    def fence_earlier_writer(self) -> list[str]:
+        """Finish the fencing that a release left undone, with a warning if it cannot be."""
         with self.store.read() as db:
-            return watermarks.current(db, self.node.key, self.node.watermark)
+            if not write_intents.pending(db, self.node.key):
+                return []
+        with self.store.write() as db:
+            locks.ensure_held(db, self.lock)
+            problem = fence_earlier_writer(db, self.node.key)
+        return [f"{problem} Make sure that its process is gone."] if problem else []
 
     def is_unconfirmed(self, task_run_id: str | None) -> bool:
         """Whether that task's commit is still unaccounted for: never confirmed, recovered, or overruled by hand."""
@@ -102,15 +109,16 @@ class Work(WorkOrder):
             if task is None or task.status == Status.SUCCESS or task.started is None:
                 return False
             recovered = (find_row(db, additions.task, task_run_id=task_run_id) or {}).get("recovered_by")
-            return not recovered and not watermarks.set_by_hand_since(db, self.node.key, task.started)
+            return not recovered and not watermarks.values_set_since(db, self.node.key, task.started)
 
-    def recover_watermark(self, task_run_id: str, upper: Watermark) -> None:
-        """Confirm the bound that an unconfirmed task's commit carries."""
+    def adopt_watermark(self, mark: Watermark | None, recovered_task_id: str | None = None) -> None:
+        """Store the bound that the table's own commit carries, even when that is a step back."""
         assert self.node.watermark is not None
         with self.store.write() as db:
             locks.ensure_held(db, self.lock)
-            watermarks.advance(db, self.node.key, self.node.watermark, upper, self.run_id)
-            self.mark_recovered(db, task_run_id)
+            watermarks.write(db, self.node.key, self.node.watermark, mark, self.run_id)
+            if recovered_task_id:
+                self.mark_recovered(db, recovered_task_id)
 
     def mark_recovered(self, db: Connection, task_run_id: str) -> None:
         update_rows(db, additions.task, {"task_run_id": task_run_id}, {"recovered_by": self.task_run_id})

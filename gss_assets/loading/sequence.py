@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+from gss_assets.lake.fence import intent_of
 from gss_assets.lake.plan import WritePlan
 from gss_assets.loading.backends.base import Backend
-from gss_assets.loading.checkpoints import Checkpoint, FileCheckpoint, InputsCheckpoint
+from gss_assets.loading.checkpoints.base import Checkpoint
+from gss_assets.loading.checkpoints.file import FileCheckpoint
+from gss_assets.loading.checkpoints.inputs import InputsCheckpoint
+from gss_assets.loading.checkpoints.watermark import WatermarkCheckpoint
 from gss_assets.loading.staging import StagedWrite
-from gss_assets.loading.watermark_checkpoint import WatermarkCheckpoint
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Outcome
 from gss_assets.sources.base import CheckpointKind, Source
@@ -22,17 +25,23 @@ _CHECKPOINTS: dict[CheckpointKind, type[Checkpoint]] = {
 def run_load(source: Source, target: str, write: WriteSpec, backend: Backend) -> Outcome:
     """Bring the table `target` up to date with `source`, in one commit, under the lock of the source's work."""
     work, lake = source.work, source.environment.lake
+    unfenced = work.fence_earlier_writer()
     table = lake.find(target)
-    checkpoint = _CHECKPOINTS[source.checkpoint](source, write, table)
+    # A full refresh stands on nothing that the table holds.
+    checkpoint = _CHECKPOINTS[source.checkpoint](source, write, None if work.request.full_refresh else table)
     with source.opened:
         if (outcome := checkpoint.recover()) is None:
             selection = checkpoint.fix_bound()
             staged = StagedWrite(backend, lake, checkpoint.adjust(_write_plan(source, target, write)), table)
             staged.stage(source.read(selection))
             source.opened.close()
-            outcome = staged.commit(checkpoint.stamp(), work.ensure_may_commit)
-    outcome = replace(outcome, inputs=source.lineage(), warnings=(*source.warnings(), *outcome.warnings))
-    return checkpoint.report(outcome)
+            outcome = staged.commit(
+                checkpoint.stamp(),
+                lambda commit: work.ensure_may_commit(intent_of(commit)),
+                even_if_idle=checkpoint.has_moved(),
+            )
+    warnings = (*unfenced, *checkpoint.notes, *source.warnings(), *outcome.warnings)
+    return checkpoint.report(replace(outcome, inputs=source.lineage(), warnings=warnings))
 
 
 def _write_plan(source: Source, target: str, write: WriteSpec) -> WritePlan:
@@ -42,6 +51,8 @@ def _write_plan(source: Source, target: str, write: WriteSpec) -> WritePlan:
         write,
         request.snapshot_date,
         request.window,
+        starts_over=request.full_refresh,
+        is_present_state=source.is_live and request.window is None,
         zone=source.zone,
         dataset=work.node.key.dataset,
         run_id=work.run_id,

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from gss_assets.lake.changes import plan_commit, window_condition
+from gss_assets.lake.changes import plan_commit, window_condition, written_in_another_mode
 from gss_assets.lake.columns import ANY_TYPE, describe, find_column, fit_schema
 from gss_assets.lake.commit import Commit, Overtaken
 from gss_assets.lake.modes.base import mode_of
@@ -18,6 +18,7 @@ from gss_assets.loading.backends.base import DATE_FIX_AUDIT, Backend, Fitting
 from gss_assets.model.outcome import Counts, Outcome
 from gss_assets.sources.base import Rows
 
+MayCommit = Callable[[Commit], None]
 _SIDE_TABLE_ATTEMPTS = 5
 
 
@@ -33,15 +34,16 @@ class StagedWrite:
         """Read every row and run the checks. Returns what `commit` will have done."""
         plan, table, session, mode = self._plan, self._table, self._backend.session, mode_of(self._plan.write)
         incoming, warnings = mode.columns_taken(rows.schema)
-        stored = table and _settled_schema(table, plan, incoming)
+        stored = None if plan.starts_over else table and _settled_schema(table, plan, incoming)
         allowed = plan.write.on_schema_change
         schema = fit_schema(incoming, stored, plan.target, allowed, replaces_table=plan.replaces_table)
         window = window_condition(plan, schema)
         taken = self._take(rows, Fitting(incoming.names, schema, plan.zone), window)
-        # Such a table has no rows, and only an overwrite can change a type.
-        starts_over = table is not None and stored != table.schema and not plan.replaces_table
-        change = plan_commit(self._lake, mode(session, plan, None if starts_over else table, schema, window), taken)
-        self._change = change = replace(change, operation="overwrite") if starts_over else change
+        # A retyped table has no rows, and only an overwrite can change a type.
+        is_retyped = table is not None and stored != table.schema and not plan.replaces_table
+        kept = None if plan.starts_over or is_retyped else table
+        change = plan_commit(self._lake, mode(session, plan, kept, schema, window), taken)
+        self._change = change = change if table is kept else _over_whole_table(change, table, plan)
         if change.quarantined:
             self._side_rows.append(side := quarantined_rows(plan, change.quarantined, schema))
             self._details["rows_quarantined"] = found = count(session, change.quarantined)
@@ -56,13 +58,16 @@ class StagedWrite:
         )
         return self._outcome
 
-    def commit(self, stamp: Stamp | None = None, guard: Callable[[], None] = lambda: None) -> Outcome:
+    def commit(
+        self, stamp: Stamp | None = None, may_commit: MayCommit = lambda _: None, *, even_if_idle: bool = False
+    ) -> Outcome:
         """Side tables go first: a crash in between then loses nothing, and the rerun finds their rows there."""
         for side in self._side_rows:
-            self._commit_side_rows(side, guard)
-        if self._change.operation != "none":
+            self._commit_side_rows(side, stamp and Stamp(stamp.node, stamp.task_run_id), may_commit)
+        if self._change.operation != "none" or even_if_idle:
             stamp = stamp and replace(stamp, counts=self._change.counts)
-            Commit(self._lake, self._plan.target, self._table, self._change, stamp, guard).make(self._backend.write)
+            commit = Commit(self._lake, self._plan.target, self._table, self._change, stamp, may_commit)
+            commit.make(self._backend.write)
         return self._outcome
 
     def _take(self, rows: Rows, fitting: Fitting, window: str | None) -> int:
@@ -82,7 +87,7 @@ class StagedWrite:
         session.define(INCOMING, f"SELECT * FROM gss_read WHERE {window}")
         return count(session, INCOMING)
 
-    def _commit_side_rows(self, side: SideRows, guard: Callable[[], None]) -> None:
+    def _commit_side_rows(self, side: SideRows, stamp: Stamp | None, may_commit: MayCommit) -> None:
         session = self._backend.session
         for attempts_left in reversed(range(_SIDE_TABLE_ATTEMPTS)):
             stored, name = self._lake.find(side.table), f"gss_{uuid.uuid4().hex}"
@@ -91,11 +96,19 @@ class StagedWrite:
             change = TableChange("append", name, schema, Counts(rows_inserted=count(session, name)))
             try:
                 if change.counts.rows_inserted:
-                    Commit(self._lake, side.table, stored, change, guard=guard).make(self._backend.write)
+                    Commit(self._lake, side.table, stored, change, stamp, may_commit).make(self._backend.write)
                 return
             except Overtaken:
                 if not attempts_left:
                     raise
+
+
+def _over_whole_table(change: TableChange, table: LakeTable | None, plan: WritePlan) -> TableChange:
+    """A change that was worked out for an empty lake, in place of all that the table has."""
+    assert table is not None
+    if table.is_snapshot != bool(change.snapshot):
+        raise written_in_another_mode(plan, table)
+    return replace(change, operation="overwrite", where=None, counts=replace(change.counts, rows_deleted=table.count()))
 
 
 def _settled_schema(table: LakeTable, plan: WritePlan, incoming: pa.Schema) -> pa.Schema:

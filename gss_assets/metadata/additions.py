@@ -18,6 +18,7 @@ lock_history = catalog.tables["gss_lock_history"]
 watermark_change = catalog.tables["gss_watermark_change"]
 alert = catalog.tables["gss_alert"]
 remote_run = catalog.tables["gss_remote_run"]
+write_intent = catalog.tables["gss_write_intent"]
 
 # Migration 2 indexes these very expressions.
 task_moment = func.coalesce(task_run.c.end_ts, task_run.c.start_ts)

@@ -6,9 +6,9 @@ import uuid
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from gss_assets.metadata import additions
 from gss_assets.metadata.rows import Row, find_row, insert_if_absent, update_rows
@@ -124,6 +124,31 @@ def record_lineage(db: Connection, run_id: str, task_name: str, inputs: Iterable
     shared = {"run_id": run_id, "task_name": task_name, "output_table": output, "created_ts": now()}
     if rows := [shared | {"input_table": source} for source in dict.fromkeys(inputs)]:
         db.execute(lineage.insert(), rows)
+
+
+class PastRead(NamedTuple):
+    """What one successful load of a node read, and what it left."""
+
+    task_run_id: str
+    input: str
+    output: str | None
+    started: datetime
+    ended: datetime
+    rows_after: int
+
+
+def past_reads(db: Connection, node: NodeKey) -> list[PastRead]:
+    """Oldest first, without backfills."""
+    task, own = task_run.c, additions.task.c
+    facts = task.task_run_id, lineage.c.input_table, lineage.c.output_table, task.start_ts, task.end_ts
+    query = (
+        select(*facts, func.coalesce(task.target_rows_total, 0))
+        .join(additions.task, own.task_run_id == task.task_run_id)
+        .join(lineage, (lineage.c.run_id == task.run_id) & (lineage.c.task_name == task.task_name))
+        .where(task.dataset == node.dataset, own.pipeline_name == node.pipeline, task.status == Status.SUCCESS.value)
+        .where(func.coalesce(task.load_mode, "") != WINDOWED, lineage.c.input_table.is_not(None))
+    )
+    return [PastRead(*row) for row in db.execute(query.select_from(task_run).order_by(task.end_ts))]
 
 
 def record_checks(db: Connection, run_id: str, task_name: str, results: Iterable[CheckResult]) -> None:

@@ -99,6 +99,11 @@ _INDEXES_2 = (
 MIGRATIONS = (
     Migration(1, "The tables of gss-bi-udfs, where missing", _TABLES_1),
     Migration(2, "Contracts, locks, executions and history indexes", _TABLES_2, indexes=_INDEXES_2),
+    Migration(
+        3,
+        "The tables that a load is writing, so that releasing its lock can fence it",
+        "gss_write_intent(*pipeline_name *dataset *lake_root *table_name new_table_json)",
+    ),
 )
 
 

@@ -8,7 +8,7 @@ from gss_assets.errors import InputError
 from gss_assets.metadata import ledger
 from gss_assets.metadata.additions import watermark_change
 from gss_assets.metadata.rows import Row, find_row, matching, node_columns, upsert
-from gss_assets.metadata.tables import watermark_state
+from gss_assets.metadata.tables import run, watermark_state
 from gss_assets.model.clock import now
 from gss_assets.model.names import NodeKey
 from gss_assets.model.watermark import Watermark, WatermarkSpec
@@ -58,9 +58,22 @@ def set_by_hand(
     return old
 
 
-def set_by_hand_since(db: Connection, node: NodeKey, moment: datetime) -> bool:
+def is_set_by_hand(db: Connection, node: NodeKey) -> bool:
+    """Whether no load has moved the watermark since a person set or cleared it."""
+    row = find_row(db, watermark_state, **node_columns(node))
+    return row is not None and not row["last_run_id"]
+
+
+def was_moved_by_a_step(db: Connection, node: NodeKey) -> bool:
+    """Whether the watermark's last writer was one of our steps, and not a notebook or gss-bi-udfs."""
+    run_id = (find_row(db, watermark_state, **node_columns(node)) or {}).get("last_run_id")
+    return (find_row(db, run, run_id=run_id) or {}).get("orchestrator_engine") == "dagster"
+
+
+def values_set_since(db: Connection, node: NodeKey, moment: datetime) -> list[str | None]:
+    """What people have set the watermark to since then. None is a clearing."""
     since = matching(watermark_change, node_columns(node)) & (watermark_change.c.changed_ts >= moment)
-    return db.scalar(select(watermark_change.c.change_id).where(since).limit(1)) is not None
+    return list(db.scalars(select(watermark_change.c.new_value).where(since)))
 
 
 def write(db: Connection, node: NodeKey, spec: WatermarkSpec, mark: Watermark | None, run_id: str | None) -> None:

@@ -70,6 +70,16 @@ class Holder:
 
 
 @dataclass(frozen=True)
+class WriteIntent:
+    """A table that a lock's owner is about to commit to."""
+
+    lake_root: str
+    table: str
+    new_table_json: str | None = None
+    """Its columns and partitioning, when that commit creates it."""
+
+
+@dataclass(frozen=True)
 class StepRecord:
     """How one node fared in one Dagster run."""
 

@@ -123,6 +123,13 @@ class LoadSpec(Spec):
         return _source_kind(self.source) or ("sql" if self.sql else "python")
 
     @property
+    def outlives_its_source(self) -> bool:
+        """Whether the table is meant to hold more than one full read of its source gives."""
+        rules = self.write.rules
+        gathers = rules.repeats_rows or (rules.increments and isinstance(self.source, FileSource))
+        return rules.keeps_versions or (gathers and self.watermark is None)
+
+    @property
     def origin(self) -> str:
         """Where its rows come from, in Markdown."""
         return self.source.origin if self.source else f"`{self.python}`" if self.python else "SQL"

@@ -29,6 +29,8 @@ class ModeRules:
     """A stored row that a full load lacks is removed or closed, whichever day it came on."""
     copy_per_day: bool = False
     """Each snapshot date has its own copy of the rows."""
+    keeps_versions: bool = False
+    """It keeps the earlier states of a row."""
     repeats_rows: bool = False
     """Rows that it is given twice are stored twice."""
 
@@ -36,11 +38,11 @@ class ModeRules:
 _MODES, _DATABASES, _SOURCES = "gss_assets.lake.modes", "gss_assets.sources.databases", "gss_assets.sources"
 
 WRITE_MODES = {
-    "snapshot": ModeRules(f"{_MODES}.snapshot:Snapshot", copy_per_day=True),
+    "snapshot": ModeRules(f"{_MODES}.snapshot:Snapshot", copy_per_day=True, keeps_versions=True),
     "overwrite": ModeRules(f"{_MODES}.overwrite:Overwrite", windows=True, replaces_table=True, ends_absent_rows=True),
     "append": ModeRules(f"{_MODES}.append:Append", increments=True, windows=True, repeats_rows=True),
     "merge": ModeRules(f"{_MODES}.merge:Merge", keyed=True, increments=True, windows=True),
-    "scd2": ModeRules(f"{_MODES}.scd2:Scd2", keyed=True, increments=True, ends_absent_rows=True),
+    "scd2": ModeRules(f"{_MODES}.scd2:Scd2", keyed=True, increments=True, ends_absent_rows=True, keeps_versions=True),
 }
 """By `write.mode`."""
 

@@ -84,6 +84,8 @@ class RowSelection:
     window_column: str | None = None
     nothing: bool = False
     """No rows at all, only the columns."""
+    null_in: str | None = None
+    """Only the rows that have no value in this column."""
 
 
 @dataclass(frozen=True)
@@ -92,20 +94,24 @@ class LoadRequest:
     window: Window | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
     force: bool = False
+    full_refresh: bool = False
+    """Rebuild each table from its source."""
 
     @property
     def identity(self) -> str:
         """Equal for two requests when a load made for one also serves the other."""
         window = self.window and [self.window.date_from, self.window.date_to]
-        return json.dumps([self.snapshot_date, window, dict(self.parameters)], sort_keys=True, default=str)
+        parts = [self.snapshot_date, window, dict(self.parameters), *(["full"] if self.full_refresh else [])]
+        return json.dumps(parts, sort_keys=True, default=str)
 
     def to_json(self) -> str:
         window = self.window and [self.window.date_from, self.window.date_to, self.window.scope]
         plain = {"snapshot_date": self.snapshot_date, "window": window, "parameters": dict(self.parameters)}
-        return json.dumps(plain | {"force": self.force}, sort_keys=True, default=str)
+        return json.dumps(plain | {"force": self.force, "full_refresh": self.full_refresh}, sort_keys=True, default=str)
 
     @classmethod
     def from_json(cls, text: str) -> "LoadRequest":
         plain = json.loads(text)
         window = Window.of(*plain["window"]) if plain["window"] else None
-        return cls(date.fromisoformat(plain["snapshot_date"]), window, plain["parameters"], plain["force"])
+        day = date.fromisoformat(plain["snapshot_date"])
+        return cls(day, window, plain["parameters"], plain["force"], plain.get("full_refresh", False))

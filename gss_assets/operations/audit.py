@@ -12,14 +12,15 @@ from gss_assets.contracts.deploy.proposal import propose_changes
 from gss_assets.contracts.parse.folder import read_contracts
 from gss_assets.contracts.validate.row_comparison import is_same_row
 from gss_assets.environment import Environment
-from gss_assets.lake.tables import Lake
+from gss_assets.metadata.history import newest_changes
 from gss_assets.model.clock import now, spell_duration
-from gss_assets.model.estate import Estate, Node, Policy
+from gss_assets.model.estate import Estate, Policy
 from gss_assets.model.history import History, Holder
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Action
 from gss_assets.operations.cadence import halved_nodes
 from gss_assets.operations.holds import zombie_holds
+from gss_assets.operations.table_audit import table_faults
 from gss_assets.planning.commands import command
 from gss_assets.planning.freshness import decide_freshness
 from gss_assets.planning.lock_liveness import describe_holder, release_advice
@@ -47,7 +48,8 @@ def audit(environment: Environment, contracts_dir: Path | None, *, days: int = 7
     return [
         *(_undeployed(deployed, contracts_dir) if contracts_dir else ()),
         *_edited_by_hand(deployed),
-        *_not_loading(environment.lake, estate, history, moment, days),
+        *_not_loading(estate, history, moment, days),
+        *_table_findings(environment, estate, history),
         *(_zombie(holder, moment) for holder in zombie_holds(store, estate)),
         *_harmful_policies(estate, history, moment),
     ]
@@ -95,21 +97,17 @@ def _edited_by_hand(deployed: DeployedState) -> Iterator[Finding]:
         yield Finding("edited_by_hand", subject.pipeline, subject.dataset, redact(message))
 
 
-def _not_loading(lake: Lake, estate: Estate, history: History, moment: datetime, days: int) -> Iterator[Finding]:
+def _not_loading(estate: Estate, history: History, moment: datetime, days: int) -> Iterator[Finding]:
     for key, node in estate.nodes.items():
         if not node.active:
             continue
         last = history.last_load.get(key)
         remedy = node.problem or f"See why with: {command('why', key)}"
         if last is None:
-            # Its table is missing too, for the same reason.
             yield _about(key, "never_succeeded", f"{key} is enabled but has never been loaded. {remedy}")
-            continue
-        if last.moment and _is_neglected(estate, history, key, moment, moment - timedelta(days=days)):
+        elif last.moment and _is_neglected(estate, history, key, moment, moment - timedelta(days=days)):
             age = spell_duration(moment - last.moment)
             yield _about(key, "no_recent_success", f"{key} is enabled but was last loaded {age} ago. {remedy}")
-        if node.load and not lake.exists(node.load.target):
-            yield _about(key, "table_missing", _missing_table(node, lake.location(node.load.target)))
 
 
 def _is_neglected(estate: Estate, history: History, key: NodeKey, moment: datetime, since: datetime) -> bool:
@@ -121,12 +119,15 @@ def _is_neglected(estate: Estate, history: History, key: NodeKey, moment: dateti
     return decide_freshness(estate.policies.get(key.dataset), last, moment).should_process
 
 
-def _missing_table(node: Node, location: str) -> str:
-    rewind = "rewind its watermark and " if node.watermark else ""
-    return (
-        f"{node.key} has been loaded, but its table {node.target_table} is missing from {location}. "
-        f"Check GSS_LAKE; then restore the table, or {rewind}load it again with --force."
-    )
+def _table_findings(environment: Environment, estate: Estate, history: History) -> Iterator[Finding]:
+    store, lake = environment.store, environment.lake
+    with store.read() as db:
+        changes = newest_changes(db, estate)
+    for key, node in estate.nodes.items():
+        # The table of a node that never succeeded is missing for the same reason.
+        if node.active and node.load and key in history.last_load:
+            for kind, message in table_faults(store, lake, key, node.load, changes.get(key)):
+                yield _about(key, kind, message)
 
 
 def _zombie(holder: Holder, moment: datetime) -> Finding:

@@ -1,9 +1,11 @@
 """Locks as an operator sees them: the evidence, and releasing one by hand."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
 from gss_assets.errors import InputError, LockLost, did_you_mean
+from gss_assets.lifecycle.fencing import fence_earlier_writer
 from gss_assets.lifecycle.lock_waiting import has_stopped
 from gss_assets.metadata import executions, ledger, locks
 from gss_assets.metadata.store import MetadataStore
@@ -13,6 +15,8 @@ from gss_assets.model.history import Holder, HolderKind, StepRecord
 from gss_assets.model.outcome import Status
 from gss_assets.planning.lock_liveness import is_zombie
 from gss_assets.redaction import redact
+
+_log = logging.getLogger(__name__)
 
 
 def list_holds(store: MetadataStore, dagster_status: Callable[[str], str | None]) -> list[dict[str, Any]]:
@@ -68,6 +72,8 @@ def release_by_hand(
         for holder in owned:
             if not locks.release(db, holder, reason, person=person):
                 raise InputError(f"Run {run_id} has just let go of {holder.node} by itself. Nothing was changed.")
+            if holder.kind == HolderKind.STEP and (problem := fence_earlier_writer(db, holder.node)):
+                _log.warning("%s It may still commit, until the next load of %s fences it.", problem, holder.node)
             error = LockLost(f"The lock on {holder.node} was released by {person}: {reason}")
             if holder.task_run_id:
                 ledger.fail_orphan(db, holder.task_run_id, error)

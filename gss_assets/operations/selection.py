@@ -7,7 +7,7 @@ from datetime import date
 from gss_assets.errors import InputError, did_you_mean
 from gss_assets.metadata import executions
 from gss_assets.metadata.store import MetadataStore
-from gss_assets.model.estate import Estate
+from gss_assets.model.estate import Estate, Node
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import GOOD_STATUSES, OPEN_STATUSES
 from gss_assets.model.request import LoadRequest, Window, parse_date
@@ -27,6 +27,8 @@ class RunChoices:
     date_from: str | None = None
     date_to: str | None = None
     scope: str | None = None
+    full_refresh: bool = False
+    discard_history: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,25 @@ def select_run(
     notes = selection.notes
     if window and window.assumes_complete_sources:
         notes += (f"Scope {window.scope} assumes that the layer it starts from already holds the whole window.",)
-    return RunSelection(selection.request, nodes, notes)
+    if not choices.full_refresh:
+        return RunSelection(selection.request, nodes, notes)
+    _refuse_unfit_refresh([estate.nodes[key] for key in nodes], window, choices)
+    return RunSelection(replace(selection.request, force=True, full_refresh=True), nodes, notes)
+
+
+def _refuse_unfit_refresh(nodes: Sequence[Node], window: Window | None, choices: RunChoices) -> None:
+    if window:
+        raise InputError("A full refresh of a window would drop the other days. Leave out one of the two.")
+    if remote := [str(node.key) for node in nodes if node.load is None and not node.problem]:
+        raise InputError(
+            f"Nothing was run, because only its own job can rebuild {', '.join(remote)}. Pick datasets with --only."
+        )
+    at_risk = [str(node.key) for node in nodes if node.load and node.load.outlives_its_source]
+    if at_risk and not choices.discard_history:
+        raise InputError(
+            f"Nothing was run, because a full refresh would drop the earlier loads that {', '.join(at_risk)} keeps. "
+            "Pick datasets with --only, or add --discard-history."
+        )
 
 
 def _named(estate: Estate, planned: Sequence[NodeKey], name: str, pipeline: str | None) -> NodeKey:
@@ -84,6 +104,8 @@ def _failed(store: MetadataStore, estate: Estate, asked: RunSelection, choices: 
     request = next(reversed(failures.values()))
     redone = [key for key, its_request in failures.items() if its_request.identity == request.identity]
     notes = [f"Redoing {len(redone)} dataset(s) and their descendants for {request.snapshot_date}."]
+    if request.full_refresh and not choices.full_refresh:
+        notes.append("That run was a full refresh, and this one is not. To repeat it, add --full-refresh.")
     wanted = reachable(estate.children, redone)
     if others := failures.keys() - wanted:
         notes.append(f"{len(others)} more failed for another date or window. Use --failed again for those.")

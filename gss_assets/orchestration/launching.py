@@ -35,6 +35,8 @@ def run_group(deployment: Deployment, group: str, selection: RunSelection, liste
         date_from=window and window.date_from.isoformat(),
         date_to=window and window.date_to.isoformat(),
         scope=window and window.scope,
+        full_refresh=request.full_refresh,
+        discard_history=request.full_refresh,  # the selection has been through that check
     )
     config["loggers"] = {"console": {"config": {"log_level": "CRITICAL"}}}
     is_whole = len(selection.nodes) == len(deployment.plans[group])

@@ -48,6 +48,8 @@ class RunOptions(dg.ConfigurableResource):  # type: ignore[type-arg]
     date_from: str | None = Field(default=None, description="First day of a windowed load.")
     date_to: str | None = Field(default=None, description="Last day of a windowed load.")
     scope: str | None = Field(default=None, description="The layers of a windowed load, such as bronze_to_gold.")
+    full_refresh: bool = Field(default=False, description="Rebuild each table from its source.")
+    discard_history: bool = Field(default=False, description="Let full_refresh drop rows that the source lacks.")
     dry_run: bool = Field(default=False, description="Log what each step would send or read, and change nothing.")
 
     _opened: OpenRun | None = PrivateAttr(default=None)

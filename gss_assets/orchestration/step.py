@@ -165,7 +165,7 @@ class NodeStep:
 
     def _release_on_cancel(self) -> bool:
         """Give up the lock of a load that has not heard the cancel. Without it, that load can publish nothing."""
-        if self._node.engine in REMOTE_ENGINES or (self._work and self._work.trace.committing):
+        if self._node.engine in REMOTE_ENGINES or (self._work and self._work.trace.intents):
             return False
         self._record(Cancelled(f"The run was cancelled while {self._node.key} was loading. Nothing was published."))
         return True

@@ -159,7 +159,7 @@ class _RunFollower:
         """Advance the watermark, or our copy would read that run's rows again. One set by hand since then holds."""
         work, run = self._work, self._tracked.run
         spec, upper = work.node.watermark, outcome.watermark_out
-        if spec and upper and not watermarks.set_by_hand_since(db, run.node, run.launched):
+        if spec and upper and not watermarks.values_set_since(db, run.node, run.launched):
             watermarks.advance(db, run.node, spec, upper, work.run_id)
 
     def _hand_over(self, verdict: RunVerdict) -> None:

@@ -1,9 +1,9 @@
 """What every source of rows does, and what it may ask of the backend that will hold them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from datetime import date
+from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import pyarrow as pa
@@ -58,6 +58,8 @@ class Source(ABC):
     """What marks how far the table has got. `watermark` needs `extent`; `file` and `inputs` need `fingerprint`."""
     zone = "UTC"
     """Where its zone-less timestamps are."""
+    is_live = False
+    """Whether it gives its rows as they are now, and never an older version of one."""
 
     def __init__(self, work: Work, environment: Environment, readers: Readers) -> None:
         self.work, self.environment, self.readers = work, environment, readers
@@ -78,6 +80,18 @@ class Source(ABC):
     def fingerprint(self) -> str:
         """Equal for two loads that would read the same rows."""
         raise NotImplementedError
+
+    def content_id(self) -> str:
+        """For a `file`: the end of its `lineage`, which is the same for the same content, however it is read."""
+        return self.lineage()[0]
+
+    def passed_over(self, read: Sequence[str], last_load: datetime | None) -> list[str]:
+        """For a `file`: those that came since the last load and never will be read, given the lineage of all loads."""
+        return []
+
+    def rows_without(self, watermark: WatermarkSpec, keys: Sequence[str]) -> str:
+        """The keys of a few rows that have no watermark, for a message."""
+        return ""
 
     def extent(self, watermark: WatermarkSpec) -> tuple[Watermark | None, int]:
         """The column's greatest value now, and how many rows have none."""

@@ -7,7 +7,7 @@ from gss_assets.environment import Environment
 from gss_assets.lifecycle.work import Work
 from gss_assets.model.request import RowSelection
 from gss_assets.sources.base import Readers, Rows, Source
-from gss_assets.sql.lineage import tables_read
+from gss_assets.sql.lineage import reads_more_than_the_lake, tables_read
 from gss_assets.sql.placeholders import apply_window
 
 
@@ -16,9 +16,10 @@ class LakeQuery(Source):
 
     def __init__(self, work: Work, environment: Environment, readers: Readers) -> None:
         super().__init__(work, environment, readers)
-        self.checkpoint = "inputs" if work.load.skip_unchanged else "none"
         self._sql = apply_window(work.load.sql or "", work.request.window, work.node.key)
         self._tables = [environment.lake.open(name) for name in tables_read(self._sql, work.load.dialect)]
+        if work.load.skip_unchanged and not reads_more_than_the_lake(self._sql, work.load.dialect):
+            self.checkpoint = "inputs"
 
     def read(self, selection: RowSelection) -> Rows:
         work = self.work

@@ -1,5 +1,6 @@
 """Which lake tables, and which of their columns, a dataset's SQL reads."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import lru_cache
@@ -14,6 +15,11 @@ from gss_assets.model.request import Window
 from gss_assets.sql.placeholders import apply_window
 
 _ANY_WINDOW = Window(date(2000, 1, 1), date(2000, 1, 2))
+_GENERATORS = {"range", "generate_series", "unnest", "explode", "posexplode", "inline", "json_each", "json_tree"}
+_VOLATILE = re.compile(
+    r"(get_)?current_(date|(local)?time(stamp)?)|localtime(stamp)?|now|today|transaction_timestamp"
+    r"|randn?|random|(gen_random_)?uuid(v\d)?|getenv|read_\w+"
+)
 
 
 class UnreadableSql(InputError):
@@ -28,6 +34,21 @@ def tables_read(sql: str, dialect: str) -> tuple[str, ...]:
 def tables_without_schema(sql: str, dialect: str) -> tuple[str, ...]:
     """The names that `sql` reads from and that are neither lake tables nor its own CTEs."""
     return _tables(sql, dialect)[1]
+
+
+def reads_more_than_the_lake(sql: str, dialect: str) -> bool:
+    """Whether `sql` may give other rows from the same lake tables, as when it reads a file, the clock or chance."""
+    query = parse_query(sql, dialect)
+    functions = [table.this for table in query.find_all(exp.Table) if isinstance(table.this, exp.Func)]
+    return bool(
+        tables_without_schema(sql, dialect)
+        or any(_function_name(function) not in _GENERATORS for function in functions)
+        or any(_VOLATILE.fullmatch(_function_name(function)) for function in query.find_all(exp.Func))
+    )
+
+
+def _function_name(function: exp.Func) -> str:
+    return (function.name if isinstance(function, exp.Anonymous) else function.sql_name()).lower()
 
 
 @lru_cache(maxsize=8192)

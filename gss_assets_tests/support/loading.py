@@ -68,9 +68,20 @@ class Loader:
         load = LoadSpec.model_validate({"target": target, **contract})
         return Node(NodeKey("loads", target), "bronze", self.engine_name, load, load.watermark, target_table=target)
 
-    def run(self, node, day=DAY, *, window=None, crash_after_commit=False, before=None, write=None, **parameters):
+    def run(
+        self,
+        node,
+        day=DAY,
+        *,
+        window=None,
+        crash_after_commit=False,
+        before=None,
+        write=None,
+        full_refresh=False,
+        **parameters,
+    ):
         """`before(work)` runs once the lock is held; `write(work)` stands in for the engine."""
-        request = LoadRequest(day, window and Window.of(*window), parameters)
+        request = LoadRequest(day, window and Window.of(*window), parameters, full_refresh=full_refresh)
         connection = Connection(type=self.source.type, url_env="SOURCE_URL", timezone=self.source.zone)
         pipelines = {"loads": Pipeline("loads", "bronze", self.engine_name)}
         estate = Estate({node.key: node}, pipelines=pipelines, connections={"db": connection})
@@ -139,6 +150,6 @@ def refuse_commit(when=lambda: True):
 def _on_guard(action):
     def before(work):
         guard = work.ensure_may_commit
-        object.__setattr__(work, "ensure_may_commit", lambda: (action(), guard()))
+        object.__setattr__(work, "ensure_may_commit", lambda intent: (action(), guard(intent)))
 
     return before

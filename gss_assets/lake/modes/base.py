@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import pyarrow as pa
 
-from gss_assets.lake.plan import STORED, Session, TableChange, WritePlan, count
+from gss_assets.lake.plan import INCOMING, STORED, Session, TableChange, WritePlan, count
 from gss_assets.lake.tables import LakeTable
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Counts
@@ -33,6 +33,10 @@ class WriteMode(ABC):
     def columns_taken(cls, source: pa.Schema) -> tuple[pa.Schema, tuple[str, ...]]:
         """The source's columns that are loaded, and warnings about any that are not."""
         return source, ()
+
+    def rows_to_check(self, rows: int) -> tuple[str, int]:
+        """The relation of those of INCOMING's `rows` that may be written, and how many it has."""
+        return INCOMING, rows
 
     @abstractmethod
     def change(self, accepted: str, rows: int) -> TableChange:

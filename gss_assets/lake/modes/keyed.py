@@ -16,6 +16,7 @@ from gss_assets.sql.quoting import NOT_DISTINCT, equal, listed, quote
 CHANGES = "gss_changes"
 """The relation of rows to write, each with DELETE_FLAG and a `_gss_kind`: insert, update, delete or older."""
 _MOST_GAPS = 15
+_KEYS_NAMED = 20
 
 
 class KeyedMode(WriteMode):
@@ -32,8 +33,10 @@ class KeyedMode(WriteMode):
         self.is_new = f"t.{quote(self.keys[0])} IS NULL"
         values = (name for name in schema.names if name not in self.keys)
         self.differs = f"NOT ({equal(values, 's', 't', NOT_DISTINCT)})"
-        # A backfill or a lookback can bring a version older than the table's.
-        self.is_older = f"coalesce(s.{self.order} < t.{self.order}, FALSE)" if self.order else "FALSE"
+        # A backfill or a file can bring a version older than the table's. A database's row is the truth, since a
+        # transaction that began first may commit last.
+        keeps_newer = self.order and (plan.write.order_by or not plan.is_present_state)
+        self.is_older = f"coalesce(s.{self.order} < t.{self.order}, FALSE)" if keeps_newer else "FALSE"
 
     def staying(self, accepted: str) -> str:
         return f"NOT {self.key_is_in(accepted)}"
@@ -75,14 +78,23 @@ class KeyedMode(WriteMode):
         found = dict(self.session.rows(f"SELECT _gss_kind, count(*) FROM {CHANGES} GROUP BY _gss_kind"))
         inserted, updated, deleted, older = (found.get(kind, 0) for kind in ("insert", "update", "delete", "older"))
         counts = Counts(rows_inserted=inserted, rows_updated=updated, rows_deleted=deleted)
-        warnings = (f"{older} rows were not applied: the table has a newer {self.order} for their key.",)
-        change = TableChange("append" if inserted else "none", "gss_applied", schema, counts, warnings=warnings[:older])
+        warnings = (self._not_applied(older),) if older else ()
+        change = TableChange("append" if inserted else "none", "gss_applied", schema, counts, warnings=warnings)
         columns = schema.names
         if updated or deleted:
             change = replace(change, operation="merge", merge_on=merge_on, merge_within=self._key_ranges())
             columns = [*columns, DELETE_FLAG]
         self.session.define(change.relation, f"SELECT {listed(columns)} FROM {CHANGES} WHERE _gss_kind <> 'older'")
         return change
+
+    def _not_applied(self, rows: int) -> str:
+        keys = sample(self.session, self.keys, f"{CHANGES} WHERE _gss_kind = 'older'", _KEYS_NAMED)
+        remedy = "remove write.order_by, " if self.plan.write.order_by else ""
+        return (
+            f"{rows} rows were not applied: the table has a newer {self.order} for their key ({keys}"
+            f"{'; and more' if rows > _KEYS_NAMED else ''}). If the source is right, give them a later {self.order}, "
+            f"{remedy}or run with --full-refresh."
+        )
 
     def _key_ranges(self) -> str:
         """A few ranges that cover the changed keys, split at their widest gaps."""

@@ -24,6 +24,6 @@ class Merge(KeyedMode):
         if change.operation == "merge" and (examples := sample(self.session, self.keys, self.repeated_keys(CHANGES))):
             raise LoadError(
                 f"{self.plan.target} already has several rows with the key {examples}, as after appends or a change "
-                "of `keys`, so it was left as it was. Load into a new target, or restore the keys."
+                "of `keys`, so it was left as it was. Restore the keys, or rebuild it with --full-refresh."
             )
         return change

@@ -5,13 +5,12 @@ from typing import Any
 
 import dagster as dg
 
-from gss_assets.environment import Environment
 from gss_assets.errors import InputError
 from gss_assets.lifecycle.attempt import Attempt
 from gss_assets.lifecycle.work import Work, WorkOrder
-from gss_assets.metadata import watermarks
 from gss_assets.metadata.executions import Execution
 from gss_assets.model.estate import Estate, Node
+from gss_assets.model.load import WriteSpec
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Outcome
 from gss_assets.model.request import LoadRequest
@@ -19,6 +18,8 @@ from gss_assets.model.watermark import WatermarkSpec
 from gss_assets.orchestration.cancellation import stop_event
 from gss_assets.orchestration.io_managers import declared
 from gss_assets.orchestration.io_managers.delta import DeltaIOManager
+
+_APPEND = {"mode": "append"}
 
 
 class CdcWatermarkIOManager(DeltaIOManager):
@@ -35,12 +36,17 @@ class CdcWatermarkIOManager(DeltaIOManager):
 
     @staticmethod
     def lower_bound(context: dg.AssetExecutionContext) -> str | None:
-        """The asset's confirmed watermark, less its lookback. None before the first load."""
-        node = _node(context.asset_key, context.assets_def.get_asset_spec(context.asset_key).metadata)
-        assert node.watermark
-        with Environment.from_settings().store.read() as db:
-            stored = watermarks.current(db, node.key, node.watermark)
-        return stored.minus(node.watermark.lookback_minutes).text if stored else None
+        """The watermark that the asset's table has reached, less its lookback. None before the first load."""
+        from gss_assets.loading.checkpoints.table_watermark import watermark_in_force
+
+        key = context.asset_key
+        metadata = context.assets_def.get_asset_spec(key).metadata
+        node = _node(key, metadata)
+        manager = getattr(context.resources, context.assets_def.get_io_manager_key_for_asset_key(key), None)
+        environment = (manager if isinstance(manager, DeltaIOManager) else DeltaIOManager())._environment()
+        write = declared.parse_entry(WriteSpec, "write", _APPEND | declared.plain(metadata).get("write", {}), key)
+        mark = watermark_in_force(environment, node, write)
+        return mark.minus(node.watermark.lookback_minutes).text if mark and node.watermark else None
 
     def store_output(self, context: dg.OutputContext, data: Any) -> Outcome:
         from gss_assets.loading.handwritten import write_increment

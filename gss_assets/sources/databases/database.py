@@ -76,6 +76,8 @@ class Database(ABC):
 
     def condition(self, selection: RowSelection) -> str | None:
         parts = ["1 = 0"] if selection.nothing else []
+        if selection.null_in:
+            parts.append(f"{self.column(selection.null_in)} IS NULL")
         if spec := selection.watermark:
             ordered = self.sortable(self.column(spec.column), spec.type)
             bounds = ((">", selection.lower), ("<=", selection.upper))

@@ -1,9 +1,12 @@
 """A dataset whose `source` names a connection."""
 
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 
 from gss_assets.environment import Environment
-from gss_assets.errors import InputError, did_you_mean
+from gss_assets.errors import InputError, LoadError, did_you_mean
+from gss_assets.lake.columns import find_column, lake_name
 from gss_assets.lifecycle.work import Work
 from gss_assets.model.load import SqlSource
 from gss_assets.model.request import RowSelection
@@ -11,9 +14,13 @@ from gss_assets.model.watermark import Watermark, WatermarkSpec
 from gss_assets.sources.base import Readers, Rows, Source
 from gss_assets.sources.databases.database import Database, open_source
 
+_KEYS_NAMED = 5
+
 
 class DatabaseRows(Source):
     """A table or query of any registered database."""
+
+    is_live = True
 
     def __init__(self, work: Work, environment: Environment, readers: Readers) -> None:
         super().__init__(work, environment, readers)
@@ -37,8 +44,21 @@ class DatabaseRows(Source):
         null_rows = self._database.count_nulls(watermark.column)
         return self._database.upper_bound(watermark), null_rows
 
+    def rows_without(self, watermark: WatermarkSpec, keys: Sequence[str]) -> str:
+        # These rows are not being loaded, so a value of theirs that cannot be read must not fail the load.
+        with suppress(LoadError), self._open() as database:
+            rows = database.read(RowSelection(null_in=watermark.column))
+            columns = {lake_name(name): name for name in rows.schema.names}
+            shown = [columns[find_column(key, columns, "a key")] for key in keys] or rows.schema.names[:1]
+            for batch in rows:
+                found = batch.select(shown).slice(0, _KEYS_NAMED).to_pylist()
+                return "; ".join(", ".join(f"{name}={str(value)[:80]}" for name, value in row.items()) for row in found)
+        return ""
+
     @cached_property
     def _database(self) -> Database:
+        return self.opened.enter_context(self._open())
+
+    def _open(self) -> AbstractContextManager[Database]:
         work = self.work
-        opening = open_source(self._connection, self._spec, work.parameters, work.request.window, work.stop)
-        return self.opened.enter_context(opening)
+        return open_source(self._connection, self._spec, work.parameters, work.request.window, work.stop)

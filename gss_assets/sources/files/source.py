@@ -1,11 +1,15 @@
 """A dataset whose `source` names a folder of files."""
 
+from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property
 
 from gss_assets.model.files import FileSource
 from gss_assets.model.request import RowSelection
 from gss_assets.sources.base import Rows, Source
+from gss_assets.sources.files.formats import family_of
 from gss_assets.sources.files.reader import FileData
+from gss_assets.sources.files.versions import FileVersion, list_versions, sorts_after
 
 
 class LatestFile(Source):
@@ -29,6 +33,27 @@ class LatestFile(Source):
 
     def fingerprint(self) -> str:
         return self._data.fingerprint
+
+    def content_id(self) -> str:
+        return self._data.lineage[self._data.lineage.rfind(" ") + 1 :] if self._folder else super().content_id()
+
+    def passed_over(self, read: Sequence[str], last_load: datetime | None) -> list[str]:
+        if (spec := self._folder) is None:
+            return []
+        names = [entry.rpartition(" ")[0] for entry in (*read, self._data.lineage)]
+        earlier = list_versions(self.environment.files_folder(spec.file), family_of(spec.format)).earlier
+        return [
+            path.name
+            for path in earlier
+            if path.name not in names
+            if last_load is None
+            or sorts_after(path, names[-2])
+            or FileVersion.of(path).modified > last_load.timestamp()
+        ]
+
+    @property
+    def _folder(self) -> FileSource | None:
+        return spec if isinstance(spec := self.work.load.source, FileSource) else None
 
     @cached_property
     def _data(self) -> FileData:

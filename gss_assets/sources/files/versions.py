@@ -60,6 +60,8 @@ class Listing:
     arriving: tuple[FileVersion, ...] = ()
     """Later versions that are still being written."""
     warnings: tuple[str, ...] = ()
+    earlier: tuple[UPath, ...] = ()
+    """The versions before the latest, oldest first."""
 
 
 def sha256_of(contents: Iterable[bytes]) -> str:
@@ -87,7 +89,7 @@ def list_versions(folder: UPath, family: Family | None, extensions: Collection[s
             if not is_arriving(path, version.modified, version.has_changed):
                 skipped = [f"{each.name} is still being written, so {path.name} was read." for each in arriving]
                 doubts = (*_misleading_names(version, candidates[at + 1 :]), *_other_formats(folder, path, candidates))
-                return Listing(version, tuple(arriving), (*skipped, *doubts))
+                return Listing(version, tuple(arriving), (*skipped, *doubts), tuple(candidates[:at:-1]))
             arriving.append(version)
     except OSError as error:
         raise UnreadableFile(f"The folder {folder} cannot be listed ({error}). Check its permissions.") from error
@@ -122,6 +124,10 @@ def _family(entry: UPath) -> Family | None:
     # A copy activity may leave a workbook with no extension, or with a date in its place.
     with entry.open("rb") as file:
         return family_of_content(file.read(8))
+
+
+def sorts_after(path: UPath, name: str) -> bool:
+    return _natural_order(path) > _natural_order(path.with_name(name))
 
 
 def _natural_order(path: UPath) -> tuple[list[str | int], str]:

@@ -9,6 +9,7 @@ from pyspark.sql import functions as sf
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
 from pyspark.sql.types import DataType, DecimalType, IntegralType, StructField, StructType, TimestampNTZType
 
+from gss_assets.errors import LoadError
 from gss_assets.lake.columns import spell_type
 from gss_assets.lake.values import misfit
 
@@ -56,15 +57,15 @@ def fit_frame(frame: DataFrame, positions: list[int], schema: pa.Schema, zone: s
         elif have != want and isinstance(have, IntegralType | DecimalType):
             suspects.append((field, column, ~column.try_cast(want).try_cast(have).eqNullSafe(column)))
         fitted.append(column.cast(want).alias(field.name))
-    refuse_misfits(frame, suspects)
+    refuse_misfits(frame, suspects, " If its type has changed, rebuild the table with --full-refresh.")
     return frame.select(*fitted)
 
 
-def refuse_misfits(frame: DataFrame, suspects: list[tuple[pa.Field, Column, Column]]) -> None:
+def refuse_misfits(frame: DataFrame, suspects: list[tuple[pa.Field, Column, Column]], advice: str = "") -> None:
     """Each suspect is a field, the source's values for it, and the condition under which one does not fit."""
     if not suspects:
         return
     examples = frame.agg(*(sf.max(sf.when(unfit, values.cast("string"))) for _, values, unfit in suspects)).collect()[0]
     for (field, _, _), example in zip(suspects, examples, strict=True):
         if example is not None:
-            raise misfit(field.name, example, spell_type(field.type))
+            raise LoadError(f"{misfit(field.name, example, spell_type(field.type))}{advice}")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import takewhile
-from typing import Any
 
 import pyarrow as pa
 from deltalake.exceptions import CommitFailedError
@@ -13,7 +12,7 @@ from gss_assets.errors import LoadError
 from gss_assets.lake.columns import describe, spell_type
 from gss_assets.lake.commit import Commit
 from gss_assets.lake.plan import DELETE_FLAG
-from gss_assets.lake.stamp import Stamp
+from gss_assets.lake.trail import LogEntry, Trail
 from gss_assets.loading.backends.spark.failures import WriteConflict
 from gss_assets.loading.backends.spark.workspace import SparkWorkspace
 from gss_assets.model.names import SNAPSHOT_COLUMN
@@ -94,22 +93,22 @@ class SparkCommit:
             f"WHEN NOT MATCHED THEN INSERT ({', '.join(names)}) VALUES ({', '.join(f's.{name}' for name in names)})"
         )
 
-    def _newer_commits(self) -> Iterator[dict[str, Any]]:
+    def _newer_commits(self) -> Iterator[LogEntry]:
         newest, known = self.commit.lake.find(self.commit.target), self.table.version if self.table else -1
         if newest is None or newest.version == known:
             return iter(())
-        return takewhile(lambda commit: commit["version"] > known, newest.commits())
+        return takewhile(lambda entry: entry.version > known, Trail(newest))
 
-    def _conflicts_with(self, commit: dict[str, Any]) -> bool:
-        """Only an append may follow another writer's commit, and never one of its own node."""
+    def _conflicts_with(self, commit: LogEntry) -> bool:
+        """Only an append may follow another writer's rows, and never one of its own node."""
         if self.table is None or self.change.operation != "append":
             return True
-        other = Stamp.from_text(commit.get("userMetadata"))
-        return bool(other and self.stamp and other.node == self.stamp.node)
+        if commit.stamp is None:
+            return commit.operation != "WRITE"
+        return self.stamp is not None and commit.stamp.node == self.stamp.node
 
     def _has_landed(self) -> bool:
-        stamps = (commit.get("userMetadata") for commit in self._newer_commits())
-        return self.stamp is not None and self.stamp.to_text() in stamps
+        return self.stamp is not None and self.stamp in (commit.stamp for commit in self._newer_commits())
 
 
 def _ddl(kind: pa.DataType) -> str:

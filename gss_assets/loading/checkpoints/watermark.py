@@ -3,19 +3,18 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from gss_assets.errors import InputError, LoadError
+from gss_assets.errors import LoadError
 from gss_assets.lake.plan import WritePlan
 from gss_assets.lake.stamp import Stamp
 from gss_assets.lake.tables import LakeTable
-from gss_assets.loading.checkpoints import Checkpoint
-from gss_assets.metadata import ledger
-from gss_assets.metadata.rows import find_row, node_columns
-from gss_assets.metadata.tables import lineage, watermark_state
+from gss_assets.loading.checkpoints.base import Checkpoint
+from gss_assets.loading.checkpoints.table_watermark import committed_bound, find_position
 from gss_assets.model.clock import now
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Outcome
 from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark
+from gss_assets.planning.commands import command
 from gss_assets.sources.base import Source
 
 # Further than any zone's clock is ahead of UTC.
@@ -32,40 +31,32 @@ class WatermarkCheckpoint(Checkpoint):
         self._stored: Watermark | None = None
         self._lower: Watermark | None = None
         self._upper: Watermark | None = None
-        self._rereads = False
-        self._notes: list[str] = []
+        self._overrules = self.work.request.full_refresh
         self._details: dict[str, int] = {}
 
     def recover(self) -> None:
-        """Confirm the bound of a commit whose load failed before it could, and find where to start."""
-        work, stamp = self.work, next(self.stamps(), None)
-        committed = self._bound_in(stamp)
-        if stamp and stamp.task_run_id and committed and work.is_unconfirmed(stamp.task_run_id):
-            work.recover_watermark(stamp.task_run_id, committed)
-            self._notes.append(f"Recovered the watermark {committed.text} from the commit of task {stamp.task_run_id}.")
-        stored = self._stored = work.stored_watermark()
-        by_hand = stored is not None and self._was_set_by_hand()
-        left_behind = stored is not None and not by_hand and self._lacks_loaded_rows(committed, stored)
+        """Square the metadata's watermark with the table's, and so find where to start."""
+        work, stamp = self.work, next(self.trail.loads(self.node), None)
+        if work.request.full_refresh:
+            return
+        committed = committed_bound(self._spec, stamp)
+        if stamp and committed and work.is_unconfirmed(stamp.task_run_id):
+            work.adopt_watermark(committed, recovered_task_id=stamp.task_run_id)
+            self.notes.append(f"Recovered the watermark {committed.text} from the commit of task {stamp.task_run_id}.")
+        with work.store.read() as db:
+            position = find_position(db, work.node, self.write, self.table, self.trail, work.last_load)
         if not self._advances:
-            if left_behind:
+            if position.lacks_loaded_rows:
                 raise LoadError(
                     f"The target of {work.node.key} lacks the rows loaded so far, as it was removed, renamed or "
                     "restored. Run it once without a window, which reads them again."
                 )
+            self._stored = position.in_force or position.stored
             return
-        start = committed if left_behind else stored
-        if left_behind:
-            since = f"after {start.text}" if start else "from the beginning"
-            self._notes.append(f"The target was removed, renamed or restored, so this load read the rows {since}.")
-        elif self.table is None and stored is not None:
-            self._notes.append(
-                f"The target did not exist, so it holds only rows after {stored.text}. "
-                "To load the earlier ones, rewind with `gss watermark set`."
-            )
-        # A value set by hand may be in another zone, or of another column, than the committed one.
-        rewound = stored is None or by_hand or left_behind or (committed is not None and committed.is_after(stored))
-        self._lower = start and start.minus(self._spec.lookback_minutes)
-        self._rereads = self.table is not None and rewound
+        self._stored, self.rereads = position.in_force, position.rereads and self.table is not None
+        self._lower = self._stored and self._stored.minus(self._spec.lookback_minutes)
+        self._overrules = position.in_force != position.stored
+        self.notes += filter(None, [position.note or self._edited_by_others()])
 
     def fix_bound(self) -> RowSelection:
         self._upper = self._upper_bound() if self._advances else self._backfill_bound()
@@ -75,19 +66,25 @@ class WatermarkCheckpoint(Checkpoint):
 
     def adjust(self, plan: WritePlan) -> WritePlan:
         scope = f"after {self._stored and self._stored.text}" if self._advances else plan.scope
-        return replace(plan, watermark_column=self._spec.column, rereads=self._rereads, scope=scope)
+        return replace(super().adjust(plan), watermark_column=self._spec.column, scope=scope)
 
     def stamp(self) -> Stamp:
         lower, upper = (mark.text if mark else None for mark in (self._lower, self._upper))
-        return replace(super().stamp(), lower=lower, upper=upper)
+        return replace(super().stamp(), lower=lower, upper=upper, column=self._spec.column)
+
+    def has_moved(self) -> bool:
+        committed = committed_bound(self._spec, next(self.trail.loads(self.node), None))
+        return self._advances and (self._overrules or self._upper != committed or self._upper != self._stored)
 
     def report(self, outcome: Outcome) -> Outcome:
+        if self._overrules:
+            # Confirming only ever moves a watermark forward.
+            self.work.adopt_watermark(self._upper)
         moved = self._advances and self._upper is not None and self._upper.is_after(self._stored)
         return replace(
             outcome,
             watermark_in=self._stored,
             watermark_out=self._upper if moved else None,
-            warnings=(*self._notes, *outcome.warnings),
             details={**outcome.details, **self._details},
         )
 
@@ -97,17 +94,18 @@ class WatermarkCheckpoint(Checkpoint):
         upper = greatest if greatest and greatest.is_after(stored) else stored
         self._details["rows_without_watermark"] = null_rows
         if null_rows:
-            self._notes.append(
-                f"{null_rows} rows have a null {column} and were not loaded. "
+            examples = self.source.rows_without(self._spec, self.write.keys)
+            self.notes.append(
+                f"{null_rows} rows have a null {column} and were not loaded{examples and f', such as {examples}'}. "
                 "Give them a value, in the source or with COALESCE in a query."
             )
         if greatest and stored and stored.is_after(greatest):
-            self._notes.append(
+            self.notes.append(
                 f"The source's {column} ends at {greatest.text}, below the watermark, {stored.text}. "
                 "If the source was restored, rewind with `gss watermark set`."
             )
         if upper and _is_in_the_future(upper):
-            self._notes.append(
+            self.notes.append(
                 f"The watermark, {upper.text}, is in the future, so new rows with an earlier {column} are "
                 "not loaded. Correct or filter out the rows dated ahead, then rewind with `gss watermark set`."
             )
@@ -124,31 +122,15 @@ class WatermarkCheckpoint(Checkpoint):
             )
         return self._stored
 
-    def _bound_in(self, stamp: Stamp | None) -> Watermark | None:
-        try:
-            return Watermark.of(self._spec.type, stamp.upper) if stamp and stamp.upper is not None else None
-        except InputError:
-            return None  # written under another watermark type
-
-    def _was_set_by_hand(self) -> bool:
-        with self.work.store.read() as db:
-            return not (find_row(db, watermark_state, **node_columns(self.work.node.key)) or {}).get("last_run_id")
-
-    def _lacks_loaded_rows(self, committed: Watermark | None, stored: Watermark) -> bool:
-        """Whether the watermark counts rows that this table lacks. Only a contract's source can be read again."""
-        work, table = self.work, self.table
-        if work.node.load is None or work.last_load is None:
-            return False
-        if table is None:
-            return True
-        if not stored.is_after(committed):
-            return False
-        if committed and work.last_load.counts.rows_out:
-            return True
-        # A load that changes no row also moves the watermark past the last commit.
-        with work.store.read() as db:
-            written = find_row(db, lineage, run_id=work.last_load.run_id, task_name=ledger.task_name(work.node.key))
-        return written is not None and written["output_table"] not in (None, table.name)
+    def _edited_by_others(self) -> str | None:
+        edits = [entry for entry in self.trail.foreign_edits(self.node) if entry.operation != "RESTORE"]
+        if not (edits and self.trail.last_load(self.node)):
+            return None
+        clear = command("watermark set", self.work.node.key, "--clear", "--reason", "why")
+        return (
+            f"Something else has changed the target since its last load ({edits[0]}), and this load read only new "
+            f"rows. To read them all again: {clear}"
+        )
 
 
 def _is_in_the_future(mark: Watermark) -> bool:

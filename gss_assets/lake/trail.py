@@ -1,0 +1,114 @@
+"""What a table's log says about the loads whose rows it still holds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from gss_assets.lake.failures import storage_errors
+from gss_assets.lake.stamp import Stamp
+from gss_assets.lake.tables import LakeTable
+
+_EDITS = ("WRITE", "STREAMING UPDATE", "MERGE", "UPDATE", "DELETE", "COPY INTO", "FSCK")
+_VERSIONS_SEARCHED = 200
+
+Ending = Literal["created", "replaced", "trimmed"]
+
+
+@dataclass(frozen=True)
+class LogEntry:
+    version: int
+    moment: datetime
+    operation: str
+    stamp: Stamp | None
+
+    def __str__(self) -> str:
+        return f"{self.operation} at version {self.version}"
+
+
+class Trail:
+    """The commits that are in effect, newest first, read from the log only as far as they are asked for.
+
+    A RESTORE takes the commits that it undid out of effect, and one that replaces every row takes all before it.
+    """
+
+    def __init__(self, table: LakeTable | None) -> None:
+        self._table = table
+        self._read: list[LogEntry] = []
+        self._unread = self._walk(table) if table else iter(())
+        self._ending: Ending = "created"
+
+    def __iter__(self) -> Iterator[LogEntry]:
+        position = 0
+        while position < len(self._read) or self._read_one():
+            yield self._read[position]
+            position += 1
+
+    def loads(self, node: str | None = None) -> Iterator[Stamp]:
+        """The stamps of that node's loads, or of any node's, without backfills."""
+        return (entry.stamp for entry in self if entry.stamp and _is_load(entry, node))
+
+    def last_load(self, node: str) -> LogEntry | None:
+        return next((entry for entry in self if _is_load(entry, node)), None)
+
+    def since_last_load(self, node: str) -> list[LogEntry]:
+        """The commits that changed rows after the node's last load, or since the trail begins."""
+        last = self.last_load(node)
+        later = self._read[: self._read.index(last)] if last else self._read
+        return [entry for entry in later if entry.stamp is None or entry.stamp.kind == "rows"]
+
+    def foreign_edits(self, node: str) -> list[LogEntry]:
+        """Those of them that were made by something other than that node."""
+        return [entry for entry in self.since_last_load(node) if entry.stamp is None or entry.stamp.node != node]
+
+    @property
+    def ending(self) -> Ending:
+        """Why nothing earlier is known: there was nothing, another writer replaced it, or the log is gone."""
+        while self._read_one():
+            pass
+        return self._ending
+
+    def _read_one(self) -> bool:
+        if (entry := next(self._unread, None)) is not None:
+            self._read.append(entry)
+        return entry is not None
+
+    def _walk(self, table: LakeTable) -> Iterator[LogEntry]:
+        in_effect: int | None = table.version
+        with storage_errors(table.location):
+            for commit in table.delta.history():
+                if in_effect is None or commit["version"] > in_effect:
+                    continue
+                operation, stamp = str(commit.get("operation")), Stamp.from_text(commit.get("userMetadata"))
+                replaces = _replaces_every_row(commit)
+                if stamp or replaces or operation in (*_EDITS, "RESTORE"):
+                    moment = datetime.fromtimestamp(commit.get("timestamp", 0) / 1000, UTC)
+                    yield LogEntry(commit["version"], moment, operation, stamp)
+                if replaces or commit["version"] == 0:
+                    self._ending = "replaced" if replaces and not stamp and commit["version"] else "created"
+                    return
+                if operation == "RESTORE":
+                    in_effect = _restored_version(table, commit)
+        self._ending = "trimmed"
+
+
+def _is_load(entry: LogEntry, node: str | None) -> bool:
+    stamp = entry.stamp
+    return stamp is not None and stamp.kind != "fence" and not stamp.windowed and node in (None, stamp.node)
+
+
+def _replaces_every_row(commit: dict[str, Any]) -> bool:
+    operation, parameters = str(commit.get("operation")), commit.get("operationParameters") or {}
+    if operation == "TRUNCATE" or "REPLACE" in operation:
+        return True
+    is_whole = parameters.get("predicate") in (None, "[]", '["true"]')
+    return is_whole and (operation == "DELETE" or (operation == "WRITE" and parameters.get("mode") == "Overwrite"))
+
+
+def _restored_version(table: LakeTable, restore: dict[str, Any]) -> int | None:
+    """The version that a RESTORE brought back. One made by time names none, so its files are matched instead."""
+    if (named := str((restore.get("operationParameters") or {}).get("version"))).isdecimal():
+        return int(named)
+    files = table.paths_at(restore["version"])
+    earlier = range(restore["version"] - 1, max(restore["version"] - _VERSIONS_SEARCHED, -1), -1)
+    return next((version for version in earlier if files is not None and table.paths_at(version) == files), None)

@@ -1,0 +1,90 @@
+"""What every kind of checkpoint does."""
+
+import hashlib
+from dataclasses import replace
+from itertools import islice
+
+from gss_assets.lake.columns import describe
+from gss_assets.lake.plan import WritePlan
+from gss_assets.lake.stamp import Stamp, stamped_name
+from gss_assets.lake.tables import LakeTable
+from gss_assets.lake.trail import Trail
+from gss_assets.model.history import Task
+from gss_assets.model.load import WriteSpec
+from gss_assets.model.outcome import Outcome
+from gss_assets.model.request import RowSelection
+from gss_assets.sources.base import Source
+
+# Loads for other dates may have come between a crashed append and its rerun.
+_APPENDS_SEARCHED = 100
+
+
+class Checkpoint:
+    """The steps of a load that depend on how its source marks progress. This one is for a source that marks none."""
+
+    def __init__(self, source: Source, write: WriteSpec, table: LakeTable | None) -> None:
+        self.source, self.write, self.table, self.work = source, write, table, source.work
+        self.node, self.trail = stamped_name(self.work.node.key), Trail(table)
+        self.notes: list[str] = []
+        """Warnings about what was found."""
+        self.rereads = False
+        """Whether the table may already have some of the rows that will be read."""
+
+    def recover(self) -> Outcome | None:
+        """The load's outcome, when the table already holds it.
+
+        Only a mode that repeats rows has to look for an earlier attempt's commit; the others are safe to run again.
+        """
+        table, work = self.table, self.work
+        if table is None or work.request.window or not self.write.rules.repeats_rows:
+            return None
+        stamp = next(filter(self.is_same_load, islice(self.trail.loads(self.node), _APPENDS_SEARCHED)), None)
+        if stamp is None and self._may_hide_a_crashed_load(table):
+            self.add_only_missing_rows("it has changed since the last load, and its log no longer says how")
+        if stamp is None or not work.is_unconfirmed(stamp.task_run_id):
+            return None
+        work.trace.recovered_task_id = stamp.task_run_id
+        warning = f"Task {stamp.task_run_id} committed these rows before it failed, so they were not appended again."
+        counts = replace(stamp.counts, target_rows_total=table.count())
+        return Outcome(counts=counts, output=table.name, columns=describe(table.schema), warnings=(warning,))
+
+    def fix_bound(self) -> RowSelection:
+        """The rows to read."""
+        return RowSelection(window=self.work.request.window, window_column=self.write.window_column)
+
+    def adjust(self, plan: WritePlan) -> WritePlan:
+        """The plan, with what only the checkpoint knows."""
+        return replace(plan, rereads=self.rereads)
+
+    def stamp(self) -> Stamp:
+        """What the commit will say about this load."""
+        work = self.work
+        # A parameter may be a secret, and whoever can read the table can read its log.
+        request = hashlib.sha256(work.request.identity.encode()).hexdigest()
+        return Stamp(self.node, work.task_run_id, request, work.request.window is not None)
+
+    def has_moved(self) -> bool:
+        """Whether the table must be stamped even when no row changes."""
+        return False
+
+    def report(self, outcome: Outcome) -> Outcome:
+        """The outcome, with the checkpoint that the metadata is to confirm."""
+        return outcome
+
+    def is_same_load(self, stamp: Stamp) -> bool:
+        return stamp.request == self.stamp().request
+
+    def add_only_missing_rows(self, because: str) -> None:
+        self.rereads = True
+        self.notes.append(f"Only rows that the table lacks were appended, because {because}.")
+
+    def _may_hide_a_crashed_load(self, table: LakeTable) -> bool:
+        if self.trail.last_load(self.node) or self.trail.ending != "trimmed":
+            return False
+        was_ours = table.delta.transaction_version(self.stamp().app_id) is not None
+        return was_ours and not has_size_of(table, self.work.last_load)
+
+
+def has_size_of(table: LakeTable, load: Task | None) -> bool:
+    """Whether the table has as many rows as that load left. Of one that only grows, that says that it is the same."""
+    return load is not None and load.counts.target_rows_total == table.count()

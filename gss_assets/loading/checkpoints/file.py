@@ -1,0 +1,116 @@
+"""The checkpoint of a dataset that reads the latest file of a folder."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from gss_assets.lake.plan import WritePlan
+from gss_assets.lake.stamp import Stamp
+from gss_assets.lake.tables import LakeTable
+from gss_assets.loading.checkpoints.base import Checkpoint, has_size_of
+from gss_assets.metadata.ledger import PastRead, past_reads
+from gss_assets.model.outcome import Action, Outcome
+
+_FILES_NAMED = 20
+_LOAD_ONE = "To load one, give it a name that sorts last, and run again."
+
+
+class FileCheckpoint(Checkpoint):
+    """Knows a file by its content, so that it is appended once, whatever its name and whatever came after it."""
+
+    def recover(self) -> Outcome | None:
+        rules, table = self.write.rules, self.table
+        if self.work.request.window:
+            return None
+        if rules.increments and not rules.ends_absent_rows:
+            self._note_unread_files()
+        if rules.repeats_rows and not self.work.request.full_refresh:
+            self._note_lost_files(table, self.work.load.target)
+        if table is None or not rules.repeats_rows:
+            self._note_an_older_file()
+            return None
+        if recovered := super().recover():
+            return recovered
+        if self._is_appended(table):
+            return Outcome(Action.SKIP_UNCHANGED, "This file has been appended already.")
+        if any(entry.stamp and self.is_same_load(entry.stamp) for entry in self.trail):
+            self.add_only_missing_rows("a backfill has already loaded part of this file")
+        elif self._reads_of_it(table) and self.trail.ending != "created" and not self.rereads:
+            self.add_only_missing_rows("this file was appended once, and the log no longer says whether it stayed")
+        return None
+
+    def adjust(self, plan: WritePlan) -> WritePlan:
+        plan = super().adjust(plan)
+        return replace(plan, scope=self.source.fingerprint()) if self.write.rules.repeats_rows else plan
+
+    def stamp(self) -> Stamp:
+        return replace(super().stamp(), fingerprint=self.source.fingerprint(), content=self.source.content_id())
+
+    def has_moved(self) -> bool:
+        return self.write.rules.repeats_rows and self.work.request.window is None
+
+    def report(self, outcome: Outcome) -> Outcome:
+        return replace(outcome, input_fingerprint=self.source.fingerprint())
+
+    def is_same_load(self, stamp: Stamp) -> bool:
+        return stamp.content == self.source.content_id() or stamp.fingerprint == self.source.fingerprint()
+
+    def _is_appended(self, table: LakeTable) -> bool:
+        # Any node's stamp counts, since a dataset may have been renamed.
+        if any(map(self.is_same_load, self.trail.loads())):
+            return True
+        reads = self._reads_of_it(table)
+        if {read.task_run_id for read in reads} & {stamp.task_run_id for stamp in self.trail.loads()}:
+            return True
+        if self.trail.ending != "trimmed":
+            return False
+        # What is older than the log is known only to the ledger.
+        begins = min((entry.moment for entry in self.trail), default=None)
+        return any(read.rows_after <= table.count() and (begins is None or read.ended < begins) for read in reads)
+
+    def _reads_of_it(self, table: LakeTable) -> list[PastRead]:
+        content = self.source.content_id()
+        return [read for read in self._reads if read.output == table.name and read.input.endswith(content)]
+
+    def _note_unread_files(self) -> None:
+        last = self._reads[-1] if self._reads else None
+        if last is None and not self.write.rules.repeats_rows:
+            return
+        unread = self.source.passed_over([read.input for read in self._reads], last and last.started)
+        if unread:
+            self.notes.append(f"Only the latest file is read, and these never were: {_listed(unread)}. {_LOAD_ONE}")
+
+    def _note_lost_files(self, table: LakeTable | None, target: str) -> None:
+        """Those appended after the newest load that the table still holds."""
+        reads = [read for read in self._reads if read.output == target]
+        if not reads or (table and has_size_of(table, self.work.last_load)):
+            return
+        content, stamps = self.source.content_id(), list(self.trail.loads())
+        held = {stamp.task_run_id for stamp in stamps}
+        lost = []
+        for read in reversed(reads):
+            is_known = read.task_run_id in held or any(s.content and read.input.endswith(s.content) for s in stamps)
+            if is_known or (table and self.trail.ending == "trimmed" and read.rows_after <= table.count()):
+                break
+            lost += [] if read.input.endswith(content) else [read.input.rpartition(" ")[0]]
+        if lost:
+            self.notes.append(
+                f"The target was removed, replaced or restored, and may lack the rows of {_listed(lost[::-1])}. {_LOAD_ONE}"
+            )
+
+    def _note_an_older_file(self) -> None:
+        content, reads = self.source.content_id(), self._reads
+        if self.table and reads and not reads[-1].input.endswith(content) and self._reads_of_it(self.table):
+            self.notes.append(
+                f"This file was loaded before {reads[-1].input.rpartition(' ')[0]}, so the table went back to its "
+                "rows. If the later file was moved by mistake, put it back and run again."
+            )
+
+    @cached_property
+    def _reads(self) -> list[PastRead]:
+        with self.work.store.read() as db:
+            return past_reads(db, self.work.node.key)
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _FILES_NAMED} more" if len(names) > _FILES_NAMED else ""
+    return ", ".join(names[:_FILES_NAMED]) + more
