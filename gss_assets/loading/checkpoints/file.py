@@ -77,7 +77,7 @@ class FileCheckpoint(Checkpoint):
             return
         unread = self.source.passed_over([read.input for read in self._reads], last and last.started)
         if unread:
-            self.notes.append(f"Only the latest file is read, and these never were: {_listed(unread)}. {_LOAD_ONE}")
+            self.notes.append(f"Only the latest file is read; these never were: {_listed(unread)}. {_LOAD_ONE}")
 
     def _note_lost_files(self, table: LakeTable | None, target: str) -> None:
         """Those appended after the newest load that the table still holds."""
