@@ -30,6 +30,7 @@ from gss_assets.model.outcome import OPEN_STATUSES
 
 # Spelled out, because a planner uses the partial index only for a literal.
 _RUNNING_TASKS = TASKS.where(task_run.c.status == literal_column("'RUNNING'"))
+_LONGEST_FREEZE = "30s"
 
 
 def current_user() -> str:
@@ -81,6 +82,9 @@ def join(db: Connection, estate: Estate, holder: Holder, task_run_id: str) -> bo
 
 def beat(db: Connection, mine: Holder) -> bool:
     """Show that the owner is alive. False when the lock is no longer theirs."""
+    if db.dialect.name == "postgresql" and mine.kind == HolderKind.STEP:
+        # A process that is frozen right here would keep the lock's row, and so its release, waiting for ever.
+        db.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{_LONGEST_FREEZE}'")
     return update_rows(db, lock, _own_row(mine), {"heartbeat_ts": now()}) > 0
 
 

@@ -94,7 +94,7 @@ class FileCheckpoint(Checkpoint):
             lost += [] if read.input.endswith(content) else [read.input.rpartition(" ")[0]]
         if lost:
             self.notes.append(
-                f"The target was removed, replaced or restored, and may lack the rows of {_listed(lost[::-1])}. {_LOAD_ONE}"
+                f"The target was restored or replaced, and may lack the rows of {_listed(lost[::-1])}. {_LOAD_ONE}"
             )
 
     def _note_an_older_file(self) -> None:
