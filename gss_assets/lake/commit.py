@@ -64,6 +64,9 @@ class Commit:
         elif self.change.snapshot and not self.change.counts.rows_inserted:
             write = Commit._record_empty_snapshot
         with storage_errors(self.location):
+            if self.table is None and "://" not in self.location:
+                # A release fences only a lake that it can see.
+                locate(self.lake.root).mkdir(parents=True, exist_ok=True)
             for _ in range(_ATTEMPTS):
                 if self.table is None and self.lake.exists(self.target):
                     break
