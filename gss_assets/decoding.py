@@ -1,5 +1,6 @@
 """Bytes to text, for delimited files and contracts alike."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from charset_normalizer import from_bytes
@@ -20,6 +21,10 @@ class DecodedText(NamedTuple):
 
 def decode_text(content: bytes, stated: str | None = None) -> DecodedText:
     """The text of a file. A byte order mark wins over the `stated` encoding. Raises UnicodeDecodeError."""
+    if not stated and b"\0" not in content:
+        # Valid UTF-8 is never a guess, though the library finds a run of accents too messy for it.
+        with suppress(UnicodeDecodeError):
+            return DecodedText(content.decode("utf-8-sig"), None)
     matches = from_bytes(content, cp_isolation=_CANDIDATES, threshold=_MOST_MESS, preemptive_behaviour=False)
     match = max(matches, key=lambda match: _PREFERENCE.get(match.encoding, 0), default=None)
     if match is None or (stated and not match.bom):
