@@ -16,6 +16,7 @@ END_OF_TIME = date(9999, 12, 31)
 WHOLE_PIPELINE = ""
 
 _TABLE_PART = re.compile(r"\w[\w-]*")
+_LONGEST_FOLDER_NAME = 255
 
 
 class NodeKey(NamedTuple):
@@ -41,6 +42,7 @@ def table_parts(table: str) -> tuple[str, ...]:
             f"{table!r} is not a lake table name. Write schema.table, such as bronze.invoice, "
             "using letters, digits, '_' and '-'."
         )
+    _refuse_long_names(parts)
     return parts
 
 
@@ -52,4 +54,13 @@ def folder_parts(folder: str) -> tuple[str, ...]:
             f"{folder!r} is not a folder under the files root. Write a relative path such as "
             "finanzas/tesoreria, without '..', ':' or a leading '/'."
         )
+    _refuse_long_names(parts)
     return parts
+
+
+def _refuse_long_names(folders: tuple[str, ...]) -> None:
+    for name in folders:
+        if (size := len(name.encode(errors="replace"))) > _LONGEST_FOLDER_NAME:
+            raise InputError(
+                f"{name[:30]}... is {size} bytes long, too long for a folder. Shorten it to {_LONGEST_FOLDER_NAME}."
+            )

@@ -191,3 +191,32 @@ def test_a_word_is_not_a_secret_because_some_password_spells_it(tmp_path, monkey
 def test_validation_opens_no_metadata(tmp_path, home):
     gss("validate", write_yaml(tmp_path / "contracts", SHOP))
     assert not home.exists()
+
+
+def multiplying(level):
+    return "a0: &a0 {k: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {level.replace('X', f'*a{n}')}\n" for n in range(30))
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (multiplying("{<<: [X, X, X]}"), "multiply without end"),
+        (multiplying("[X, X, X]"), "multiply without end"),
+        ("- " * 200_000, "levels deep"),
+    ],
+    ids=["merges", "lists", "nesting"],
+)
+def test_a_small_file_that_would_take_huge_work_is_refused(tmp_path, text, said):
+    (problem,) = problems_of(tmp_path, text)
+    assert said in problem
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [f"sql: SELECT 1, target: gold.{'ñ' * 128}", f"source: {{file: {'x' * 256}}}, target: gold.t"],
+    ids=["target", "folder"],
+)
+def test_a_name_too_long_for_a_folder_is_refused(tmp_path, keys):
+    text = f"pipelines: {{p: {{layer: gold, engine: local}}}}\ndatasets: [{{pipeline: p, dataset: d, {keys}}}]"
+    (problem,) = problems_of(tmp_path, text)
+    assert "256 bytes long" in problem

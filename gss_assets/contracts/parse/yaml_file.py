@@ -16,7 +16,9 @@ _SCALAR_TAGS = {_TAG + name for name in ("null", "bool", "int", "float", "timest
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 TIME_OF_DAY = re.compile(r"\d+(:[0-5]?\d)+")
 _DEEPEST = 50
-_MOST_VALUES = 2_000_000
+# What aliases may expand a file to: ample for shared blocks, and never much work for a small file.
+_FREE_VALUES, _VALUES_PER_CHARACTER, _MOST_VALUES = 20_000, 20, 2_000_000
+_CHARACTERS_PER_VALUE = 100
 
 
 @dataclass
@@ -35,13 +37,26 @@ class _YamlFault(Exception):
         self.line = line
 
 
+@dataclass
+class _Budget:
+    """How many more values a file's aliases and merges may give."""
+
+    left: int
+
+    def spend(self, values: int, node: yaml.Node, depth: int) -> None:
+        self.left -= values
+        if depth > _DEEPEST or self.left < 0:
+            raise _YamlFault(_line(node), "The aliases here refer to themselves or multiply without end. Remove one.")
+
+
 def read_documents(path: Path, report: ProblemReport) -> list[Document] | None:
     """The file's documents, or None when it cannot be read."""
     try:
         text, assumed = decode_text(path.read_bytes())
         if assumed:
             report.warn(Place(str(path)), f"The file is not UTF-8, so it was read as {assumed}. Save it as UTF-8.")
-        return [_DocumentBuilder(str(path), report).build(node) for node in _compose(text)]
+        budget = _Budget(min(_FREE_VALUES + _VALUES_PER_CHARACTER * len(text), _MOST_VALUES))
+        return [_DocumentBuilder(str(path), report, budget).build(node) for node in _compose(text)]
     except OSError as error:
         report.error(Place(str(path)), f"The file cannot be read ({error.strerror}). Check it and its permissions.")
     except UnicodeDecodeError as error:
@@ -57,9 +72,20 @@ def _compose(text: str) -> list[yaml.Node]:
         line = text.count("\n", 0, control.start()) + 1
         raise _YamlFault(line, f"YAML does not allow the control character U+{ord(control[0]):04X}. Remove it.")
     try:
+        _refuse_deep_nesting(text)
         return list(yaml.compose_all(text, _LOADER))
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text.splitlines()) from None
+
+
+def _refuse_deep_nesting(text: str) -> None:
+    """The composer recurses in C, where too many levels end the process."""
+    depth = 0
+    for event in yaml.parse(text, _LOADER):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > _DEEPEST:
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            raise _YamlFault(line, f"This is nested over {_DEEPEST} levels deep. Flatten it.")
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> _YamlFault:
@@ -77,10 +103,10 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> _YamlFault:
 class _DocumentBuilder:
     """Turns nodes into data. Keys are always text, and an alias is expanded wherever it is used."""
 
-    def __init__(self, file: str, report: ProblemReport) -> None:
+    def __init__(self, file: str, report: ProblemReport, budget: _Budget) -> None:
         self.lines: dict[KeyPath, int] = {}
         self.document = Document(Place(file, (), self.lines))
-        self.report = report
+        self.report, self.budget = report, budget
         self.scalars = yaml.constructor.SafeConstructor()
 
     def build(self, root: yaml.Node) -> Document:
@@ -89,7 +115,8 @@ class _DocumentBuilder:
 
     def _value(self, node: yaml.Node, path: KeyPath, written_at: yaml.Node) -> Any:
         self.lines[path] = _line(written_at)
-        self._check_size(node, len(path))
+        length = len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        self.budget.spend(1 + length // _CHARACTERS_PER_VALUE, node, len(path))
         if isinstance(node, yaml.SequenceNode):
             return [self._value(item, (*path, number), item) for number, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
@@ -98,7 +125,7 @@ class _DocumentBuilder:
         return self._scalar(node, path)
 
     def _pairs(self, node: yaml.MappingNode, depth: int) -> dict[str, tuple[yaml.Node, yaml.Node]]:
-        self._check_size(node, depth)
+        self.budget.spend(1, node, depth)
         merged: dict[str, tuple[yaml.Node, yaml.Node]] = {}
         own: dict[str, tuple[yaml.Node, yaml.Node]] = {}
         for key, value in node.value:
@@ -109,6 +136,7 @@ class _DocumentBuilder:
                     if not isinstance(base, yaml.MappingNode):
                         raise _YamlFault(_line(key), "`<<` merges blocks of keys. Give it an alias, as in <<: *name.")
                     merged = self._pairs(base, depth + 1) | merged
+                    self.budget.spend(len(merged), key, depth)
             elif key.value in own:
                 self.report.error(
                     place_at_line(self.document.place.file, _line(key)),
@@ -141,10 +169,6 @@ class _DocumentBuilder:
     def _fault(self, path: KeyPath, message: str) -> None:
         self.document.faulted.add(path)
         self.report.error(self.document.place.at(*path), message)
-
-    def _check_size(self, node: yaml.Node, depth: int) -> None:
-        if depth > _DEEPEST or len(self.lines) > _MOST_VALUES:
-            raise _YamlFault(_line(node), "The aliases here refer to themselves or multiply without end. Remove one.")
 
 
 def _line(node: yaml.Node) -> int:
