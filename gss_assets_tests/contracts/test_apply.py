@@ -156,9 +156,12 @@ def test_a_wrong_folder_does_not_deactivate_everything(tmp_path, other):
     assert not estate.nodes[REGIONS_KEY].active and not estate.schedules[0].active and "daily" not in estate.groups
 
 
-def test_moving_a_cdc_dataset_warns_that_its_watermark_stays(tmp_path):
+def test_a_new_target_is_said_to_start_over_and_a_new_source_to_keep_the_watermark(tmp_path):
     apply_yaml(tmp_path, SHOP)
     result = apply_yaml(tmp_path, SHOP.replace("bronze.orders", "bronze.sold"))
+    assert "the next load fills it with what the source holds then" in result.stderr
+    assert "watermark" not in result.stderr
+    result = apply_yaml(tmp_path, SHOP.replace("bronze.orders", "bronze.sold").replace("table: orders", "table: sold"))
     assert "gss watermark set orders --clear" in result.stderr
 
 

@@ -14,6 +14,7 @@ def warn_of_surprises(contracts: Contracts, declared: DeclaredRows, before: Esta
     _warn_of_shared_policies(contracts, after)
     for place, block in contracts.dataset_blocks():
         if was := before.nodes.get(block.key):
+            _warn_of_new_target(contracts, place, was, after.nodes[block.key])
             _warn_of_stale_watermark(contracts, place, was, after.nodes[block.key])
 
 
@@ -46,14 +47,27 @@ def _warn_of_shared_policies(contracts: Contracts, after: Estate) -> None:
                 )
 
 
+def _warn_of_new_target(contracts: Contracts, place: Place, was: Node, node: Node) -> None:
+    """A load follows its table, so a new one starts from nothing."""
+    if was.load and node.load and was.load.target != node.load.target:
+        rules = node.load.write.rules
+        if node.watermark or not rules.replaces_table:
+            contracts.report.warn(
+                place.at("target"),
+                f"The target of {node.key} changes. If {node.load.target} is new, the next load fills it with what "
+                f"the source holds then, and anything older stays only in {was.load.target}. "
+                "To keep it all, move that table's folder to the new name first.",
+            )
+
+
 def _warn_of_stale_watermark(contracts: Contracts, place: Place, was: Node, node: Node) -> None:
     """The watermark belongs to the dataset's name, so it outlives a change of the tables that it was true of."""
     if not (was.watermark and node.watermark):
         return
-    for key, old, new in (
-        ("target", was.target_table, node.target_table),
-        ("source", was.source_table, node.source_table),
-    ):
+    tables = {"source": (was.source_table, node.source_table)}
+    if node.load is None:
+        tables["target"] = was.target_table, node.target_table  # a remote job does not look at its table
+    for key, (old, new) in tables.items():
         if old != new:
             contracts.report.warn(
                 place.at(key),
