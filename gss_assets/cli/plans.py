@@ -6,9 +6,10 @@ import click
 
 from gss_assets.cli.terminal import json_option, print_json, print_table
 from gss_assets.environment import Environment
-from gss_assets.metadata.rows import Row
+from gss_assets.metadata.rows import Row, node_of
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
+from gss_assets.model.names import NodeKey
 from gss_assets.notebook.group_plans import GroupPlans
 from gss_assets.notebook.snapshots import current_snapshot
 from gss_assets.planning.explanations import explain, soft_warnings
@@ -29,24 +30,36 @@ def plan(environment: Environment, group: str, as_json: bool, medallion: bool) -
         _print_forecast(store, group)
         return
     plans = GroupPlans(store, current_snapshot(store), group, require_config=False)
-    if as_json:
-        print_json({"group_name": group, "steps": plans.staged(None, {}) if medallion else plans.with_configs({})})
-    else:
+    if not as_json:
         _print_stages(plans.staged(None, {}))
+    elif medallion:
+        print_json({"group_name": group, "steps": plans.staged(None, {})})
+    else:
+        # `can_execute` judges a node launched alone. The verdict is for a run that loads its parents first.
+        verdicts = _forecast(store, group)
+        steps = [step | verdicts[node_of(step)] for step in plans.with_configs({})]
+        print_json({"group_name": group, "steps": steps})
 
 
-def _print_forecast(store: MetadataStore, group: str) -> None:
+def _forecast(store: MetadataStore, group: str) -> dict[NodeKey, Row]:
+    """Each node's verdict and its reason, in the order of the run."""
     estate, moment, zone = current_snapshot(store).estate, now(), current_settings().timezone
-    steps = forecast(estate, store.history(estate), group, moment)
 
     def why(step: Verdict) -> str:
         return " Warning: ".join((explain(step, moment, zone), *soft_warnings(step)))
 
+    steps = forecast(estate, store.history(estate), group, moment)
+    return {step.node: {"verdict": step.fate.value, "why": why(step)} for step in steps}
+
+
+def _print_forecast(store: MetadataStore, group: str) -> None:
+    nodes, steps = current_snapshot(store).estate.nodes, _forecast(store, group)
     print_table(
         ("Step", "Layer", "Pipeline", "Dataset", "Would", "Why"),
-        ((n, estate.nodes[step.node].layer, *step.node, step.fate, why(step)) for n, step in enumerate(steps, 1)),
+        ((n, nodes[key].layer, *key, *step.values()) for n, (key, step) in enumerate(steps.items(), 1)),
     )
-    click.echo("\n" + ", ".join(f"{fate}: {count}" for fate, count in Counter(step.fate for step in steps).items()))
+    counts = Counter(step["verdict"] for step in steps.values())
+    click.echo("\n" + ", ".join(f"{fate}: {count}" for fate, count in counts.items()))
 
 
 def _print_stages(targets: list[Row]) -> None:

@@ -68,6 +68,8 @@ def test_local_and_spark_pipelines_are_planned(tmp_path):
     apply_yaml(tmp_path / "contracts", contract)
     assert fates() == {"sales": "load", "totals": "load"}
     steps = json.loads(gss("plan", "daily", "--json").stdout)["steps"]
+    assert [(step["can_execute"], step["verdict"]) for step in steps] == [(True, "load"), (False, "load")]
+    assert "no freshness policy" in steps[1]["why"]
     assert [step["execution_engine"] for step in steps] == ["local", "spark"]
 
 
