@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from gss_assets.model.names import folder_parts
 from gss_assets.settings import current_settings
+from gss_assets.urls import checked_location
 
 if TYPE_CHECKING:
     from upath import UPath
@@ -53,10 +54,11 @@ class Environment:
     def lake(self) -> "Lake":
         from gss_assets.lake.tables import Lake
 
-        return Lake(self.lake_root)
+        return Lake(checked_location(self.lake_root, "GSS_LAKE"))
 
     def files_folder(self, folder: str) -> "UPath":
         """The folder of versions that a contract calls `folder`."""
         from gss_assets.storage import locate
 
-        return locate(self.files_root).joinpath(*folder_parts(self.stage), *folder_parts(folder))
+        root = checked_location(self.files_root, "GSS_FILES_ROOT")
+        return locate(root).joinpath(*folder_parts(self.stage), *folder_parts(folder))

@@ -7,10 +7,14 @@ from urllib.parse import unquote
 _MASK = "***"
 # Shorter values would mask ordinary words.
 _SHORTEST_SECRET = 6
-_SECRET_VARIABLE = re.compile(r"(TOKEN|PASSWORD|SECRET|_DSN|ACCOUNT_KEY|ACCESS_KEY|SAS_KEY|CONNECTION_STRING)$")
+_SECRET_VARIABLE = re.compile(
+    r"(TOKEN|PASSWORD|SECRET|_DSN|ACCOUNT_KEY|ACCESS_KEY|SAS_KEY|CONNECTION_STRING|GSS_WEBHOOK_URL)$"
+)
+# In a value that is one URL, a password may hold anything.
+_LOGIN = re.compile(r"[\w+]+://[^/:]*:(.+)@", re.DOTALL)
 _PASSWORDS = (
     re.compile(r'(://[^/\s:@]*:)([^\s"]+)(?=@)'),
-    re.compile(r"(?i)(\b(?:password|pwd|client_secret|accountkey|sig)=)('[^']*'|\{[^}]*\}|[^\s;&]+)"),
+    re.compile(r"(?i)(\b(?:(?:ssl)?password|pwd|client_secret|accountkey|sig)=)('[^']*'|\{[^}]*\}|[^\s;&]+)"),
     re.compile(r"(\bBearer )([\w.~+/=-]{8,})"),
 )
 _remembered: set[str] = set()
@@ -23,10 +27,14 @@ def remember_secret(value: str) -> str:
 
 
 def redact(text: str) -> str:
-    secrets = set(_remembered)
+    secrets, logins = set(_remembered), set()
     for name, value in list(os.environ.items()):
         if _SECRET_VARIABLE.search(name):
             secrets.update(_with_passwords(value))
+        if login := _LOGIN.match(value):
+            logins.add(f":{login[1]}@")
+    for password in sorted(logins, key=len, reverse=True):
+        text = text.replace(password, f":{_MASK}@")
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, _MASK)
     for pattern in _PASSWORDS:

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import traceback
 from typing import Any
 
 import click
@@ -57,6 +58,11 @@ class _Commands(click.Group):
             sys.exit(2 if isinstance(error, InputError) else 1)
 
 
+def _print_redacted(_kind: type[BaseException], error: BaseException, _traceback: object) -> None:
+    """Print the traceback of an error that nothing foresaw, whose text may quote a URL."""
+    click.echo(redact("".join(traceback.format_exception(error))), err=True, nl=False)
+
+
 @click.group(cls=_Commands)
 @click.version_option(package_name="gss-assets")
 @click.pass_context
@@ -68,5 +74,6 @@ def main(context: click.Context) -> None:
     from gss_assets.environment import Environment
     from gss_assets.settings import load_defaults
 
+    sys.excepthook = _print_redacted
     load_defaults()
     context.obj = Environment.from_settings()

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from gss_assets.cli.terminal import json_option, pipeline_option, print_json, print_table
+from gss_assets.cli.terminal import json_option, pipeline_option, print_json, print_table, warn
 from gss_assets.environment import Environment
 from gss_assets.metadata.locks import current_user
 from gss_assets.model.clock import now, spell_duration
@@ -52,10 +52,15 @@ def release(environment: Environment, dataset: str, pipeline: str | None, run_id
 
 
 def _dagster_status(run_id: str) -> str | None:
-    from gss_assets.orchestration.instance import open_instance
+    from gss_assets.orchestration.instance import DagsterUnavailable, open_instance
 
-    with open_instance() as instance:
-        run = instance.get_run_by_id(run_id)
+    try:
+        with open_instance() as instance:
+            run = instance.get_run_by_id(run_id)
+    except DagsterUnavailable as outage:
+        # The locks are in the metadata, and an outage is when they are most wanted.
+        warn(str(outage))
+        return None
     return run.status.value if run else None
 
 

@@ -57,7 +57,8 @@ def ui(environment: Environment, port: int) -> None:
         socket.create_server((_LOOPBACK, port)).close()
     except OSError as error:
         raise InputError(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from None
-    open_instance().dispose()
+    with open_instance():
+        pass  # its tables now exist, or its failure has been explained
     url = f"http://{_LOOPBACK}:{port}"
     inherited = {
         "DAGSTER_HOME": str(instance_home()),

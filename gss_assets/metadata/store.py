@@ -22,8 +22,9 @@ from gss_assets.metadata.schema_history import Migration
 from gss_assets.model.estate import Estate
 from gss_assets.model.history import History
 from gss_assets.model.names import NodeKey
-from gss_assets.redaction import redact, remember_secret
+from gss_assets.redaction import redact
 from gss_assets.settings import current_settings
+from gss_assets.urls import checked_dsn
 
 _BUSY_SECONDS = 60
 
@@ -145,16 +146,8 @@ def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
 def postgres_store(dsn: str, schema: str, zone: ZoneInfo | None = None) -> MetadataStore:
     """A store in PostgreSQL. `dsn` is a URL, with or without a driver name, or libpq's key=value form."""
     import psycopg2
-    from psycopg2.extensions import parse_dsn
 
-    scheme, is_url, rest = remember_secret(dsn).partition("://")
-    try:
-        options = parse_dsn(f"{scheme.partition('+')[0]}://{rest}" if is_url else dsn)
-    except psycopg2.ProgrammingError:
-        raise InputError(
-            "The metadata DSN (GSS_SPARK_FLOW_POSTGRES_DSN) cannot be read. "
-            "Write it as postgresql://USER@HOST:5432/DATABASE, with any password percent-encoded after the user."
-        ) from None
+    options: dict[str, Any] = checked_dsn(dsn, "The metadata DSN (GSS_SPARK_FLOW_POSTGRES_DSN)")
     defaults: dict[str, Any] = {"connect_timeout": 15, "application_name": "gss-assets", "client_encoding": "utf8"}
     engine = sa.create_engine(
         "postgresql+psycopg2://",

@@ -3,6 +3,7 @@
 import logging
 from typing import Any
 
+from gss_assets.errors import InputError
 from gss_assets.metadata import additions, executions
 from gss_assets.metadata.rows import delete_rows, insert_if_absent, node_columns
 from gss_assets.metadata.store import MetadataStore
@@ -11,6 +12,7 @@ from gss_assets.model.outcome import GOOD_STATUSES, Status
 from gss_assets.operations.holds import zombie_holds
 from gss_assets.planning.lock_liveness import describe_holder, release_advice
 from gss_assets.settings import current_settings
+from gss_assets.urls import checked_http_url
 
 _TIMEOUT_SECONDS = 10
 _LISTED_FAILURES = 10
@@ -53,14 +55,20 @@ def _send_once(store: MetadataStore, alert_id: str, payload: dict[str, Any]) -> 
 
     if not (url := current_settings().webhook_url):
         return
+    try:
+        checked_http_url(url, "GSS_WEBHOOK_URL")
+    except InputError as refusal:
+        _log.warning("No alert was sent. %s", refusal)
+        return
     with store.write() as db:
         if not insert_if_absent(db, additions.alert, {"alert_id": alert_id, "sent_ts": now()}):
             return
     try:
         requests.post(url, json=payload, timeout=_TIMEOUT_SECONDS).raise_for_status()
-    except requests.RequestException as error:
+    except (requests.RequestException, ValueError) as error:  # urllib3 lets a bad host name out as a ValueError
         # The error's text has the URL, and a webhook's URL is its password.
-        cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
+        response = getattr(error, "response", None)
+        cause = type(error).__name__ if response is None else f"HTTP {response.status_code}"
         _log.warning("The call to GSS_WEBHOOK_URL failed (%s). The watchdog sensor will try again.", cause)
         with store.write() as db:
             delete_rows(db, additions.alert, alert_id=alert_id)

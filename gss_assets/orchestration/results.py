@@ -25,7 +25,7 @@ def outcome_metadata(outcome: Outcome, column_notes: Mapping[str, str] | None = 
         "watermark": watermark and watermark.text,
         "previous_watermark": outcome.watermark_in and outcome.watermark_in.text,
         "inputs": ", ".join(outcome.inputs) or None,
-        "warnings": " ".join(outcome.warnings) or None,
+        "warnings": redact(" ".join(outcome.warnings)) or None,
         "dagster/column_schema": dg.TableSchema(columns) if columns else None,
     }
     details = {
@@ -50,7 +50,7 @@ def check_results(asset_key: dg.AssetKey, results: Iterable[CheckResult]) -> Ite
             check_name=result.label,
             passed=result.status == "PASSED",
             severity=dg.AssetCheckSeverity.ERROR if result.status == "FAILED" else dg.AssetCheckSeverity.WARN,
-            description=result.message,
+            description=redact(result.message),
             metadata={"status": result.status, "value": result.value},
         )
 

@@ -24,7 +24,9 @@ from gss_assets.orchestration.results import outcome_metadata
 from gss_assets.orchestration.run_cleanup import close_ledger_and_alert
 from gss_assets.orchestration.run_options import run_config
 from gss_assets.planning.graph import reachable
+from gss_assets.redaction import redact
 from gss_assets.settings import current_settings
+from gss_assets.urls import checked_http_url
 
 _RUNNING = dg.DefaultSensorStatus.RUNNING
 
@@ -55,14 +57,14 @@ def _metadata_changes(deployment: Deployment) -> dg.SensorDefinition:
 def _reload(location: str) -> None:
     from dagster_graphql import DagsterGraphQLClient, DagsterGraphQLClientError, ReloadRepositoryLocationStatus
 
-    url = current_settings().webserver_url
+    url = checked_http_url(current_settings().webserver_url, "GSS_WEBSERVER_URL")
     parts = urlsplit(url)
     try:
         client = DagsterGraphQLClient(parts.netloc + parts.path.rstrip("/"), use_https=parts.scheme == "https")
         result = client.reload_repository_location(location)
     except DagsterGraphQLClientError:
         raise dg.Failure(
-            f"The metadata changed, but no Dagster webserver answered at {url}. "
+            f"The metadata changed, but no Dagster webserver answered at {redact(url)}. "
             "Set GSS_WEBSERVER_URL to its address, or press Reload in the UI."
         ) from None
     if result.status != ReloadRepositoryLocationStatus.SUCCESS:
@@ -137,7 +139,7 @@ def _new_files(deployment: Deployment, sources: dict[NodeKey, FileSource]) -> dg
                     landed.append(key)
                 seen[name] = version.signature
             except (GssError, OSError) as error:
-                context.log.warning(f"{key}: {error}")
+                context.log.warning(redact(f"{key}: {error}"))
         context.update_cursor(json.dumps(seen))
         if not landed:
             return dg.SkipReason("No new file.")

@@ -4,7 +4,7 @@ import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from datetime import date, timedelta
 from pkgutil import resolve_name
 from typing import Any, ClassVar
@@ -19,10 +19,11 @@ from gss_assets.model.load import Connection, SqlSource
 from gss_assets.model.registry import DATABASES
 from gss_assets.model.request import RowSelection, Window
 from gss_assets.model.watermark import Watermark, WatermarkSpec
-from gss_assets.redaction import redact, remember_secret
+from gss_assets.redaction import redact
 from gss_assets.sql.placeholders import apply_window
 from gss_assets.sql.quoting import quote
 from gss_assets.sql.tokens import STANDARD_TOKENS, name_parts, prepare
+from gss_assets.urls import checked_database_url, unreadable
 
 
 class Database(ABC):
@@ -165,19 +166,12 @@ def _connection_url(name: str, connection: Connection, kind: type[Database]) -> 
         raise InputError(
             f"Connection {name} needs the variable {connection.url_env}. Set it to a URL such as {example}."
         )
-    try:
-        url = make_url(text)
-    except (ArgumentError, ValueError):
-        url = None
-    # An unescaped @ in the password would put the rest of it in the host's name, and so in error messages.
-    if url is None or url.get_backend_name() not in backends or "@" in (url.host or ""):
-        raise InputError(
-            f"{connection.url_env} is not a {connection.type} URL. Write it as {example}, "
-            "with any '@' or '/' in a password as %40 or %2F."
-        )
-    if url.password:
-        remember_secret(url.password)
-    return url
+    scheme, _ = checked_database_url(text, connection.url_env, example)
+    if scheme not in backends:
+        raise InputError(f"{connection.url_env} is not a {connection.type} URL. Write it as {example}.")
+    with suppress(ArgumentError, ValueError):
+        return make_url(text)
+    raise unreadable(connection.url_env, example)
 
 
 @contextmanager

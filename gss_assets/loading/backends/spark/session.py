@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import sys
 import threading
@@ -14,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 from gss_assets import settings
 from gss_assets.errors import InputError, LoadError
 from gss_assets.loading.backends.spark.jars import jar_settings
-from gss_assets.redaction import remember_secret
 from gss_assets.settings import current_settings
+from gss_assets.urls import checked_spark_master
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -68,10 +67,13 @@ def session_settings(overrides: Mapping[str, Any] | None = None) -> dict[str, st
     """Ours, then GSS_SPARK_CONF, then `overrides`. Lists of jars and extensions add up."""
     given = _flattened(_site_settings()) | _flattened(overrides or {})
     named = [given.pop(name) for name in ("spark.master", "spark.remote") if name in given]
-    master = named[-1] if named else current_settings().spark_master or settings.variable("SPARK_REMOTE") or "local[*]"
+    origins = {
+        "The master in Spark's settings": named[-1] if named else None,
+        "GSS_SPARK_MASTER": current_settings().spark_master,
+        "SPARK_REMOTE": settings.variable("SPARK_REMOTE"),
+    }
+    master = next((checked_spark_master(url, origin) for origin, url in origins.items() if url), "local[*]")
     if master.startswith("sc://"):
-        for token in re.findall(r";token=([^;]+)", master):
-            remember_secret(token)
         return {"spark.remote": master} | given
     ours = _DEFAULTS | jar_settings()
     ours |= {"spark.master": master, "spark.sql.warehouse.dir": str(current_settings().home / "spark-warehouse")}
