@@ -10,6 +10,7 @@ from gss_assets.loading.checkpoints.file import FileCheckpoint
 from gss_assets.loading.checkpoints.inputs import InputsCheckpoint
 from gss_assets.loading.checkpoints.watermark import WatermarkCheckpoint
 from gss_assets.loading.staging import StagedWrite
+from gss_assets.loading.table_changes import lost_history_warnings
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Outcome
 from gss_assets.sources.base import CheckpointKind, Source
@@ -29,6 +30,9 @@ def run_load(source: Source, target: str, write: WriteSpec, backend: Backend) ->
     table = lake.find(target)
     # A full refresh stands on nothing that the table holds.
     checkpoint = _CHECKPOINTS[source.checkpoint](source, write, None if work.request.full_refresh else table)
+    # A watermark's checkpoint, and that of appended files, say for themselves what a restore took.
+    has_own_account = source.checkpoint == "watermark" or (source.checkpoint == "file" and write.rules.repeats_rows)
+    lost = [] if has_own_account else lost_history_warnings(work, table)
     with source.opened:
         if (outcome := checkpoint.recover()) is None:
             selection = checkpoint.fix_bound()
@@ -38,9 +42,9 @@ def run_load(source: Source, target: str, write: WriteSpec, backend: Backend) ->
             outcome = staged.commit(
                 checkpoint.stamp(),
                 lambda commit: work.ensure_may_commit(intent_of(commit)),
-                even_if_idle=checkpoint.has_moved(),
+                even_if_idle=checkpoint.has_moved() or bool(lost),
             )
-    warnings = (*unfenced, *checkpoint.notes, *source.warnings(), *outcome.warnings)
+    warnings = (*unfenced, *checkpoint.notes, *lost, *source.warnings(), *outcome.warnings)
     return checkpoint.report(replace(outcome, inputs=source.lineage(), warnings=warnings))
 
 

@@ -44,10 +44,10 @@ def newest_tasks(db: Connection, estate: Estate) -> dict[NodeKey, Task]:
     return _newest(db, estate, set(estate.nodes), true())
 
 
-def newest_changes(db: Connection, estate: Estate) -> dict[NodeKey, Task]:
+def newest_changes(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> dict[NodeKey, Task]:
     """Each node's newest success that changed a row, backfills included."""
     changed = (task_run.c.rows_out > 0) | (task_run.c.rows_deleted > 0)
-    return _newest(db, estate, set(estate.nodes), (task_run.c.status == Status.SUCCESS.value) & changed)
+    return _newest(db, estate, set(nodes), (task_run.c.status == Status.SUCCESS.value) & changed)
 
 
 def _newest(db: Connection, estate: Estate, nodes: set[NodeKey], kind: ColumnElement[bool]) -> dict[NodeKey, Task]:

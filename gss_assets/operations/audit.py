@@ -122,7 +122,7 @@ def _is_neglected(estate: Estate, history: History, key: NodeKey, moment: dateti
 def _table_findings(environment: Environment, estate: Estate, history: History) -> Iterator[Finding]:
     store, lake = environment.store, environment.lake
     with store.read() as db:
-        changes = newest_changes(db, estate)
+        changes = newest_changes(db, estate, estate.nodes)
     for key, node in estate.nodes.items():
         # The table of a node that never succeeded is missing for the same reason.
         if node.active and node.load and key in history.last_load:

@@ -5,11 +5,8 @@ from urllib.parse import unquote
 
 from gss_assets.errors import LoadError
 from gss_assets.lake.failures import storage_errors
-from gss_assets.lake.stamp import stamped_name
 from gss_assets.lake.tables import Lake, LakeTable
-from gss_assets.lake.trail import Trail
-from gss_assets.metadata import additions
-from gss_assets.metadata.rows import find_rows
+from gss_assets.loading.table_changes import change_since_load
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.history import Task
 from gss_assets.model.load import LoadSpec
@@ -29,7 +26,7 @@ def table_faults(
         return
     try:
         table = lake.open(load.target)
-        missing, change = _missing_files(table), _change_behind(store, table, key, last_change)
+        missing, change = _missing_files(table), change_since_load(store, table, key, last_change)
     except LoadError as error:
         yield "table_unreadable", f"The table of {key} cannot be read. {error}"
         return
@@ -52,23 +49,3 @@ def _missing_files(table: LakeTable) -> list[str]:
         # A shallow clone's files are elsewhere, and are its source's to keep.
         own = (file.path for file in table.files if ":/" not in file.path and not file.path.startswith("/"))
         return [path for path in own if path not in listed and unquote(path) not in listed]
-
-
-def _change_behind(store: MetadataStore, table: LakeTable, key: NodeKey, last_change: Task | None) -> str | None:
-    trail, node = Trail(table), stamped_name(key)
-    if trail.last_load(node) and (edits := trail.foreign_edits(node)):
-        return f"something else made a {edits[0]}"
-    if last_change is None or last_change.execution_id is None or last_change.started is None:
-        return None  # its loads leave no stamps
-    own = (entry for entry in trail if entry.stamp and entry.stamp.node == node and entry.stamp.kind != "fence")
-    newest = next(own, None)
-    if newest is None:
-        is_unknown = trail.ending == "trimmed" and last_change.counts.target_rows_total == table.count()
-        return None if is_unknown else "it holds none of that dataset's loads"
-    assert newest.stamp is not None
-    if newest.stamp.task_run_id == last_change.task_run_id or newest.moment >= last_change.started:
-        return None
-    with store.read() as db:
-        if find_rows(db, additions.task, task_run_id=newest.stamp.task_run_id, recovered_by=last_change.task_run_id):
-            return None
-    return f"it lacks the load of run {last_change.run_id}, as after a restore from a copy"

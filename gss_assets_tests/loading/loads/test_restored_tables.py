@@ -8,6 +8,7 @@ import pytest
 from deltalake import DeltaTable, write_deltalake
 
 from gss_assets.metadata.store import embedded_store
+from gss_assets_tests.support.loading import DAY
 from gss_assets_tests.support.tables import trim_log
 
 BY_SEQ = {"column": "seq", "type": "long"}
@@ -231,3 +232,22 @@ def test_a_renamed_dataset_keeps_its_tables_rows_once(loader):
     add(loader, 3)
     loader.run(replace(node, key=node.key._replace(dataset="other")))
     assert loader.column() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("mode", ["snapshot", "scd2", "append"])
+@pytest.mark.parametrize("way", ["restored", "from a copy", "removed"])
+def test_history_that_cannot_be_read_again_is_warned_of_once(loader, mode, way, tmp_path):
+    node, location = loader.dataset(write=WRITES.get(mode, {"mode": mode})), loader.lake.location("bronze.t")
+    loader.run(node)
+    shutil.copytree(location, tmp_path / "copy")
+    add(loader, 3)
+    assert loader.run(node, DAY + timedelta(days=1)).warnings == ()
+    if way == "restored":
+        delta(loader).restore(0)
+    else:
+        shutil.rmtree(location)
+    if way == "from a copy":
+        shutil.copytree(tmp_path / "copy", location)
+    (warning,) = loader.run(node, DAY + timedelta(days=2)).warnings
+    assert "does not bring back the rows of earlier ones" in warning
+    assert loader.run(node, DAY + timedelta(days=3)).warnings == ()
