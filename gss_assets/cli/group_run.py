@@ -31,11 +31,11 @@ from gss_assets.redaction import redact
 
 
 def _select(environment: Environment, group: str, choices: RunChoices) -> tuple[Deployment, RunSelection]:
-    deployment = Deployment.read(environment)
+    today, deployment = settings.today(), Deployment.read(environment)
     active_targets(deployment.estate, group)
     if group not in deployment.plans:
         raise InputError(f"Every target of group {group!r} is inactive. Enable one.")
-    selection = select_run(environment.store, deployment.estate, deployment.plans[group], choices, settings.today())
+    selection = select_run(environment.store, deployment.estate, deployment.plans[group], choices, today)
     for note in selection.notes:
         click.echo(note)
     if not selection.nodes:
