@@ -17,7 +17,7 @@ from gss_assets.cli.terminal import print_table
 from gss_assets.environment import Environment
 from gss_assets.errors import GssError, InputError
 from gss_assets.metadata import executions
-from gss_assets.metadata.ledger import run_status
+from gss_assets.metadata.ledger import run_status, warnings_of
 from gss_assets.metadata.tasks import find_task
 from gss_assets.model.clock import spell_duration
 from gss_assets.model.history import StepRecord, Task
@@ -71,11 +71,15 @@ def run_and_report(environment: Environment, group: str, choices: RunChoices) ->
         tasks = {
             key: find_task(db, deployment.estate, step.task_run_id) for key, step in steps.items() if step.task_run_id
         }
+        warnings = warnings_of(db, tasks.values())
     click.echo()
     print_table(
         ("Dataset", "Pipeline", "Status", "Decision", "Rows", "Took", "Watermark"),
         [(key.dataset, key.pipeline, step.status, *_figures(tasks.get(key))) for key, step in steps.items()],
     )
+    if warned := [(key, warning) for key in steps for warning in warnings.get(key, ())]:
+        click.echo()
+        print_table(("Dataset", "Warning"), warned)
     if failures := {key: step for key, step in steps.items() if step.status not in GOOD_STATUSES}:
         click.echo()
         print_table(
@@ -84,7 +88,8 @@ def run_and_report(environment: Environment, group: str, choices: RunChoices) ->
         )
     statuses = [step.status for step in steps.values()]
     counted = ", ".join(f"{count} {status}" for status, count in Counter(statuses).items())
-    click.echo(f"\n{group}: {run_status(statuses)} ({counted}).")
+    noted = f" {len(warned)} warning{'s' * (len(warned) > 1)}, listed above." if warned else ""
+    click.echo(f"\n{group}: {run_status(statuses)} ({counted}).{noted}")
     if failures:
         click.echo(f"Once the cause is mended (runbook IDEMPOTENCY-01): gss run {shlex.quote(group)} --failed")
     return run.is_success and not failures

@@ -12,7 +12,7 @@ from gss_assets.model.clock import now
 from gss_assets.model.names import NodeKey
 from gss_assets.notebook.group_plans import GroupPlans
 from gss_assets.notebook.snapshots import current_snapshot
-from gss_assets.planning.explanations import explain, soft_warnings
+from gss_assets.planning.explanations import dated_parent_warnings, explain, soft_warnings
 from gss_assets.planning.forecast import forecast
 from gss_assets.planning.verdicts import Verdict
 from gss_assets.settings import current_settings
@@ -46,7 +46,7 @@ def _forecast(store: MetadataStore, group: str) -> dict[NodeKey, Row]:
     estate, moment, zone = current_snapshot(store).estate, now(), current_settings().timezone
 
     def why(step: Verdict) -> str:
-        return " Warning: ".join((explain(step, moment, zone), *soft_warnings(step)))
+        return " Warning: ".join((explain(step, moment, zone), *soft_warnings(step), *dated_parent_warnings(step)))
 
     steps = forecast(estate, store.history(estate), group, moment)
     return {step.node: {"verdict": step.fate.value, "why": why(step)} for step in steps}

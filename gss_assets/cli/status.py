@@ -3,6 +3,7 @@
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -26,11 +27,17 @@ def status(environment: Environment, as_json: bool) -> None:
         click.echo("The metadata has no datasets yet. Add some with `gss apply DIR`.")
     else:
         shown = ("dataset", "pipeline_name", "status", "decision", "rows_out", "end_ts", "watermark")
-        notes = [(row["problem"] or row["error"]) if row["active"] else "inactive" for row in rows]
         print_table(
             ("Dataset", "Pipeline", "Status", "Decision", "Rows", "Ended", "Watermark", "Note"),
-            [(*(row[name] for name in shown), note) for row, note in zip(rows, notes, strict=True)],
+            [(*(row[name] for name in shown), _note(row)) for row in rows],
         )
+
+
+def _note(row: dict[str, Any]) -> str:
+    if not row["active"]:
+        return "inactive"
+    notes = (row["problem"] or row["error"], *(f"Warning: {warning}" for warning in row["warnings"]))
+    return " ".join(filter(None, notes))
 
 
 @click.command()

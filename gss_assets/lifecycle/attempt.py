@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 
 from sqlalchemy import Connection
 
@@ -20,7 +20,7 @@ from gss_assets.model.clock import now
 from gss_assets.model.history import Holder, HolderKind, Task
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Action, Outcome
-from gss_assets.planning.explanations import explain, explain_freshness, soft_warnings
+from gss_assets.planning.explanations import explain, explain_freshness, parent_warnings
 from gss_assets.planning.lock_liveness import describe_holder, serves
 from gss_assets.planning.verdicts import Fate, Verdict, as_seen_by_step, decide
 from gss_assets.settings import current_settings
@@ -41,15 +41,18 @@ class Attempt:
         delegated: bool = False,
         stop: threading.Event | None = None,
         log: Callable[[str], None] = lambda _: None,
+        log_warning: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._store, self._execution, self._order = store, execution, order
         self._kind = HolderKind.DELEGATED if delegated else HolderKind.STEP
-        self._stop, self._log = stop or threading.Event(), log
+        self._stop, self._log, self._log_warning = stop or threading.Event(), log, log_warning
         self._recorder = Recorder(execution, order, ledger.new_id())
         self._work: Work | None = None
         self._worker = threading.current_thread()
         self._heartbeat = threading.Event()
+        self._other_date: date | None = None
         self.warnings: tuple[str, ...] = ()
+        """About its parents."""
         self.ended = False
 
     def begin(self, *, reuse: bool = True) -> Work | Outcome:
@@ -145,6 +148,8 @@ class Attempt:
             last_load=last_load,
             stop=self._stop,
             log=self._log,
+            log_warning=self._log_warning,
+            trace=Trace(warnings=list(self.warnings), other_date=self._other_date),
         )
 
     def _decide(self, db: Connection, awaited: Holder | None) -> tuple[Outcome | None, Task | None]:
@@ -158,12 +163,13 @@ class Attempt:
             raise InputError(f"{key} cannot run. {explain(verdict, moment, zone)}")
         if verdict.fate == Fate.BLOCKED:
             raise Blocked(f"{key} is blocked. {explain(verdict, moment, zone)}")
-        self.warnings = soft_warnings(verdict)
+        self.warnings, self._other_date = parent_warnings(verdict), verdict.other_date
         for task in (history.latest.get(key), history.last_load.get(key)):
             if awaited and serves(awaited, task, request, zone):
                 details = {"explanation": f"Run {awaited.run_id} was already making the same load, and it succeeded."}
                 return Outcome(Action.SKIP_ALREADY_RUNNING, "dataset_has_running_task", details=details), task
-        return _skip_as_fresh(verdict), history.last_load.get(key)
+        skip = _skip_as_fresh(verdict)
+        return skip, verdict.freshness.last_load if skip else history.last_load.get(key)
 
     def _record(self, record: Callable[[Connection], None]) -> None:
         """The data may be committed already, so a dropped connection is worth a few more tries."""
@@ -189,8 +195,9 @@ def skip_if_fresh(db: Connection, execution: Execution, orders: Sequence[WorkOrd
     skips = {}
     for order in orders:
         key = order.node.key
-        if skip := _skip_as_fresh(decide(estate, history, order.node, now(), execution.request)):
-            Recorder(execution, order, ledger.new_id()).skipped(db, skip, history.last_load[key])
+        verdict = decide(estate, history, order.node, now(), execution.request)
+        if skip := _skip_as_fresh(verdict):
+            Recorder(execution, order, ledger.new_id()).skipped(db, skip, verdict.freshness.last_load)
             skips[key] = skip
     return skips
 

@@ -56,7 +56,10 @@ class Recorder:
             work.mark_recovered(db, trace.recovered_task_id)
         ledger.record_lineage(db, self.run_id, self._name, outcome.inputs, outcome.output)
         ledger.record_checks(db, self.run_id, self._name, outcome.checks)
-        self._end_step(db, status, trace.reported_task_id or self.task_run_id, outcome.reason)
+        self._record_date(db, work, outcome)
+        task_run_id = trace.reported_task_id or self.task_run_id
+        ledger.record_warnings(db, task_run_id, (*trace.warnings, *outcome.all_warnings))
+        self._end_step(db, status, task_run_id, outcome.reason)
 
     def failed(self, db: Connection, error: BaseException, trace: Trace, *, will_retry: bool) -> None:
         status = error.task_status if isinstance(error, LoadError) else Status.FAILED
@@ -74,6 +77,14 @@ class Recorder:
         """The release closed our task, and the node may have a new owner: leave its history alone."""
         ledger.record_error(db, self.run_id, self._name, error)
         self._end_step(db, Status.FAILED, self.task_run_id, str(error))
+
+    def _record_date(self, db: Connection, work: Work, outcome: Outcome) -> None:
+        day, last = work.trace.other_date, work.last_load
+        if day and not outcome.skipped:
+            update_rows(db, additions.task, {"task_run_id": self.task_run_id}, {"other_date": day.isoformat()})
+        elif outcome.skipped and last and last.other_date and not (day or work.request.is_for_other_date):
+            # The present would give the same rows, so that load was the present's after all.
+            update_rows(db, additions.task, {"task_run_id": last.task_run_id}, {"other_date": None})
 
     def _confirm_watermark(self, db: Connection, outcome: Outcome) -> Row:
         spec, lower, upper = self._order.node.watermark, outcome.watermark_in, outcome.watermark_out

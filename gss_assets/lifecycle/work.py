@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, Protocol
 
 from sqlalchemy import Connection
@@ -59,6 +60,10 @@ class Trace:
     """An unconfirmed task whose commit this load stands on. Marked as recovered together with this success."""
     intents: set[WriteIntent] = field(default_factory=set)
     """The tables that it has been cleared to write. From the first, data may be published at any moment."""
+    warnings: list[str] = field(default_factory=list)
+    """Those that could not wait for the outcome."""
+    other_date: date | None = None
+    """The date that its rows are of, when that is not the present."""
     on_close: Callable[[Connection], None] | None = None
     """Further writes for the transaction that closes the task. Skipped when the lock was lost."""
 
@@ -73,11 +78,17 @@ class Work(WorkOrder):
     last_load: Task | None = None
     stop: threading.Event = field(default_factory=threading.Event)
     log: Callable[[str], None] = lambda _: None
+    log_warning: Callable[[str], None] = lambda _: None
     trace: Trace = field(default_factory=Trace)
 
     @property
     def run_id(self) -> str:
         return self.lock.run_id
+
+    def warn(self, warning: str) -> None:
+        """Show a warning now, and keep it for the ledger."""
+        self.trace.warnings.append(warning)
+        self.log_warning(warning)
 
     def raise_if_cancelled(self) -> None:
         if self.stop.is_set():

@@ -9,6 +9,7 @@ from gss_assets.loading.checkpoints.base import Checkpoint
 from gss_assets.loading.checkpoints.file import FileCheckpoint
 from gss_assets.loading.checkpoints.inputs import InputsCheckpoint
 from gss_assets.loading.checkpoints.watermark import WatermarkCheckpoint
+from gss_assets.loading.other_dates import warn_of_other_date
 from gss_assets.loading.staging import StagedWrite
 from gss_assets.loading.table_changes import lost_history_warnings
 from gss_assets.model.load import WriteSpec
@@ -35,6 +36,7 @@ def run_load(source: Source, target: str, write: WriteSpec, backend: Backend) ->
     lost = [] if has_own_account else lost_history_warnings(work, table)
     with source.opened:
         if (outcome := checkpoint.recover()) is None:
+            warn_of_other_date(source, table)
             selection = checkpoint.fix_bound()
             staged = StagedWrite(backend, lake, checkpoint.adjust(_write_plan(source, target, write)), table)
             staged.stage(source.read(selection))

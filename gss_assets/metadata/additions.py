@@ -19,6 +19,8 @@ watermark_change = catalog.tables["gss_watermark_change"]
 alert = catalog.tables["gss_alert"]
 remote_run = catalog.tables["gss_remote_run"]
 write_intent = catalog.tables["gss_write_intent"]
+warning = catalog.tables["gss_warning"]
+schedule = catalog.tables["gss_schedule"]
 
 # Migration 2 indexes these very expressions.
 task_moment = func.coalesce(task_run.c.end_ts, task_run.c.start_ts)

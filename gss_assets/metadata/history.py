@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import fields
+from datetime import date
 
-from sqlalchemy import ColumnElement, Connection, func, select, true
+from sqlalchemy import ColumnElement, Connection, exists, func, select, true
 
-from gss_assets.metadata import locks
+from gss_assets.metadata import additions, locks
 from gss_assets.metadata.additions import run_moment, task_moment
 from gss_assets.metadata.tables import run, task_run
 from gss_assets.metadata.tasks import IDENTITY, TASK_SOURCE, TASKS, dataset_in, name_table, read_tasks
@@ -19,6 +20,12 @@ _SAYS_SOMETHING = func.coalesce(task_run.c.decision, "") != Action.SKIP_ALREADY_
 _IS_LOAD = (task_run.c.status == Status.SUCCESS.value) & (
     func.coalesce(task_run.c.load_mode, run.c.load_mode, "") != WINDOWED
 )
+_own = additions.task.c
+_IS_PRESENT_LOAD = _IS_LOAD & _own.other_date.is_(None)
+_IS_GOOD_RUN = run.c.status == Status.SUCCESS.value
+_IS_PRESENT_RUN = _IS_GOOD_RUN & ~exists().where(
+    task_run.c.run_id == run.c.run_id, _own.task_run_id == task_run.c.task_run_id, _own.other_date.is_not(None)
+)
 
 
 def read_history(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> History:
@@ -30,12 +37,18 @@ def read_history(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> Hi
     latest = _newest(db, estate, wanted, _SAYS_SOMETHING)
     # The newest task is usually the last load too.
     loads = {key: task for key, task in latest.items() if task.status == Status.SUCCESS and not task.windowed}
+    loads |= _newest(db, estate, latest.keys() - loads.keys(), _IS_LOAD)
+    good_runs = _newest_runs(db, pipelines, _IS_GOOD_RUN)
+    undone = {key for key in loads if key in estate.nodes and estate.nodes[key].holds_one_state}
+    present = _newest(db, estate, {key for key, task in loads.items() if task.other_date} - undone, _IS_PRESENT_LOAD)
+    present_runs = _newest_runs(db, [name for name, last in good_runs.items() if last.other_date], _IS_PRESENT_RUN)
     return History(
         latest=latest,
-        last_load=loads | _newest(db, estate, latest.keys() - loads.keys(), _IS_LOAD),
+        last_load=loads,
         latest_run=_newest_runs(db, pipelines, run.c.status.is_not(None)),
-        last_good_run=_newest_runs(db, pipelines, run.c.status == Status.SUCCESS.value),
+        last_good_run=good_runs,
         holders={holder.node: holder for holder in locks.holders(db, estate)},
+        last_present=present | {last.node: last for last in present_runs.values()},
     )
 
 
@@ -85,14 +98,25 @@ def _newest_runs(db: Connection, pipelines: Collection[str], kind: ColumnElement
     ranked = select(*facts, rank.label("rank")).where(run.c.pipeline_name.in_(pipelines), kind).subquery()
     kept = [ranked.c[column.name] for column in facts]
     query = (
-        select(*kept, *(func.sum(task_run.c[field.name]) for field in fields(Counts)))
+        select(*kept, func.max(_own.other_date), *(func.sum(task_run.c[field.name]) for field in fields(Counts)))
         .select_from(ranked.outerjoin(task_run, task_run.c.run_id == ranked.c.run_id))
+        .outerjoin(additions.task, _own.task_run_id == task_run.c.task_run_id)
         .where(ranked.c.rank == 1)
         .group_by(*kept)
     )
     newest = {}
-    for pipeline, run_id, status, started, ended, load_mode, *sums in db.execute(query):
+    for pipeline, run_id, status, started, ended, load_mode, day, *sums in db.execute(query):
         counts = Counts(*(None if total is None else int(total) for total in sums))
         node = NodeKey(pipeline, WHOLE_PIPELINE)
-        newest[pipeline] = Task(node, None, run_id, status, started, ended, counts, load_mode=load_mode)
+        newest[pipeline] = Task(
+            node,
+            None,
+            run_id,
+            status,
+            started,
+            ended,
+            counts,
+            load_mode=load_mode,
+            other_date=day and date.fromisoformat(day),
+        )
     return newest

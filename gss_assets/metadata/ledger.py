@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, func, select
 
 from gss_assets.metadata import additions
-from gss_assets.metadata.rows import Row, find_row, insert_if_absent, update_rows
+from gss_assets.metadata.rows import Row, delete_rows, find_row, insert_if_absent, update_rows
 from gss_assets.metadata.tables import data_quality, error_log, lineage, run, task_run
 from gss_assets.model.checks import CheckResult
 from gss_assets.model.clock import now
@@ -159,6 +159,24 @@ def record_checks(db: Connection, run_id: str, task_name: str, results: Iterable
     ]
     if rows:
         db.execute(data_quality.insert(), rows)
+
+
+def record_warnings(db: Connection, task_run_id: str, warnings: Iterable[str]) -> None:
+    numbered = enumerate(dict.fromkeys(warnings))
+    if rows := [{"task_run_id": task_run_id, "position": n, "message": storable(text)} for n, text in numbered]:
+        delete_rows(db, additions.warning, task_run_id=task_run_id)  # steps that attach to one job share its task
+        db.execute(additions.warning.insert(), rows)
+
+
+def warnings_of(db: Connection, tasks: Iterable[Task | None]) -> dict[NodeKey, list[str]]:
+    """What these tasks warned of, by node and without repeats."""
+    nodes = {task.task_run_id: task.node for task in tasks if task and task.task_run_id}
+    own, found = additions.warning.c, dict[NodeKey, list[str]]()
+    query = select(own.task_run_id, own.message).where(own.task_run_id.in_(list(nodes)))
+    for task_run_id, message in db.execute(query.order_by(own.task_run_id, own.position)):
+        if message not in found.setdefault(nodes[task_run_id], []):
+            found[nodes[task_run_id]].append(message)
+    return found
 
 
 def _redacted(value: object) -> object:

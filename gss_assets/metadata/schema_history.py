@@ -96,14 +96,15 @@ _INDEXES_2 = (
     ("gss_error_log_by_run", "error_log", "(run_id)"),
     ("gss_remote_run_by_node", "gss_remote_run", "(dataset, pipeline_name)"),
 )
+_TABLES_3 = """
+    gss_write_intent(*pipeline_name *dataset *lake_root *table_name new_table_json)
+    gss_warning(*task_run_id *position:int message)
+    gss_schedule(*schedule_name definition_json edited_ts:time)
+"""
 MIGRATIONS = (
     Migration(1, "The tables of gss-bi-udfs, where missing", _TABLES_1),
     Migration(2, "Contracts, locks, executions and history indexes", _TABLES_2, indexes=_INDEXES_2),
-    Migration(
-        3,
-        "The tables that a load is writing, so that releasing its lock can fence it",
-        "gss_write_intent(*pipeline_name *dataset *lake_root *table_name new_table_json)",
-    ),
+    Migration(3, "Fencing, warnings, loads for other dates and edits of schedules", _TABLES_3, "gss_task(other_date)"),
 )
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection
-from datetime import datetime
+from datetime import date, datetime
 
 from sqlalchemy import ColumnElement, Connection, Executable, Text, bindparam, func, select
 from sqlalchemy.dialects.postgresql import ARRAY
@@ -28,7 +28,7 @@ TASKS = select(
     *IDENTITY,
     *task_run.c[(*_FACTS, *_COUNTS, *_DETAILS)],
     func.coalesce(task_run.c.load_mode, run.c.load_mode),
-    *_own["request_json", "input_fingerprint", "execution_id"],
+    *_own["request_json", "input_fingerprint", "execution_id", "other_date"],
 ).select_from(TASK_SOURCE)
 
 
@@ -53,6 +53,7 @@ def read_tasks(db: Connection, estate: Estate, query: Executable) -> list[Task]:
     tasks = []
     for dataset, declared, run_name, task_name, task_run_id, run_id, status, started, ended, *rest in db.execute(query):
         node = _find_owner(estate, dataset or "", declared, run_name, task_name)
+        rest[-1] = rest[-1] and date.fromisoformat(rest[-1])
         tasks.append(Task(node, task_run_id, run_id, status, started, ended, Counts(*rest[:6]), *rest[6:]))
     return tasks
 

@@ -29,6 +29,11 @@ class Node:
     problem: str | None = None
     """Why it cannot run, and what to change."""
 
+    @property
+    def holds_one_state(self) -> bool:
+        """Whether a load for one date takes the place of that for another."""
+        return self.load is not None and not (self.load.write.rules.copy_per_day or self.load.write.rules.repeats_rows)
+
 
 @dataclass(frozen=True, slots=True)
 class Edge:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum
 
 from gss_assets.model.names import NodeKey
@@ -31,6 +31,8 @@ class Task:
     input_fingerprint: str | None = None
     execution_id: str | None = None
     """The Dagster run whose step wrote the row."""
+    other_date: date | None = None
+    """The date that its rows are of, when that was not the present."""
 
     @property
     def moment(self) -> datetime | None:
@@ -98,3 +100,9 @@ class History:
     last_good_run: Mapping[str, Task] = field(default_factory=dict)
     """By pipeline, for edges that name no parent dataset."""
     holders: Mapping[NodeKey, Holder] = field(default_factory=dict)
+    last_present: Mapping[NodeKey, Task] = field(default_factory=dict)
+    """Where the last load or good run was for another date: the newest one that was not, if that left it in place."""
+
+    def present(self, last: Task | None) -> Task | None:
+        """The load or run that stands for the present, given the last one."""
+        return self.last_present.get(last.node) if last and last.other_date else last

@@ -68,5 +68,11 @@ class Outcome:
     """More facts to show on the asset."""
 
     @property
+    def all_warnings(self) -> tuple[str, ...]:
+        """Its own, after one for each check that was broken without failing the load."""
+        broken = (f"Check {check.label}: {check.message}" for check in self.checks if check.status != "PASSED")
+        return (*broken, *self.warnings)
+
+    @property
     def skipped(self) -> bool:
         return self.action != Action.PROCESS

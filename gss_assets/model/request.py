@@ -96,6 +96,8 @@ class LoadRequest:
     force: bool = False
     full_refresh: bool = False
     """Rebuild each table from its source."""
+    is_for_other_date: bool = False
+    """Its date is neither today nor that of the tick which launched it."""
 
     @property
     def identity(self) -> str:
@@ -107,11 +109,13 @@ class LoadRequest:
     def to_json(self) -> str:
         window = self.window and [self.window.date_from, self.window.date_to, self.window.scope]
         plain = {"snapshot_date": self.snapshot_date, "window": window, "parameters": dict(self.parameters)}
-        return json.dumps(plain | {"force": self.force, "full_refresh": self.full_refresh}, sort_keys=True, default=str)
+        flags = {"force": self.force, "full_refresh": self.full_refresh, "is_for_other_date": self.is_for_other_date}
+        return json.dumps(plain | flags, sort_keys=True, default=str)
 
     @classmethod
     def from_json(cls, text: str) -> "LoadRequest":
         plain = json.loads(text)
         window = Window.of(*plain["window"]) if plain["window"] else None
         day = date.fromisoformat(plain["snapshot_date"])
-        return cls(day, window, plain["parameters"], plain["force"], plain.get("full_refresh", False))
+        added = (plain.get(name, False) for name in ("full_refresh", "is_for_other_date"))
+        return cls(day, window, plain["parameters"], plain["force"], *added)

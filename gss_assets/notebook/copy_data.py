@@ -26,7 +26,7 @@ from gss_assets.notebook.context import PipelineContext
 from gss_assets.notebook.dataset_decision import LAUNCHED
 from gss_assets.notebook.snapshots import current_snapshot
 from gss_assets.notebook.stores import create_metadata_store
-from gss_assets.planning.freshness import decide_freshness
+from gss_assets.planning.freshness import freshness_of
 from gss_assets.redaction import redact
 from gss_assets.remote.copy_data import CopyResult, Output, copy_parameters, read_copy, read_upper_bound
 
@@ -97,14 +97,14 @@ def _reserve_dataset(
     try:
         # Read under the lock: the load that has just ended may have made it fresh, or moved its watermark.
         with context.metadata_store.read() as db:
-            last_load = read_history(db, estate, [key]).last_load.get(key)
+            history = read_history(db, estate, [key])
             resolved = _resolve_copy(db, estate, key, window, mode)
     except BaseException as error:
         context.fail(error)
         raise
-    decision = decide_freshness(estate.policies.get(key.dataset), last_load, now())
+    decision = freshness_of(estate, history, key, now())
     if reason is None and not decision.should_process:
-        return _record_skip(context, decision.action, decision.reason, last_load)
+        return _record_skip(context, decision.action, decision.reason, decision.last_load)
     return {"should_process": True, "decision": Action.PROCESS.value, "reason": reason or decision.reason} | resolved
 
 

@@ -22,7 +22,7 @@ from gss_assets.operations.cadence import halved_nodes
 from gss_assets.operations.holds import zombie_holds
 from gss_assets.operations.table_audit import table_faults
 from gss_assets.planning.commands import command
-from gss_assets.planning.freshness import decide_freshness
+from gss_assets.planning.freshness import freshness_of
 from gss_assets.planning.lock_liveness import describe_holder, release_advice
 from gss_assets.redaction import redact
 from gss_assets.sources.dataflow import list_entities
@@ -116,7 +116,7 @@ def _is_neglected(estate: Estate, history: History, key: NodeKey, moment: dateti
     skipped = latest if latest and latest.decision in (Action.SKIP_FRESH, Action.SKIP_UNCHANGED) else None
     if any(task and task.moment and task.moment >= since for task in (last, skipped)):
         return False
-    return decide_freshness(estate.policies.get(key.dataset), last, moment).should_process
+    return freshness_of(estate, history, key, moment).should_process
 
 
 def _table_findings(environment: Environment, estate: Estate, history: History) -> Iterator[Finding]:

@@ -26,6 +26,8 @@ def node_statuses(store: MetadataStore) -> list[dict[str, Any]]:
         newest = newest_tasks(db, estate)
         marks = {node_of(row): row["last_watermark"] for row in find_rows(db, watermark_state)}
         errors = ledger.last_errors(db, newest.values())
+        # A skip or a failure leaves the table as the last load did, so that load's warnings still hold.
+        warnings = ledger.warnings_of(db, [*newest.values(), *history.last_load.values()])
     rows = []
     for key, node in sorted(estate.nodes.items(), key=lambda item: ((*LAYERS, None).index(item[1].layer), item[0])):
         task, holder = newest.get(key), history.holders.get(key)
@@ -38,6 +40,7 @@ def node_statuses(store: MetadataStore) -> list[dict[str, Any]]:
             | _task_facts(task)
             | {"watermark": marks.get(key), "last_success_ts": last_load and last_load.moment}
             | {"error": errors.get(task.task_run_id) if task else None, "problem": node.problem}
+            | {"warnings": warnings.get(key, [])}
         )
     return rows
 

@@ -10,7 +10,13 @@ from gss_assets.model.clock import now, spell_duration, zone_named
 from gss_assets.model.cron import parse_cron
 from gss_assets.model.estate import Estate, Node
 from gss_assets.model.names import NodeKey
-from gss_assets.planning.explanations import explain, explain_freshness, soft_warnings, spell_time
+from gss_assets.planning.explanations import (
+    dated_parent_warnings,
+    explain,
+    explain_freshness,
+    soft_warnings,
+    spell_time,
+)
 from gss_assets.planning.lock_liveness import describe_holder, release_advice
 from gss_assets.planning.plans import job_nodes
 from gss_assets.planning.verdicts import Fate, Verdict, decide, left_out
@@ -27,8 +33,10 @@ def explain_node(store: MetadataStore, dataset: str, pipeline: str | None) -> li
     if (task := history.latest.get(key)) is not None:
         with store.read() as db:
             error = ledger.last_errors(db, [task]).get(task.task_run_id)
+            warnings = ledger.warnings_of(db, [task, history.last_load.get(key)]).get(key, [])
         when = f" at {_when(task.moment, moment)}" if task.moment else ""
         lines.append(f"Its newest task is {task.status}{when}, in run {task.run_id}." + (f" {error}" if error else ""))
+        lines += [f"Warning, from its last load: {warning}" for warning in warnings]
     return [*lines, *_next_runs(estate, key, moment)]
 
 
@@ -51,6 +59,7 @@ def _verdict_lines(node: Node, verdict: Verdict, moment: datetime) -> Iterator[s
     else:
         yield explain_freshness(freshness, zone)
     yield from (f"Warning, from a soft dependency: {warning}" for warning in soft_warnings(verdict))
+    yield from (f"Warning: {warning}" for warning in dated_parent_warnings(verdict))
     if freshness.should_process:
         yield "It is due now."
         if node.load and node.load.skip_unchanged:

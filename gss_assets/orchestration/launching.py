@@ -1,5 +1,6 @@
 """Runs a group's job from this process, as `gss run` does."""
 
+import logging
 from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any
@@ -47,7 +48,8 @@ def run_group(deployment: Deployment, group: str, selection: RunSelection, liste
 
         def on_log(entry: dg.EventLogEntry) -> None:
             if entry.dagster_event is None and entry.step_key:
-                listener(deployment.nodes_by_step.get(entry.step_key), "note", entry.user_message)
+                label = "Warning: " if entry.level == logging.WARNING else ""
+                listener(deployment.nodes_by_step.get(entry.step_key), "note", label + entry.user_message)
 
         instance.add_event_listener(run_id, on_log)
         for event in events:

@@ -36,7 +36,7 @@ def outcome_metadata(outcome: Outcome, column_notes: Mapping[str, str] | None = 
 
 
 def observation(asset_key: dg.AssetKey, outcome: Outcome) -> dg.AssetObservation:
-    """A skip or a backfill, neither of which makes the asset any fresher."""
+    """A skip, a backfill or a load for another date, none of which makes the asset any fresher."""
     metadata = outcome_metadata(outcome)
     why = metadata.pop("explanation", outcome.reason)
     description = f"Skipped. {why}" if outcome.skipped else "Backfilled."

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
@@ -75,11 +75,15 @@ class RunOptions(dg.ConfigurableResource):  # type: ignore[type-arg]
         planned = [key for step in internals.planned_steps(context) if (key := deployment.nodes_by_step.get(step))]
         choices = RunChoices(**{name: getattr(self, name) for name in RunChoices.__dataclass_fields__})
         selection = select_run(store, deployment.estate, planned, choices, run_date(context.instance, run))
-        execution = deployment.execution(run.run_id, selection.request, group, *_trigger(run))
+        scheduled = tags.TICK in run.tags and run.parent_run_id is None
+        # A run that waited in the queue past midnight is still for the day on which it was asked for.
+        present = (settings.today(), _day_created(context.instance, run.run_id))
+        is_present = scheduled or selection.request.snapshot_date in present
+        request = replace(selection.request, is_for_other_date=not is_present)
+        execution = deployment.execution(run.run_id, request, group, *_trigger(run))
         opened = OpenRun(execution, frozenset(selection.nodes), numbers)
         if not self.dry_run:
             # A schedule leaves fresh datasets out of the selection; their skips belong to this run all the same.
-            scheduled = tags.TICK in run.tags and run.parent_run_id is None
             spared = [opened.order(deployment, key) for key in set(plan).difference(planned)] if scheduled else []
             with store.write() as db:
                 is_first = executions.begin(db, execution, selection.nodes)
@@ -100,8 +104,12 @@ def run_date(instance: dg.DagsterInstance, run: dg.DagsterRun) -> date:
         config = (config or {}).get(name)
     if config:
         return parse_date(config, "snapshot_date")
-    first = instance.get_run_record_by_id(run.root_run_id or run.run_id)
-    return first.create_timestamp.astimezone(current_settings().timezone).date() if first else settings.today()
+    return _day_created(instance, run.root_run_id or run.run_id)
+
+
+def _day_created(instance: dg.DagsterInstance, run_id: str) -> date:
+    record = instance.get_run_record_by_id(run_id)
+    return record.create_timestamp.astimezone(current_settings().timezone).date() if record else settings.today()
 
 
 def _trigger(run: dg.DagsterRun) -> tuple[str, str]:

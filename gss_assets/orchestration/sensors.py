@@ -81,7 +81,7 @@ def _external_loads(deployment: Deployment) -> dg.SensorDefinition:
         loads = {
             deployment.asset_keys[key]: task
             for key, task in history.last_load.items()
-            if key in deployment.asset_keys and key not in launched
+            if key in deployment.asset_keys and key not in launched and not task.other_date
         }
         shown = context.instance.get_latest_materialization_events(loads) if loads else {}
         news = {

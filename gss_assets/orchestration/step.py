@@ -92,7 +92,8 @@ class NodeStep:
 
     def _counts_as_materialization(self, outcome: Outcome) -> bool:
         """Whether to show it as a materialization, which makes the asset's freshness policy pass."""
-        is_backfill = self._work is not None and self._work.request.window is not None
+        work = self._work
+        is_backfill = work is not None and bool(work.request.window or work.trace.other_date)
         return not outcome.skipped and not (is_backfill and self._node.key.dataset in self._deployment.estate.policies)
 
     def _start(self, run: OpenRun) -> Outcome | Delivery:
@@ -104,11 +105,12 @@ class NodeStep:
             delegated=self._node.engine in REMOTE_ENGINES,
             stop=self._control.stop,
             log=lambda message: log.info(redact(message)),
+            log_warning=self._warn,
         )
         self._control.try_to_abandon = self._release_on_cancel
         work = attempt.begin()
         for warning in attempt.warnings:
-            log.warning(f"Soft dependency: {warning}")
+            self._warn(warning)
         if isinstance(work, Outcome):
             return work
         self._work = work
@@ -123,12 +125,15 @@ class NodeStep:
     def _confirm(self, outcome: Outcome) -> Outcome:
         assert self._attempt and self._work
         self._attempt.confirm(outcome)
-        for warning in outcome.warnings:
-            self._context.log.warning(redact(warning))
+        for warning in outcome.all_warnings:
+            self._warn(warning)
         task = {"task_run_id": self._work.trace.reported_task_id or self._work.task_run_id}
         facts = {"snapshot_date": self._work.request.snapshot_date.isoformat(), **task, **outcome.details}
-        self._outcome = replace(outcome, warnings=(*self._attempt.warnings, *outcome.warnings), details=facts)
+        self._outcome = replace(outcome, warnings=(*self._work.trace.warnings, *outcome.all_warnings), details=facts)
         return self._outcome
+
+    def _warn(self, warning: str) -> None:
+        self._context.log.warning(redact(warning))
 
     def _describe(self, run: OpenRun) -> None:
         engine = engine_from(self._context.resources, self._node.engine)

@@ -22,6 +22,8 @@ class Rules:
     novelty_mode: str = "abm"
     check_age: bool = True
     """False for a backfill, which is about old data by definition."""
+    needs_present: bool = True
+    """False for a run of another date, for which a parent's load of any date counts."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def _judge(history: History, edge: Edge, child: Task | None, now: datetime, rule
         return EdgeFinding("parent_without_success", edge, f"Parent {parent} has never succeeded. Run it first.", facts)
     return (
         (_not_newer(edge, success, child) if rules.require_parent_newer_than_child else None)
-        or (_expired(edge, success, now) if rules.check_age else None)
+        or (_too_old(history, edge, success, now, rules) if rules.check_age else None)
         or (_unchanged(edge, success, rules.novelty_mode) if rules.require_parent_changes else None)
     )
 
@@ -92,6 +94,18 @@ def _not_newer(edge: Edge, success: Task, child: Task | None) -> EdgeFinding | N
     message = f"Parent {edge.parent} has not loaded since this dataset last did."
     facts = {"parent_run_id": success.run_id, "child_run_id": child.run_id}
     return EdgeFinding("parent_not_newer_than_child", edge, message, facts)
+
+
+def _too_old(history: History, edge: Edge, success: Task, now: datetime, rules: Rules) -> EdgeFinding | None:
+    present = history.present(success) if rules.needs_present else success
+    if present or edge.freshness_hours is None:
+        return _expired(edge, present or success, now)
+    message = (
+        f"Parent {edge.parent} was last loaded for {success.other_date}, not for the present, "
+        f"and freshness_hours is {edge.freshness_hours}. Load it again first."
+    )
+    facts = {"run_id": success.run_id, "freshness_hours": edge.freshness_hours, "parent_start_ts": success.started}
+    return EdgeFinding("parent_freshness_expired", edge, message, facts)
 
 
 def _expired(edge: Edge, success: Task, now: datetime) -> EdgeFinding | None:

@@ -32,6 +32,8 @@ def explain_freshness(decision: Decision, zone: ZoneInfo) -> str:
     if decision.reason in _WHY_LOAD:
         return _WHY_LOAD[decision.reason]
     assert decision.policy and decision.last_load and decision.last_load.moment
+    if decision.reason == "last_load_for_other_date":
+        return f"Its last load was for {decision.last_load.other_date}, which makes it fresh for no other date."
     due = "has no tick left"
     if decision.next_due:
         due = "has been due since " if decision.should_process else "is next due at "
@@ -42,6 +44,18 @@ def explain_freshness(decision: Decision, zone: ZoneInfo) -> str:
 
 def soft_warnings(verdict: Verdict) -> tuple[str, ...]:
     return tuple(finding.message for finding in verdict.parents.warnings)
+
+
+def dated_parent_warnings(verdict: Verdict) -> tuple[str, ...]:
+    return tuple(
+        f"Parent {last.node} holds the rows of {last.other_date}, not today's. Load it again, and then this dataset."
+        for last in verdict.dated_parents
+    )
+
+
+def parent_warnings(verdict: Verdict) -> tuple[str, ...]:
+    """All that a step says of its parents."""
+    return (*(f"Soft dependency: {warning}" for warning in soft_warnings(verdict)), *dated_parent_warnings(verdict))
 
 
 def spell_time(instant: datetime, zone: ZoneInfo) -> str:

@@ -25,7 +25,7 @@ def _play_steps(estate: Estate, history: History, planned: list[NodeKey], now: d
     """Decide each node on the history as its step would find it, once the steps before it have ended."""
     latest, loads, holders = dict(history.latest), dict(history.last_load), dict(history.holders)
     runs, good_runs = dict(history.latest_run), dict(history.last_good_run)
-    future, spoiled = History(latest, loads, runs, good_runs, holders), set()
+    future, spoiled = History(latest, loads, runs, good_runs, holders, history.last_present), set()
     for key in planned:
         verdict = decide(estate, future, estate.nodes[key], now)
         holders.pop(key, None)

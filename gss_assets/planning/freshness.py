@@ -1,7 +1,7 @@
 """Whether a dataset needs loading now."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from gss_assets.errors import InputError
 from gss_assets.model.clock import zone_named
@@ -31,7 +31,19 @@ def decide_for_notebook(estate: Estate, history: History, key: NodeKey, now: dat
     """The answer of gss-bi-udfs, which leaves parents out, and skips a held node where a step would wait."""
     if (holder := history.holders.get(key)) is not None:
         return Decision(Action.SKIP_ALREADY_RUNNING, "dataset_has_running_task", holder=holder)
-    return decide_freshness(estate.policies.get(key.dataset), history.last_load.get(key), now)
+    return freshness_of(estate, history, key, now)
+
+
+def freshness_of(
+    estate: Estate, history: History, key: NodeKey, now: datetime, other_date: date | None = None
+) -> Decision:
+    """A node's freshness for the present, or for a run of `other_date`. A load for another date serves only that."""
+    policy, last = estate.policies.get(key.dataset), history.last_load.get(key)
+    serving = last if last and last.other_date == other_date else history.present(last)
+    decision = decide_freshness(policy, serving, now)
+    if last and decision.reason == "dataset_never_succeeded":
+        return Decision(Action.PROCESS, "last_load_for_other_date", policy, last)
+    return decision
 
 
 def decide_freshness(policy: Policy | None, last_load: Task | None, now: datetime) -> Decision:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum
 
 from gss_assets.model.estate import Estate, Node
@@ -10,8 +10,9 @@ from gss_assets.model.history import History, Holder, StepRecord, Task
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import GOOD_STATUSES, Action, Status
 from gss_assets.model.request import LoadRequest
+from gss_assets.planning.dates import depends_on_date
 from gss_assets.planning.dependencies import Diagnosis, Rules, diagnose
-from gss_assets.planning.freshness import Decision, decide_freshness
+from gss_assets.planning.freshness import Decision, freshness_of
 from gss_assets.planning.queries import window_problem
 
 
@@ -35,21 +36,39 @@ class Verdict:
     holder: Holder | None = None
     problem: str | None = None
     """Why it is broken or left out."""
+    dated_parents: tuple[Task, ...] = ()
+    """In a run for the present, the loads that left its inputs at another date."""
+    other_date: date | None = None
+    """The date that a load's rows would be of, when that is not the present."""
 
 
 def decide(estate: Estate, history: History, node: Node, now: datetime, request: LoadRequest | None = None) -> Verdict:
     """The verdict on a node, for that request or else for a plain run."""
     key, window = node.key, request.window if request else None
+    asked = request.snapshot_date if request and request.is_for_other_date else None
     if request and (request.force or window):
         freshness = Decision(Action.PROCESS, "forced")
     else:
-        freshness = decide_freshness(estate.policies.get(key.dataset), history.last_load.get(key), now)
+        freshness = freshness_of(estate, history, key, now, asked)
     if problem := node.problem or window_problem(estate, node, window):
         return Verdict(key, Fate.BROKEN, freshness, problem=problem)
-    parents, holder = diagnose(estate, history, key, now, Rules(check_age=not window)), history.holders.get(key)
+    rules = Rules(check_age=not window, needs_present=asked is None)
+    parents, holder = diagnose(estate, history, key, now, rules), history.holders.get(key)
     if_free = Fate.LOAD if freshness.should_process else Fate.SKIP
     fate = Fate.BLOCKED if parents.blocking else Fate.WAIT if holder else if_free
-    return Verdict(key, fate, freshness, parents, holder)
+    if asked:
+        return Verdict(
+            key, fate, freshness, parents, holder, other_date=asked if depends_on_date(estate, node) else None
+        )
+    dated = _dated_parents(estate, history, node)
+    return Verdict(key, fate, freshness, parents, holder, None, dated, dated[0].other_date if dated else None)
+
+
+def _dated_parents(estate: Estate, history: History, node: Node) -> tuple[Task, ...]:
+    if node.load is None or node.load.source:
+        return ()  # it does not read its parents' tables
+    loads = (history.last_load.get(parent) for parent in estate.parents.get(node.key, ()))
+    return tuple(last for last in loads if last and last.other_date and estate.nodes[last.node].holds_one_state)
 
 
 def left_out(estate: Estate, key: NodeKey) -> Verdict:

@@ -1,7 +1,10 @@
 """Write mode `scd2`."""
 
+from datetime import timedelta
+
 import pyarrow as pa
 
+from gss_assets import settings
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import widened
 from gss_assets.lake.modes.keyed import CHANGES, KeyedMode
@@ -70,7 +73,13 @@ class Scd2(KeyedMode):
         last_change = "max(CASE WHEN is_current THEN valid_from ELSE valid_to END)"
         newest = self.session.rows(f"SELECT {last_change} FROM {STORED}")[0][0]
         if newest and newest > day:
+            remedy = f"Run with --snapshot-date {newest} or later."
+            # A schedule in another zone may be a day ahead.
+            if newest > settings.today() + timedelta(days=1):
+                remedy = (
+                    "That date is in the future. Restore the Delta table to its version before that load, or give up "
+                    f"its history: gss run GROUP --only {self.plan.dataset} --full-refresh --discard-history"
+                )
             raise LoadError(
-                f"{self.plan.target} has history up to {newest}, so changes dated {day} would overlap it. "
-                f"Run with --snapshot-date {newest} or later."
+                f"{self.plan.target} has history up to {newest}, so changes dated {day} would overlap it. {remedy}"
             )

@@ -66,8 +66,6 @@ class CdcWatermarkIOManager(DeltaIOManager):
         except BaseException as error:
             attempt.fail(error)
             raise
-        for warning in outcome.warnings:
-            context.log.warning(warning)
         return outcome
 
 

@@ -16,9 +16,16 @@ from gss_assets.orchestration import internals
 from gss_assets.orchestration.io_managers import declared
 from gss_assets.orchestration.results import outcome_metadata
 from gss_assets.orchestration.step import Delivery
+from gss_assets.redaction import redact
+from gss_assets.urls import checked_location
 
 if TYPE_CHECKING:
     from gss_assets.lake.tables import Lake
+
+
+def at_root(environment: Environment, root: str | None) -> Environment:
+    """The environment with a manager's `root`, if it has one, for its lake."""
+    return replace(environment, lake_root=checked_location(root, "An IO manager's `root`")) if root else environment
 
 
 class DeltaIOManager(dg.ConfigurableIOManager):
@@ -42,7 +49,10 @@ class DeltaIOManager(dg.ConfigurableIOManager):
             else:
                 internals.withhold_materialization(context)
         elif obj is not None:
-            context.add_output_metadata(outcome_metadata(self.store_output(context, obj)))
+            outcome = self.store_output(context, obj)
+            for warning in outcome.all_warnings:
+                context.log.warning(redact(warning))
+            context.add_output_metadata(outcome_metadata(outcome))
 
     def load_input(self, context: dg.InputContext) -> Any:
         import pyarrow as pa
@@ -61,7 +71,7 @@ class DeltaIOManager(dg.ConfigurableIOManager):
     def _environment(self, delivery: Delivery | None = None) -> Environment:
         """That of a generated asset's deployment, or else of the settings, with this manager's `root` for its lake."""
         environment = delivery.deployment.environment if delivery else Environment.from_settings()
-        return replace(environment, lake_root=self.root or environment.lake_root)
+        return at_root(environment, self.root)
 
     def commit_delivery(self, delivery: Delivery) -> Outcome:
         """Commit a generated asset's load."""

@@ -11,6 +11,7 @@ from gss_assets.orchestration import tags
 from gss_assets.orchestration.io_managers import declared
 from gss_assets.orchestration.io_managers.delta import DeltaIOManager
 from gss_assets.orchestration.step import Delivery
+from gss_assets.redaction import redact
 
 
 class ExcelIOManager(DeltaIOManager):
@@ -30,7 +31,7 @@ class ExcelIOManager(DeltaIOManager):
         block = {"file": _folder(context.asset_key, upstream)} | upstream.get("source", {})
         data = read_source(self._environment(), declared.parse_entry(FileSource, "source", block, context.asset_key))
         for warning in data.warnings:
-            context.log.warning(warning)
+            context.log.warning(redact(warning))
         return declared.as_annotated(data.table, context)
 
     def commit_delivery(self, delivery: Delivery) -> Outcome:
