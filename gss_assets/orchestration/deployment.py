@@ -14,6 +14,7 @@ from gss_assets.metadata.asset_keys import assign_asset_keys
 from gss_assets.metadata.configuration import Configuration
 from gss_assets.metadata.estate import build_estate
 from gss_assets.metadata.executions import Execution
+from gss_assets.metadata.schedule_edits import note_edits, unnoted_edits
 from gss_assets.model.estate import Estate
 from gss_assets.model.names import NodeKey, slug
 from gss_assets.model.request import LoadRequest
@@ -40,6 +41,11 @@ class Deployment:
         store = environment.store
         configuration = store.configuration()
         estate = build_estate(configuration)
+        with store.read() as db:
+            edited_by_hand = unnoted_edits(db, estate)
+        if edited_by_hand:
+            with store.write() as db:
+                note_edits(db, estate)
         names = assign_asset_keys(store, estate)
         return cls(environment, configuration, estate, {key: dg.AssetKey(path) for key, path in names.items()})
 

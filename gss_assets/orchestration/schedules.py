@@ -9,6 +9,7 @@ from gss_assets.errors import InputError
 from gss_assets.lifecycle.attempt import skip_if_fresh
 from gss_assets.lifecycle.work import WorkOrder
 from gss_assets.metadata import executions, ledger
+from gss_assets.metadata.schedule_edits import last_edit
 from gss_assets.model.clock import now, zone_named
 from gss_assets.model.cron import parse_cron
 from gss_assets.model.estate import Schedule
@@ -98,7 +99,13 @@ def _launch(
     if any(run.status != dg.DagsterRunStatus.NOT_STARTED for run in launched):
         return dg.SkipReason(f"Tick {tick_id} has already run.")
     estate, store, nodes = deployment.estate, deployment.environment.store, deployment.plans[row.group]
-    request = LoadRequest(tick.astimezone(zone_named(row.timezone)).date())
+    zone = zone_named(row.timezone)
+    with store.read() as db:
+        edited = last_edit(db, row.name)
+    # Dagster makes up the newest tick that it missed, and counts those that the schedule did not have at the time.
+    if edited and tick == parse_cron(row.cron).last_until(edited, zone):
+        return dg.SkipReason(f"Tick {tick_id} is from before the schedule was last edited.")
+    request = LoadRequest(tick.astimezone(zone).date())
     spared = spared_as_fresh(estate, store.history(estate, nodes), nodes, request, now())
     if len(spared) == len(nodes):
         execution = deployment.execution(ledger.new_id(), request, row.group, "schedule", row.name)

@@ -1,13 +1,16 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import dagster as dg
+import pytest
 import time_machine
 
+from gss_assets.environment import Environment
 from gss_assets.metadata import tables
 from gss_assets.orchestration.location import build_definitions
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.dagster_runs import evaluate_sensor, launch_request
+from gss_assets_tests.support.estates import by_hand
 from gss_assets_tests.support.toy import apply_toy, calls, query, rows, statuses
 
 WEEKLY = {"policy": {"min_interval_minutes": 10080}}
@@ -84,3 +87,44 @@ def test_when_everything_is_fresh_no_run_is_launched(instance):
     assert tick(instance, datetime.now(UTC)) == []
     assert statuses("decision") == {"slow": "SKIP_FRESH"}
     assert [run["status"] for run in rows(tables.run)] == ["SUCCESS", "SUCCESS"]
+
+
+def test_a_tick_of_another_day_makes_a_snapshot_fresh_without_a_warning(instance):
+    apply_schedule("0 0 6 * * ?", "Pacific/Kiritimati", {"a": WEEKLY | {"write": {"mode": "snapshot"}}})
+    with time_machine.travel(moment := datetime(2026, 3, 1, 16, tzinfo=UTC)):
+        launch_request(instance, "all", *tick(instance, moment))
+        assert "would be skipped" in gss("why", "a").output
+    assert (query("SELECT day FROM bronze.a"), statuses("warnings")) == (["2026-03-02"], {"a": []})
+
+
+def test_a_schedule_does_not_spare_a_snapshot_that_was_loaded_for_a_past_date(instance):
+    apply_schedule("0 0 6 * * ?", datasets={"a": WEEKLY | {"write": {"mode": "snapshot"}}})
+    gss("run", "all", "--snapshot-date", "2025-01-01")
+    assert len(tick(instance, datetime.now(UTC))) == 1
+
+
+def edit_by_hand(**values):
+    by_hand(Environment.from_settings().store, tables.pipeline_dependency_group_schedule.update().values(**values))
+
+
+@pytest.mark.parametrize(
+    ("before", "edit"),
+    [
+        ({"cron": "0 34 15 * * ?"}, lambda: apply_schedule("0 35 15 * * ?")),
+        ({"cron": "0 35 15 * * ?", "timezone": "Europe/Madrid"}, lambda: apply_schedule("0 35 15 * * ?")),
+        ({"cron": "0 35 15 * * ?", "enabled": False}, lambda: apply_schedule("0 35 15 * * ?")),
+        ({"cron": "0 34 15 * * ?"}, lambda: edit_by_hand(schedule_expr="0 35 15 * * ?")),
+    ],
+    ids=["cron", "zone", "switch", "by hand"],
+)
+def test_no_tick_from_before_an_edit_runs(instance, before, edit):
+    missed = datetime(2026, 3, 1, 15, 35, tzinfo=UTC)
+    with time_machine.travel(missed - timedelta(days=1)) as clock:
+        apply_toy({"a": {}}, {"all": {"schedules": {"s": {"timezone": "UTC"} | before}}})
+        clock.move_to(missed + timedelta(minutes=1))
+        edit()
+        assert tick(instance, missed) == []
+        # Another part of the estate changes while the daemon is down over the next tick.
+        clock.shift(timedelta(days=1))
+        apply_schedule("0 35 15 * * ?", datasets={"a": {}, "b": {}})
+        assert len(tick(instance, missed + timedelta(days=1))) == 1

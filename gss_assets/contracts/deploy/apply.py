@@ -17,8 +17,10 @@ from gss_assets.contracts.validate.row_comparison import RowId, configuration_of
 from gss_assets.metadata import additions, tables
 from gss_assets.metadata.asset_keys import assign_asset_keys
 from gss_assets.metadata.configuration import as_deployed
+from gss_assets.metadata.estate import build_estate
 from gss_assets.metadata.locks import current_user
 from gss_assets.metadata.rows import Row, delete_rows, update_rows
+from gss_assets.metadata.schedule_edits import note_edits
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
 
@@ -35,7 +37,9 @@ def apply_contracts(
             contracts.report.error(place, objection)
         contracts.report.raise_errors()
         change_set = proposal.change_set
+        note_edits(db, build_estate(deployed.configuration))
         _write_changes(db, change_set.changes)
+        note_edits(db, proposal.after)
         record_owned(db, deployed.owned, change_set.owned)
         adopted = change_set.owned.keys() - deployed.owned.keys()
         if change_set.changes or adopted or git_sha not in (None, deployed.configuration.git_sha):
