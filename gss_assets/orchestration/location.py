@@ -1,5 +1,6 @@
 """Puts the code location together."""
 
+from dataclasses import replace
 from typing import Any
 
 import dagster as dg
@@ -11,6 +12,7 @@ from gss_assets.orchestration.assets import build_assets
 from gss_assets.orchestration.deployment import ENVIRONMENT, Deployment
 from gss_assets.orchestration.executor import configured_executor
 from gss_assets.orchestration.io_managers import IO_MANAGERS
+from gss_assets.orchestration.io_managers.one_lake import in_one_lake
 from gss_assets.orchestration.jobs import build_group_jobs, gss_audit, gss_release_lock
 from gss_assets.orchestration.remote_resources import DatabricksResource, FabricResource
 from gss_assets.orchestration.run_options import RUN_OPTIONS, RunOptions
@@ -33,6 +35,9 @@ def build_definitions(**resources: Any) -> dg.Definitions:
 
 
 def definitions_of(deployment: Deployment, resources: dict[str, Any] | None = None) -> dg.Definitions:
+    given = resources or {}
+    environment, resources = in_one_lake(deployment.environment, default_resources(deployment) | given)
+    deployment = replace(deployment, environment=environment)
     jobs = build_group_jobs(deployment)
     active = [row for row in deployment.estate.schedules if row.active]
     triggers = [build_trigger(deployment, row, jobs.get(row.group)) for row in active]
@@ -42,7 +47,7 @@ def definitions_of(deployment: Deployment, resources: dict[str, Any] | None = No
         jobs=[*jobs.values(), gss_audit, gss_release_lock],
         schedules=[trigger for trigger in triggers if isinstance(trigger, dg.ScheduleDefinition)],
         sensors=[trigger for trigger in triggers if isinstance(trigger, dg.SensorDefinition)],
-        resources=default_resources(deployment) | (resources or {}),
+        resources=resources | {ENVIRONMENT: given.get(ENVIRONMENT, environment)},
         executor=configured_executor(),
     )
 

@@ -7,7 +7,9 @@ import pyarrow as pa
 import pytest
 
 from gss_assets import CdcWatermarkIOManager, DeltaIOManager, ExcelIOManager
+from gss_assets.errors import InputError
 from gss_assets.orchestration.location import build_definitions
+from gss_assets_tests.support.bookshop import assert_gold_is_exact, open_bookshop
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.dagster_runs import launch
 from gss_assets_tests.support.estates import apply_yaml
@@ -66,6 +68,38 @@ def test_the_generated_assets_commit_through_the_io_manager(instance, pairs, tmp
     job = build_definitions(delta_io_manager=elsewhere).resolve_job_def("all")
     launch(instance, job, selection=[dg.AssetKey(["bronze", "two"])])
     assert (tmp_path / "elsewhere" / "bronze" / "t2" / "_delta_log").is_dir()
+
+
+@pytest.mark.parametrize("by_variable", [False, True])
+def test_one_managers_root_is_the_lake_of_every_asset_and_of_the_audit(instance, tmp_path, home, by_variable):
+    @dg.asset(
+        key=["bronze", "own"], io_manager_key="cdc_io_manager", metadata={"watermark": {"column": "id", "type": "long"}}
+    )
+    def own(context):
+        return pa.table({"id": [int(CdcWatermarkIOManager.lower_bound(context) or 0) + 1]})
+
+    open_bookshop(tmp_path)
+    os.environ["ELSEWHERE"] = root = str(tmp_path / "elsewhere")
+    generated = build_definitions(delta_io_manager=DeltaIOManager(root=dg.EnvVar("ELSEWHERE") if by_variable else root))
+    defs = dg.Definitions.merge(generated, dg.Definitions([own], jobs=[dg.define_asset_job("mine", [own])]))
+    for job in ("closing", "mine", "mine", "gss_audit"):
+        assert launch(instance, defs.resolve_job_def(job))[0].is_success, job
+    assert not (home / "lake").exists()
+    os.environ["GSS_LAKE"] = root
+    assert_gold_is_exact()
+    assert query("SELECT id FROM bronze.own ORDER BY id") == ["1", "2"]
+
+
+def test_the_standard_managers_may_not_have_different_roots(pairs, tmp_path):
+    one, other = str(tmp_path / "one"), str(tmp_path / "other")
+    with pytest.raises(InputError, match="delta_io_manager and cdc_io_manager have different roots"):
+        build_definitions(delta_io_manager=DeltaIOManager(root=one), cdc_io_manager=CdcWatermarkIOManager(root=other))
+    resources = build_definitions(
+        delta_io_manager=DeltaIOManager(root=one),
+        cdc_io_manager=CdcWatermarkIOManager(root=f"{one}/"),
+        archive=DeltaIOManager(root=other),
+    ).resources
+    assert (resources["excel_io_manager"].root, resources["archive"].root) == (one, other)
 
 
 def test_a_daily_partition_replaces_only_itself():
