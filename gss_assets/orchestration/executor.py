@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextvars
+import logging
 import os
 import queue
 import threading
@@ -17,6 +18,7 @@ from gss_assets.environment import Environment
 from gss_assets.operations.process import prepare_process
 from gss_assets.orchestration import internals, tags
 from gss_assets.orchestration.cancellation import StepControl, current_step
+from gss_assets.orchestration.instance import as_outage
 from gss_assets.orchestration.rehearsal import obstacle_to_threads
 from gss_assets.orchestration.run_cleanup import close_execution
 from gss_assets.settings import current_settings
@@ -115,6 +117,10 @@ class _Steps:
                 self._reports.put(event)
         except dg.DagsterExecutionInterruptedError:
             pass  # already reported as the step's failure
+        except Exception as error:
+            if (outage := as_outage(error)) is None:
+                raise
+            logging.getLogger(__name__).error("Step %s could not report. %s", step.step.key, outage)
         finally:
             self._reports.put(_Finished(step.step.key, events))
 

@@ -59,7 +59,7 @@ def instance_home() -> Path:
 def open_instance() -> Iterator[dg.DagsterInstance]:
     """The instance, for a block in which a failure of its database is one message."""
     home = instance_home()
-    with _explained(home):
+    with _explained():
         # Dagster creates its tables on first use, and two processes doing so at once trip over each other.
         with FileLock(home / "setup.lock"):
             instance = dg.DagsterInstance.from_config(str(home))
@@ -69,8 +69,21 @@ def open_instance() -> Iterator[dg.DagsterInstance]:
             yield instance
 
 
+def as_outage(error: Exception) -> DagsterUnavailable | None:
+    """One message for an error that Dagster's database caused. None for any other."""
+    # dagster-postgres wraps the driver's error in a type of its own, and is not always installed.
+    cause = error if isinstance(error, DBAPIError) else error.__cause__
+    if isinstance(error, GssError) or not isinstance(cause, DBAPIError):
+        return None
+    place = _POSTGRES_URL if current_settings().dagster_postgres_url else "its dagster.yaml"
+    return DagsterUnavailable(
+        f"Dagster's database, which {place} names, could not be used: {' '.join(redact(str(cause.orig)).split())}. "
+        "Check that it is up, has disk space and accepts these credentials; then try again."
+    )
+
+
 @contextmanager
-def _explained(home: Path) -> Iterator[None]:
+def _explained() -> Iterator[None]:
     def is_no_retry(record: logging.LogRecord) -> bool:
         return not str(record.msg).startswith("Retrying failed database")
 
@@ -78,14 +91,8 @@ def _explained(home: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        # dagster-postgres wraps the driver's error in a type of its own, and is not always installed.
-        cause = error if isinstance(error, DBAPIError) else error.__cause__
-        if isinstance(error, GssError) or not isinstance(cause, DBAPIError):
+        if (outage := as_outage(error)) is None:
             raise
-        place = _POSTGRES_URL if current_settings().dagster_postgres_url else home / "dagster.yaml"
-        raise DagsterUnavailable(
-            f"Dagster's database, which {place} names, could not be used: {' '.join(redact(str(cause.orig)).split())}. "
-            "Check that it is up, has disk space and accepts these credentials; then try again."
-        ) from None
+        raise outage from None
     finally:
         logging.root.removeFilter(is_no_retry)
