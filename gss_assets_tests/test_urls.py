@@ -2,15 +2,19 @@
 
 import os
 import socket
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
 from sqlalchemy import make_url
 
 from gss_assets.errors import InputError
+from gss_assets.lake.fence import intent_of
+from gss_assets.lake.tables import Lake
 from gss_assets.metadata import tables
 from gss_assets.redaction import redact
 from gss_assets.urls import checked_database_url, checked_dsn, checked_http_url, checked_location, checked_spark_master
+from gss_assets_tests.support import toy
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.estates import apply_yaml
 from gss_assets_tests.support.postgres import free_port
@@ -179,7 +183,29 @@ def test_a_malformed_webhook_is_named_and_not_called(caplog):
 def test_an_outage_of_dagsters_database_is_one_message(caplog):
     apply_toy({"a": {}})
     os.environ["GSS_DAGSTER_POSTGRES_URL"] = f"postgresql://u:zq1@127.0.0.1:{free_port()}/db"
-    with mock.patch("time.sleep"):
+    with mock.patch("dagster_postgres.utils.calculate_delay", return_value=0):
         (line,) = gss("run", "all", status=1).output.splitlines()
     assert "GSS_DAGSTER_POSTGRES_URL names, could not be used" in line and "refused" in line and "zq" not in line
     assert "Retrying" not in caplog.text
+
+
+def test_an_outage_of_dagsters_database_during_a_step_leaves_no_traceback(postgres, monkeypatch, caplog):
+    os.environ["GSS_DAGSTER_POSTGRES_URL"] = url = postgres.new_database()
+    apply_toy({"a": {}})
+    load, crashes = toy.load, []
+
+    def load_during_outage(context):
+        postgres.drop(url)
+        return load(context)
+
+    monkeypatch.setattr(toy, "load", load_during_outage)
+    monkeypatch.setattr("threading.excepthook", crashes.append)
+    monkeypatch.setattr("dagster_postgres.utils.calculate_delay", lambda **_: 0)
+    assert "Error: Dagster's database" in gss("run", "all", status=1).output
+    assert "Step bronze__a could not report" in caplog.text
+    assert (crashes, toy.held()) == ([], [])
+
+
+def test_what_is_stored_to_fence_a_commit_has_no_sas():
+    commit = SimpleNamespace(lake=Lake("az://lake/a?sv=1&sig=zq1"), target="bronze.t", table=object())
+    assert intent_of(commit).lake_root == "az://lake/a"

@@ -14,7 +14,9 @@ from gss_assets.lake.stamp import Stamp, stamped_name
 from gss_assets.lake.tables import Lake
 from gss_assets.model.history import WriteIntent
 from gss_assets.model.names import NodeKey
+from gss_assets.settings import current_settings
 from gss_assets.storage import delta_options, locate
+from gss_assets.urls import checked_location
 
 _ATTEMPTS = 5
 
@@ -25,12 +27,15 @@ def intent_of(commit: Commit) -> WriteIntent:
     if commit.table is None:
         schema = Schema.from_arrow(pa.schema(commit.change.schema)).to_json()
         layout = json.dumps({"schema": schema, "partition_by": commit.change.partition_columns})
-    return WriteIntent(commit.lake.root, commit.target, layout)
+    return WriteIntent(str(locate(commit.lake.root)), commit.target, layout)
 
 
 def fence(node: NodeKey, intent: WriteIntent) -> None:
     """Make an empty commit that the node's own conflicts with. A table that it was creating is created, empty."""
-    lake, stamp = Lake(intent.lake_root), Stamp(stamped_name(node), kind="fence")
+    # The intent is stored, so its root has no SAS. The setting has, where it names the same lake.
+    own = checked_location(current_settings().lake_root, "GSS_LAKE")
+    root = own if str(locate(own)) == intent.lake_root else intent.lake_root
+    lake, stamp = Lake(root), Stamp(stamped_name(node), kind="fence")
     location = lake.location(intent.table)
     if "://" not in location and not locate(lake.root).is_dir():
         raise LoadError(f"The lake at {lake.root} is not on this machine.")

@@ -17,6 +17,7 @@ from gss_assets.sources.files.errors import ConversionError, UnreadableFile
 from gss_assets.sources.files.formats import family_of
 from gss_assets.sources.files.versions import list_versions
 from gss_assets.storage import locate
+from gss_assets.urls import checked_location
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -132,7 +133,8 @@ def load_latest_parquet(
         raise InputError("load_latest_parquet needs data_base, schema and table.")
     environment = _environment(env)
     steps = folder_parts(f"{data_base}_{schema}/{environment.stage}/{table}")
-    return _load(spark, locate(environment.files_root).parent.joinpath(*steps), {"format": "parquet"}, None, [])
+    root = locate(checked_location(environment.files_root, "GSS_FILES_ROOT"))
+    return _load(spark, root.parent.joinpath(*steps), {"format": "parquet"}, None, [])
 
 
 def _environment(stage: str | None) -> Environment:

@@ -5,6 +5,7 @@ from pathlib import Path
 from gss_assets.errors import InputError
 from gss_assets.settings import current_settings
 from gss_assets.storage import hadoop_packages
+from gss_assets.urls import checked_location
 
 PACKAGES = (
     "io.delta:delta-spark_4.2_2.13:4.4.1",
@@ -18,11 +19,8 @@ _IN_SPARK = ("org.apache.hadoop:hadoop-client-*", "org.apache.parquet:*", "org.a
 def jar_settings() -> dict[str, str]:
     if listed := current_settings().spark_jars:
         return {"spark.jars": ",".join(str(jar) for entry in listed.split(",") for jar in _jars_at(entry.strip()))}
-    connectors = (
-        package
-        for root in (current_settings().lake_root, current_settings().files_root)
-        for package in hadoop_packages(root)
-    )
+    roots = {"GSS_LAKE": current_settings().lake_root, "GSS_FILES_ROOT": current_settings().files_root}
+    connectors = (each for name, root in roots.items() for each in hadoop_packages(checked_location(root, name)))
     return {
         "spark.jars.packages": ",".join(dict.fromkeys((*PACKAGES, *connectors))),
         "spark.jars.excludes": ",".join(_IN_SPARK),
