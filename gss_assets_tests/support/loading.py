@@ -1,7 +1,9 @@
 """Runs loads through a node's real life cycle, without Dagster, on an engine chosen by name."""
 
+import itertools
 import sqlite3
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from datetime import date
@@ -20,6 +22,7 @@ from gss_assets.model.outcome import Outcome
 from gss_assets.model.pipeline import Pipeline
 from gss_assets.model.request import LoadRequest, Window
 from gss_assets.model.watermark import Watermark
+from gss_assets.operations.holds import release_by_hand
 from gss_assets_tests.support import postgres
 
 DAY = date(2026, 3, 1)
@@ -145,6 +148,28 @@ def refuse_commit(when=lambda: True):
             raise LockLost("The lock was released.")
 
     return _on_guard(refuse)
+
+
+def released_after(loader, look, then=lambda: None):
+    """A `before` that releases the lock once the load's nth look at it has passed, and a list for `then`'s result."""
+    looks, seen = itertools.count(1), []
+
+    def release(work):
+        release_by_hand(loader.store, "bronze.t", None, work.run_id, "it seemed dead", "a test")
+        seen.append(then())
+
+    def before(work):
+        guard = work.ensure_may_commit
+
+        def guard_and_stop(intent):
+            guard(intent)
+            if next(looks) == look:
+                with ThreadPoolExecutor() as elsewhere:
+                    elsewhere.submit(release, work).result()
+
+        object.__setattr__(work, "ensure_may_commit", guard_and_stop)
+
+    return before, seen
 
 
 def _on_guard(action):

@@ -2,14 +2,13 @@
 
 import itertools
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
 from gss_assets.errors import LockLost
 from gss_assets.metadata import write_intents
-from gss_assets.operations.holds import release_by_hand
+from gss_assets_tests.support.loading import released_after
 
 BY_SEQ = {"column": "seq", "type": "long"}
 SIDES = {"checks": [{"sql": "id > 0", "on_failure": "quarantine"}], "parquet_date_fix": {"columns": ["born"]}}
@@ -27,29 +26,6 @@ def contents(loader):
     return {name: rows for name in TABLES if loader.lake.exists(name) and (rows := loader.rows(name))}
 
 
-def released_after(loader, look, then=lambda: None):
-    """A `before` that releases the lock as soon as the load's nth look at it has passed, and notes the lake."""
-    looks, seen = itertools.count(1), []
-
-    def release(work):
-        release_by_hand(loader.store, "bronze.t", None, work.run_id, "it seemed dead", "a test")
-        then()
-        seen.append(contents(loader))
-
-    def before(work):
-        guard = work.ensure_may_commit
-
-        def guard_and_stop(intent):
-            guard(intent)
-            if next(looks) == look:
-                with ThreadPoolExecutor() as elsewhere:
-                    elsewhere.submit(release, work).result()
-
-        object.__setattr__(work, "ensure_may_commit", guard_and_stop)
-
-    return before, seen
-
-
 @pytest.mark.parametrize("is_new", [True, False], ids=["new", "loaded"])
 @pytest.mark.parametrize("contract", CONTRACTS.values(), ids=CONTRACTS)
 def test_nothing_is_published_after_any_look_at_the_lock(loader, contract, is_new):
@@ -64,7 +40,7 @@ def test_nothing_is_published_after_any_look_at_the_lock(loader, contract, is_ne
         if not is_new:
             loader.run(node)
             loader.source.run("UPDATE t SET seq = 2, born = '1400-01-01'")
-        before, seen = released_after(loader, look)
+        before, seen = released_after(loader, look, lambda: contents(loader))
         try:
             loader.run(node, before=before)
         except LockLost:

@@ -1,0 +1,27 @@
+"""Tables that Spark users have given features of their own."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from gss_assets.errors import LockLost
+from gss_assets_tests.support.loading import Loader, Source, released_after
+
+
+@pytest.mark.parametrize("feature", ["enableDeletionVectors", "enableRowTracking", "enableInCommitTimestamps"])
+def test_such_a_table_is_followed_through_a_restore_by_time_and_fenced(spark, feature, tmp_path, monkeypatch):
+    loader = Loader("spark", Source(f"sqlite:///{tmp_path}/source.db"), monkeypatch)
+    node = loader.dataset(watermark={"column": "seq", "type": "long"}, write={"mode": "merge", "keys": ["id"]})
+    loader.source.run("CREATE TABLE t (id INTEGER, seq INTEGER); INSERT INTO t VALUES (1, 1), (2, 2)")
+    Loader("local", loader.source, monkeypatch).run(node)
+    table = f"delta.`{loader.lake.location('bronze.t')}`"
+    spark.sql(f"ALTER TABLE {table} SET TBLPROPERTIES ('delta.{feature}' = 'true')")
+    between = datetime.now(UTC)
+    loader.source.run("UPDATE t SET seq = 3 WHERE id = 1")
+    assert loader.run(node).warnings == ()
+    spark.sql(f"RESTORE {table} TO TIMESTAMP AS OF '{between:%Y-%m-%d %H:%M:%S.%f}'")
+    assert "after 2" in loader.run(node).warnings[0]
+    loader.source.run("UPDATE t SET seq = 4 WHERE id = 1")
+    with pytest.raises(LockLost):
+        loader.run(node, before=released_after(loader, 1)[0])
+    assert sorted(map(tuple, spark.table(table).collect())) == [(1, 3), (2, 2)]
