@@ -13,7 +13,7 @@ from deltalake import CommitProperties, Schema, Transaction, WriterProperties
 from deltalake.exceptions import CommitFailedError, DeltaError, DeltaProtocolError
 from deltalake.transaction import AddAction, PostCommitHookProperties, create_table_with_add_actions
 
-from gss_assets.errors import TransientError
+from gss_assets.errors import LoadError, TransientError
 from gss_assets.lake.failures import is_disk_full, storage_errors
 from gss_assets.lake.plan import TableChange
 from gss_assets.lake.stamp import Stamp
@@ -90,7 +90,7 @@ class Commit:
         assert self.table and self.stamp
         self.guard()
         # A table that only Spark can write goes unstamped, and its next load reads these rows again.
-        with suppress(DeltaProtocolError):
+        with suppress(NeedsSpark):
             commit_no_rows(self.table, replace(self.stamp, kind="idle"))
 
     def _record_empty_snapshot(self) -> None:
@@ -145,14 +145,23 @@ def commit_properties(table: LakeTable | None, stamp: Stamp | None) -> CommitPro
 
 
 def commit_no_rows(table: LakeTable, stamp: Stamp) -> None:
-    table.delta.create_write_transaction(
-        [],
-        "append",
-        table.delta.schema(),
-        table.partition_columns,
-        commit_properties=commit_properties(table, stamp),
-        post_commithook_properties=KEEP_LOG,
-    )
+    try:
+        table.delta.create_write_transaction(
+            [],
+            "append",
+            table.delta.schema(),
+            table.partition_columns,
+            commit_properties=commit_properties(table, stamp),
+            post_commithook_properties=KEEP_LOG,
+        )
+    except DeltaError as error:
+        if isinstance(error, DeltaProtocolError) or "Unsupported table features" in str(error):
+            raise NeedsSpark(f"Only Spark can write to it ({error}).") from None
+        raise
+
+
+class NeedsSpark(LoadError):
+    """The table has a feature that deltalake cannot write."""
 
 
 class Overtaken(TransientError):

@@ -73,7 +73,7 @@ def release_by_hand(
             if not locks.release(db, holder, reason, person=person):
                 raise InputError(f"Run {run_id} has just let go of {holder.node} by itself. Nothing was changed.")
             if holder.kind == HolderKind.STEP and (problem := fence_earlier_writer(db, holder.node)):
-                _log.warning("%s It may still commit, until the next load of %s fences it.", problem, holder.node)
+                _log.warning("%s It may still commit, so make sure that its process is gone.", problem)
             error = LockLost(f"The lock on {holder.node} was released by {person}: {reason}")
             if holder.task_run_id:
                 ledger.fail_orphan(db, holder.task_run_id, error)

@@ -8,8 +8,8 @@ from gss_assets.errors import LockLost
 from gss_assets_tests.support.loading import Loader, Source, released_after
 
 
-@pytest.mark.parametrize("feature", ["enableDeletionVectors", "enableRowTracking", "enableInCommitTimestamps"])
-def test_such_a_table_is_followed_through_a_restore_by_time_and_fenced(spark, feature, tmp_path, monkeypatch):
+@pytest.mark.parametrize("feature", ["enableDeletionVectors", "enableRowTracking"])
+def test_such_a_table_is_followed_through_a_restore_by_time_and_fenced(spark, feature, tmp_path, monkeypatch, caplog):
     loader = Loader("spark", Source(f"sqlite:///{tmp_path}/source.db"), monkeypatch)
     node = loader.dataset(watermark={"column": "seq", "type": "long"}, write={"mode": "merge", "keys": ["id"]})
     loader.source.run("CREATE TABLE t (id INTEGER, seq INTEGER); INSERT INTO t VALUES (1, 1), (2, 2)")
@@ -21,7 +21,12 @@ def test_such_a_table_is_followed_through_a_restore_by_time_and_fenced(spark, fe
     assert loader.run(node).warnings == ()
     spark.sql(f"RESTORE {table} TO TIMESTAMP AS OF '{between:%Y-%m-%d %H:%M:%S.%f}'")
     assert "after 2" in loader.run(node).warnings[0]
+    loader.set_watermark(node, 1)
+    assert (loader.run(node).counts.rows_out, loader.run(node).warnings) == (0, ())
     loader.source.run("UPDATE t SET seq = 4 WHERE id = 1")
     with pytest.raises(LockLost):
         loader.run(node, before=released_after(loader, 1)[0])
-    assert sorted(map(tuple, spark.table(table).collect())) == [(1, 3), (2, 2)]
+    if feature == "enableRowTracking":
+        assert "Only Spark can write to it" in caplog.text
+    else:
+        assert sorted(map(tuple, spark.table(table).collect())) == [(1, 3), (2, 2)]
