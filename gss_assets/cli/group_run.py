@@ -64,7 +64,7 @@ def run_and_report(environment: Environment, group: str, choices: RunChoices) ->
         return True
     progress = _Progress(group, selection)
     with _hang_up_cancels(), progress.spinner:
-        run = run_group(deployment, group, selection, progress.show)
+        run = run_group(deployment, group, selection, progress.show, redoes=choices.failed)
     with environment.store.read() as db:
         recorded = executions.steps(db, run.run_id)
         steps = {key: recorded.get(key) or StepRecord("NOT_RUN") for key in selection.nodes}

@@ -25,7 +25,9 @@ Listener = Callable[[NodeKey | None, str, str], None]
 _STAGES = {"STEP_START": "started", "STEP_RESTARTED": "started", "STEP_SUCCESS": "done"}
 
 
-def run_group(deployment: Deployment, group: str, selection: RunSelection, listener: Listener) -> dg.DagsterRun:
+def run_group(
+    deployment: Deployment, group: str, selection: RunSelection, listener: Listener, *, redoes: bool = False
+) -> dg.DagsterRun:
     name, request = deployment.job_names[group], selection.request
     job = definitions_of(deployment).resolve_job_def(name)
     window = request.window
@@ -42,8 +44,9 @@ def run_group(deployment: Deployment, group: str, selection: RunSelection, liste
     config["loggers"] = {"console": {"config": {"log_level": "CRITICAL"}}}
     is_whole = len(selection.nodes) == len(deployment.plans[group])
     subset = None if is_whole else frozenset(deployment.asset_keys[key] for key in selection.nodes)
+    run_tags = {tags.FROM_TERMINAL: "true"} | ({tags.REDOES: "true"} if redoes else {})
     with open_instance() as instance:
-        run_id, events = internals.stream_run(job, instance, config, {tags.FROM_TERMINAL: "true"}, subset)
+        run_id, events = internals.stream_run(job, instance, config, run_tags, subset)
         listener(None, "started", run_id)
 
         def on_log(entry: dg.EventLogEntry) -> None:

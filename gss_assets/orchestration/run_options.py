@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
@@ -10,10 +11,13 @@ import dagster as dg
 from pydantic import Field, PrivateAttr
 
 from gss_assets import settings
+from gss_assets.errors import InputError
 from gss_assets.lifecycle.attempt import skip_if_fresh
 from gss_assets.lifecycle.work import WorkOrder
 from gss_assets.metadata import executions, locks
 from gss_assets.metadata.executions import Execution
+from gss_assets.model.clock import now, zone_named
+from gss_assets.model.estate import Estate
 from gss_assets.model.names import NodeKey
 from gss_assets.model.request import parse_date
 from gss_assets.operations.selection import RunChoices, select_run
@@ -77,7 +81,9 @@ class RunOptions(dg.ConfigurableResource):  # type: ignore[type-arg]
         selection = select_run(store, deployment.estate, planned, choices, run_date(context.instance, run))
         scheduled = tags.TICK in run.tags and run.parent_run_id is None
         # A run that waited in the queue past midnight is still for the day on which it was asked for.
-        present = (settings.today(), _day_created(context.instance, run.run_id))
+        present = {settings.today(), _day_created(context.instance, run.run_id)}
+        if self.failed or run.parent_run_id or tags.REDOES in run.tags:
+            present |= _days_of_schedules(deployment.estate, group)
         is_present = scheduled or selection.request.snapshot_date in present
         request = replace(selection.request, is_for_other_date=not is_present)
         execution = deployment.execution(run.run_id, request, group, *_trigger(run))
@@ -110,6 +116,16 @@ def run_date(instance: dg.DagsterInstance, run: dg.DagsterRun) -> date:
 def _day_created(instance: dg.DagsterInstance, run_id: str) -> date:
     record = instance.get_run_record_by_id(run_id)
     return record.create_timestamp.astimezone(current_settings().timezone).date() if record else settings.today()
+
+
+def _days_of_schedules(estate: Estate, group: str | None) -> set[date]:
+    """Today in the zone of each of the group's schedules, for which redoing a failed tick is still the present."""
+    days = set()
+    for schedule in estate.schedules:
+        if schedule.active and schedule.group == group:
+            with suppress(InputError):  # a schedule with an unknown zone never ticks
+                days.add(now().astimezone(zone_named(schedule.timezone)).date())
+    return days
 
 
 def _trigger(run: dg.DagsterRun) -> tuple[str, str]:

@@ -11,7 +11,7 @@ from gss_assets.orchestration.location import build_definitions
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.dagster_runs import evaluate_sensor, launch_request
 from gss_assets_tests.support.estates import by_hand
-from gss_assets_tests.support.toy import apply_toy, calls, query, rows, statuses
+from gss_assets_tests.support.toy import apply_toy, calls, query, rows, statuses, steer
 
 WEEKLY = {"policy": {"min_interval_minutes": 10080}}
 
@@ -89,10 +89,15 @@ def test_when_everything_is_fresh_no_run_is_launched(instance):
     assert [run["status"] for run in rows(tables.run)] == ["SUCCESS", "SUCCESS"]
 
 
-def test_a_tick_of_another_day_makes_a_snapshot_fresh_without_a_warning(instance):
+@pytest.mark.parametrize("redone", [False, True])
+def test_a_tick_of_another_day_makes_a_snapshot_fresh_without_a_warning(instance, redone):
     apply_schedule("0 0 6 * * ?", "Pacific/Kiritimati", {"a": WEEKLY | {"write": {"mode": "snapshot"}}})
     with time_machine.travel(moment := datetime(2026, 3, 1, 16, tzinfo=UTC)):
+        failure = redone and steer("fail", "a")
         launch_request(instance, "all", *tick(instance, moment))
+        if failure:
+            failure.unlink()
+            gss("run", "all", "--failed")
         assert "would be skipped" in gss("why", "a").output
     assert (query("SELECT day FROM bronze.a"), statuses("warnings")) == (["2026-03-02"], {"a": []})
 
