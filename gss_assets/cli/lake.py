@@ -16,6 +16,7 @@ from gss_assets.errors import InputError, LoadError, TransientError
 from gss_assets.lake.duckdb_session import DuckSession
 from gss_assets.lake.query import run_query
 from gss_assets.operations.maintenance import DEFAULT_RETENTION, maintain_table, remove_old_spills
+from gss_assets.sql.references import duckdb_references
 from gss_assets.storage import locate
 
 _SHOWN_ROWS = 1000
@@ -34,10 +35,11 @@ def query(environment: Environment, sql: str, as_csv: bool) -> None:
     """Run SQL, in DuckDB's dialect, over the lake. Snapshot tables show every snapshot."""
     lake = environment.lake
     sql = _TABLE_NAMES if _SHOW_TABLES.fullmatch(sql) else sql
+    dotted = (parts for parts in duckdb_references(sql).tables if len(parts) > 1 and parts[-2] != "information_schema")
+    names = list(dict.fromkeys(map(".".join, dotted)))
     with closing(DuckSession()) as session:
         try:
-            names = session.tables_named_in(sql) or lake.tables()
-            rows = run_query(session, sql, map(lake.open, names), as_text=True)
+            rows = run_query(session, sql, map(lake.open, names or lake.tables()), as_text=True)
             _print_csv(rows) if as_csv else _print_some(rows)
         except TransientError:
             raise

@@ -1,6 +1,5 @@
 """DuckDB over the lake and over spooled rows."""
 
-import json
 import re
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -22,6 +21,7 @@ from gss_assets.model.names import SNAPSHOT_COLUMN
 from gss_assets.redaction import redact
 from gss_assets.settings import current_settings
 from gss_assets.sql.quoting import listed, literal, quote
+from gss_assets.sql.references import not_one_query
 from gss_assets.storage import explain
 
 if TYPE_CHECKING:
@@ -93,23 +93,6 @@ class DuckSession:
         schema = pa.schema((name, pa.string()) for name in relation.columns)
         return pa.RecordBatchReader.from_batches(schema, self._batches(reader, schema))
 
-    def tables_named_in(self, query: str) -> list[str]:
-        """The dotted table names in a query."""
-        with self._errors():
-            self._one_query(query)
-            parsed = self._connection.execute(f"SELECT json_serialize_sql({literal(query)})").fetchall()[0][0]
-        names = []
-
-        def note(node: dict[str, Any]) -> dict[str, Any]:
-            if node.get("type") == "BASE_TABLE" and node.get("schema_name") not in (None, "", "information_schema"):
-                names.append(
-                    ".".join(filter(None, (node.get("catalog_name"), node["schema_name"], node["table_name"])))
-                )
-            return node
-
-        json.loads(parsed, object_hook=note)
-        return list(dict.fromkeys(names))
-
     def close(self) -> None:
         self._opened.close()
 
@@ -132,8 +115,7 @@ class DuckSession:
     def _one_query(self, query: str) -> "duckdb.Statement":
         statements = self._connection.extract_statements(query)
         if len(statements) != 1 or statements[0].type.name != "SELECT":
-            hint = " A PIVOT must list its values, as in ON year IN (2025, 2026)." if "pivot" in query.lower() else ""
-            raise LoadError(f"The SQL must be exactly one query, such as SELECT or WITH ... SELECT.{hint}")
+            raise LoadError(str(not_one_query(query)))
         return statements[0]
 
     def _ready(self) -> "duckdb.DuckDBPyConnection":

@@ -28,7 +28,7 @@ def warn_of_other_date(source: Source, table: LakeTable | None) -> None:
     restore = f"{opened}.restore({table.version})" if table else None
     loaded = table.snapshot_dates() if table and not work.request.full_refresh else []
     if rules.copy_per_day and day in loaded and (is_future or day < loaded[-1]):
-        is_read_as_of_then = names_the_date(load) or (dated_inputs and all(dated_inputs))
+        is_read_as_of_then = names_the_date(work.estate, load) or (dated_inputs and all(dated_inputs))
         if is_future or not is_read_as_of_then:
             work.warn(
                 f"This replaces the snapshot of {day} in {load.target} with the rows that its source holds today"

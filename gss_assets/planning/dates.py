@@ -1,14 +1,15 @@
 """Whose rows depend on the date of the run."""
 
 from gss_assets.model.estate import Estate, Node
-from gss_assets.model.load import LoadSpec, SqlSource
+from gss_assets.model.load import LoadSpec
 from gss_assets.model.names import NodeKey
+from gss_assets.planning.queries import query_of
+from gss_assets.sql.tokens import uses_parameter
 
 
-def names_the_date(load: LoadSpec) -> bool:
+def names_the_date(estate: Estate, load: LoadSpec) -> bool:
     """Whether its query takes the run's date as a parameter."""
-    query = load.source.query if isinstance(load.source, SqlSource) else load.sql
-    return "$snapshot_date" in (query or "").casefold()
+    return uses_parameter(*query_of(estate, load), "snapshot_date")
 
 
 def depends_on_date(estate: Estate, node: Node) -> bool:
@@ -18,7 +19,7 @@ def depends_on_date(estate: Estate, node: Node) -> bool:
         each = pending.pop()
         if each.key in seen or (load := each.load) is None:
             continue
-        if load.write.rules.copy_per_day or load.python or names_the_date(load):
+        if load.write.rules.copy_per_day or load.python or names_the_date(estate, load):
             return True
         seen.add(each.key)
         if load.sql:

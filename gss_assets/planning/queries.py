@@ -1,6 +1,5 @@
 """Which query a load runs: full, CDC or windowed. Copy Data's queries are written for SQL Server."""
 
-import re
 from dataclasses import dataclass
 
 from gss_assets.errors import InputError
@@ -11,10 +10,15 @@ from gss_assets.model.pipeline import Ingestion
 from gss_assets.model.request import WINDOWED, Window
 from gss_assets.model.watermark import Watermark, WatermarkSpec
 from gss_assets.sql import tsql
-from gss_assets.sql.placeholders import apply_window, takes_window
+from gss_assets.sql.placeholders import (
+    WINDOW_PLACEHOLDERS,
+    apply_window,
+    fill_placeholders,
+    placeholders_in,
+    takes_window,
+)
+from gss_assets.sql.tokens import TSQL_TOKENS, Syntax, syntax_of
 
-_ANY_PLACEHOLDER = re.compile(r"\{[A-Za-z_]\w*\}")
-_BOUND_PLACEHOLDER = re.compile(r"\{(lower|upper)_watermark\}")
 LOAD_MODES = ("full", "incremental", WINDOWED)
 
 
@@ -35,24 +39,31 @@ class CopyQuery:
     cdc: CdcQueries | None = None
 
 
+def query_of(estate: Estate, load: LoadSpec) -> tuple[str, Syntax]:
+    """The load's own SQL, which may be empty, and the syntax that it is written in."""
+    if not isinstance(load.source, SqlSource):
+        return load.sql or "", syntax_of(load.dialect)
+    connection = estate.connections.get(load.source.connection)
+    return load.source.query or "", syntax_of(connection.type if connection else "")
+
+
 def window_problem(estate: Estate, node: Node, window: Window | None) -> str | None:
     """Why the node cannot honour this window, with the remedy."""
     if window is None:
         return None
     if node.load is not None:
-        return _lake_window_problem(node.key, node.load)
+        return _lake_window_problem(estate, node.key, node.load)
     ingestion = estate.ingestion_of(node.key)
     return _copy_window_problem(ingestion) if ingestion else None
 
 
-def _lake_window_problem(key: NodeKey, load: LoadSpec) -> str | None:
+def _lake_window_problem(estate: Estate, key: NodeKey, load: LoadSpec) -> str | None:
     write = load.write
     if not write.rules.windows:
         return f"{key} is written as {write.mode}, which a window would cut short. Leave it out with --only or --scope."
     if not write.keys and write.window_column is None:
         return f"{key} cannot replace only the window's rows. Declare write.window_column, or merge by key."
-    query = load.source.query if isinstance(load.source, SqlSource) else load.sql
-    if write.window_column is None and not takes_window(query or ""):
+    if write.window_column is None and not takes_window(*query_of(estate, load)):
         return (
             f"{key} would read every row, not the window's. "
             "Declare write.window_column, or put {date_from} and {date_to} in its query."
@@ -62,9 +73,9 @@ def _lake_window_problem(key: NodeKey, load: LoadSpec) -> str | None:
 
 def _copy_window_problem(ingestion: Ingestion) -> str | None:
     query = ingestion.source_query or ""
-    if unknown := sorted(set(_ANY_PLACEHOLDER.findall(query)) - {"{date_from}", "{date_to}"}):
+    if unknown := sorted(f"{{{name}}}" for name in placeholders_in(query, TSQL_TOKENS) - WINDOW_PLACEHOLDERS):
         return f"Nothing fills {', '.join(unknown)} in the source_query of {ingestion.dataset}. Write a value there."
-    if takes_window(query):
+    if takes_window(query, TSQL_TOKENS):
         return None
     return (
         f"The source_query of {ingestion.dataset} would read every row, not the window's. "
@@ -109,17 +120,24 @@ def copy_query(
         raise InputError("date_from and date_to go with load_mode 'windowed', and it needs both.")
     if mode == "incremental" and ingestion.is_cdc:
         cdc = cdc_queries(ingestion, spec)
-        text = apply_window(cdc.initial if lower is None else cdc.incremental, None, ingestion.dataset)
+        text = apply_window(cdc.initial if lower is None else cdc.incremental, TSQL_TOKENS, None, ingestion.dataset)
         return CopyQuery(mode, "cdc_initial" if lower is None else "cdc_incremental", text, cdc)
     if window and (problem := _copy_window_problem(ingestion)):
         raise InputError(problem)
-    return CopyQuery(mode, mode, apply_window(_source_query(ingestion), window, ingestion.dataset))
+    return CopyQuery(mode, mode, apply_window(_source_query(ingestion), TSQL_TOKENS, window, ingestion.dataset))
 
 
 def fill_bounds(template: str, lower: Watermark | None, upper: Watermark | None) -> str:
     """Put SQL Server literals in for the bounds that are given."""
-    bounds = {"lower": lower, "upper": upper}
-    return _BOUND_PLACEHOLDER.sub(lambda match: tsql.literal(b) if (b := bounds[match[1]]) else match[0], template)
+    bounds = {"lower_watermark": lower, "upper_watermark": upper}
+
+    def bound(name: str, in_text: bool) -> str | None:
+        if (mark := bounds.get(name)) is None:
+            return None
+        # Quoted text that holds a bound is a query for another server, as in OPENQUERY.
+        return tsql.literal(mark).replace("'", "''") if in_text else tsql.literal(mark)
+
+    return fill_placeholders(template, TSQL_TOKENS, bound)
 
 
 def _source_query(ingestion: Ingestion) -> str:

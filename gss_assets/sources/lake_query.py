@@ -6,9 +6,11 @@ import json
 from gss_assets.environment import Environment
 from gss_assets.lifecycle.work import Work
 from gss_assets.model.request import RowSelection
+from gss_assets.planning.dates import names_the_date
 from gss_assets.sources.base import Readers, Rows, Source
 from gss_assets.sql.lineage import reads_more_than_the_lake, tables_read
 from gss_assets.sql.placeholders import apply_window
+from gss_assets.sql.tokens import syntax_of
 
 
 class LakeQuery(Source):
@@ -16,7 +18,7 @@ class LakeQuery(Source):
 
     def __init__(self, work: Work, environment: Environment, readers: Readers) -> None:
         super().__init__(work, environment, readers)
-        self._sql = apply_window(work.load.sql or "", work.request.window, work.node.key)
+        self._sql = apply_window(work.load.sql or "", syntax_of(work.load.dialect), work.request.window, work.node.key)
         self._tables = [environment.lake.open(name) for name in tables_read(self._sql, work.load.dialect)]
         if work.load.skip_unchanged and not reads_more_than_the_lake(self._sql, work.load.dialect):
             self.checkpoint = "inputs"
@@ -31,7 +33,7 @@ class LakeQuery(Source):
 
     def fingerprint(self) -> str:
         load, day, parameters = self.work.load, self.work.request.snapshot_date, self.work.parameters
-        if not load.write.rules.copy_per_day and "$snapshot_date" not in (load.sql or "").casefold():
+        if not load.write.rules.copy_per_day and not names_the_date(self.work.estate, load):
             del parameters["snapshot_date"]
         names = (name for check in load.checks if (name := check.referenced_table) and name != load.target)
         tables = (*self._tables, *filter(None, map(self.environment.lake.find, names)))

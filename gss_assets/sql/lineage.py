@@ -1,7 +1,7 @@
 """Which lake tables, and which of their columns, a dataset's SQL reads."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from functools import lru_cache
 
@@ -10,9 +10,10 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.lineage import lineage
 
-from gss_assets.errors import InputError
 from gss_assets.model.request import Window
 from gss_assets.sql.placeholders import apply_window
+from gss_assets.sql.references import References, UnreadableSql, duckdb_references, not_one_query
+from gss_assets.sql.tokens import syntax_of
 
 _ANY_WINDOW = Window(date(2000, 1, 1), date(2000, 1, 2))
 _GENERATORS = {"range", "generate_series", "unnest", "explode", "posexplode", "inline", "json_each", "json_tree"}
@@ -22,47 +23,58 @@ _VOLATILE = re.compile(
 )
 
 
-class UnreadableSql(InputError):
-    """The text is not one query that can be parsed."""
-
-
 def tables_read(sql: str, dialect: str) -> tuple[str, ...]:
     """The lake tables that `sql` reads, each once whatever its letter case, spelled as in the query."""
-    return _tables(sql, dialect)[0]
+    return _each_once(".".join(parts) for parts in _references(sql, dialect).tables if len(parts) > 1)
 
 
 def tables_without_schema(sql: str, dialect: str) -> tuple[str, ...]:
     """The names that `sql` reads from and that are neither lake tables nor its own CTEs."""
-    return _tables(sql, dialect)[1]
+    found = _references(sql, dialect)
+    own = {name.lower() for name in found.ctes}
+    return _each_once(parts[0] for parts in found.tables if len(parts) == 1 and parts[0].lower() not in own)
 
 
 def reads_more_than_the_lake(sql: str, dialect: str) -> bool:
     """Whether `sql` may give other rows from the same lake tables, as when it reads a file, the clock or chance."""
-    query = parse_query(sql, dialect)
-    functions = [table.this for table in query.find_all(exp.Table) if isinstance(table.this, exp.Func)]
+    found = _references(sql, dialect)
     return bool(
         tables_without_schema(sql, dialect)
-        or any(_function_name(function) not in _GENERATORS for function in functions)
-        or any(_VOLATILE.fullmatch(_function_name(function)) for function in query.find_all(exp.Func))
+        or found.samples
+        or any(name.lower() not in _GENERATORS for name in found.table_functions)
+        or any(_VOLATILE.fullmatch(name.lower()) for name in found.functions)
+    )
+
+
+def _each_once(names: Iterable[str]) -> tuple[str, ...]:
+    first: dict[str, str] = {}
+    for name in names:
+        first.setdefault(name.lower(), name)
+    return tuple(first.values())
+
+
+@lru_cache(maxsize=8192)
+def _references(sql: str, dialect: str) -> References:
+    """DuckDB reads its own dialect, since it accepts queries that sqlglot does not."""
+    if dialect == "duckdb":
+        return duckdb_references(_with_any_window(sql, dialect))
+    query = parse_query(sql, dialect)
+    tables = [table for table in query.find_all(exp.Table) if not table.find_ancestor(exp.Hint)]
+    return References(
+        [tuple(part.name for part in table.parts) for table in tables if table.name],
+        [cte.alias for cte in query.find_all(exp.CTE)],
+        [_function_name(table.this) for table in tables if isinstance(table.this, exp.Func)],
+        [_function_name(function) for function in query.find_all(exp.Func)],
+        query.find(exp.TableSample) is not None,
     )
 
 
 def _function_name(function: exp.Func) -> str:
-    return (function.name if isinstance(function, exp.Anonymous) else function.sql_name()).lower()
+    return function.name if isinstance(function, exp.Anonymous) else function.sql_name()
 
 
-@lru_cache(maxsize=8192)
-def _tables(sql: str, dialect: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    query = parse_query(sql, dialect)
-    own = {cte.alias.lower() for cte in query.find_all(exp.CTE)}
-    in_lake: dict[str, str] = {}
-    bare: dict[str, str] = {}
-    for table in query.find_all(exp.Table):
-        if name := _lake_name(table):
-            in_lake.setdefault(name.lower(), name)
-        elif table.name and table.name.lower() not in own and not table.find_ancestor(exp.Hint):
-            bare.setdefault(table.name.lower(), table.name)
-    return tuple(in_lake.values()), tuple(bare.values())
+def _with_any_window(sql: str, dialect: str) -> str:
+    return apply_window(sql, syntax_of(dialect), _ANY_WINDOW, "a dataset")
 
 
 def column_lineage(sql: str, dialect: str, schemas: Mapping[str, Sequence[str]]) -> dict[str, list[tuple[str, str]]]:
@@ -82,7 +94,7 @@ def column_lineage(sql: str, dialect: str, schemas: Mapping[str, Sequence[str]])
         spelling = _spellings(query, [column for _, column in known.values()])
         rename_tables(query, flat)
         traced = lineage(None, query, schema=schema, dialect=dialect)
-    except (SqlglotError, UnreadableSql):
+    except (SqlglotError, UnreadableSql, RecursionError):
         return {}
     found = {}
     for output, root in traced.items():
@@ -97,7 +109,7 @@ def column_lineage(sql: str, dialect: str, schemas: Mapping[str, Sequence[str]])
 
 def parse_query(sql: str, dialect: str) -> exp.Expr:
     try:
-        statements = sqlglot.parse(apply_window(sql, _ANY_WINDOW, "a dataset"), dialect=dialect)
+        statements = sqlglot.parse(_with_any_window(sql, dialect), dialect=dialect)
     except sqlglot.ParseError as error:
         first = error.errors[0] if error.errors else {}
         line = first.get("line") or 1
@@ -106,9 +118,11 @@ def parse_query(sql: str, dialect: str) -> exp.Expr:
         ) from error
     except sqlglot.TokenError as error:
         raise UnreadableSql("The query cannot be parsed. Look for a quote or a comment that is not closed.") from error
+    except RecursionError:
+        raise UnreadableSql("The query is nested too deeply to be parsed. Split it into steps with WITH.") from None
     queries = [statement for statement in statements if statement and not isinstance(statement, exp.Semicolon)]
     if len(queries) != 1 or not isinstance(queries[0], exp.Query | exp.Values | exp.Pivot):
-        raise UnreadableSql("A dataset's SQL must be exactly one query. Write one SELECT, with WITH for its steps.")
+        raise not_one_query(sql)
     return queries[0]
 
 

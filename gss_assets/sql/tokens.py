@@ -1,23 +1,116 @@
 """Finds parameters, names and the end of a statement in a user's SQL, without touching its quoted text."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from gss_assets.errors import LoadError, did_you_mean
 
-_COMMON = r"""(?P<comment>--[^\n]*|/\*.*?\*/)|'(?:[^']|'')*'|"(?:[^"]|"")*"|\$(?P<name>[^\W\d]\w*)|[\w@#][\w@#$]*|\S"""
-_BRACKETS = r"\[(?:[^\]]|\]\])*\]"
-STANDARD_TOKENS = re.compile(_COMMON, re.DOTALL)
-POSTGRESQL_TOKENS = re.compile(
-    r"[Ee]'(?:[^'\\]|\\.|'')*'|(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)|" + _COMMON, re.DOTALL
-)
-SQLITE_TOKENS = re.compile(rf"{_BRACKETS}|`[^`]*`|{_COMMON}", re.DOTALL)
-TSQL_TOKENS = re.compile(rf"{_BRACKETS}|(?i:\$(?:action|identity|partition|rowguid)\b)|{_COMMON}", re.DOTALL)
+PLACEHOLDER = r"\{(?P<placeholder>[A-Za-z_]\w*)\}"
+_NAME = r"[^\W\d]\w*"
+_COMMENT_MARK = re.compile(r"/\*|\*/")
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|\[((?:[^\]]|\]\])+)\]|([^.]+)')
 
 
-def prepare(query: str, syntax: re.Pattern[str], parameters: Mapping[str, Any], place: Callable[[Any], str]) -> str:
+class Syntax:
+    """One dialect's tokens. Each is a match with at most one of the groups comment, text, name and placeholder.
+
+    `name` is a parameter's. A quote or a comment that is never closed runs to the end.
+    """
+
+    def __init__(
+        self,
+        *,
+        text: str,
+        words: str,
+        parameter: str = r"\$",
+        line_comment: str = r"--[^\r\n]*",
+        nests_comments: bool = True,
+    ) -> None:
+        """`words` matches quoted names, and any other word that holds a character with a meaning of its own."""
+        self._nests_comments = nests_comments
+        self._token = re.compile(
+            rf"(?P<comment>{line_comment}|/\*.*)|(?P<text>{text})|{words}|{parameter}(?P<name>{_NAME})"
+            rf"|{PLACEHOLDER}|\w[\w$]*|\S",
+            re.DOTALL,
+        )
+
+    def finditer(self, sql: str) -> Iterator[re.Match[str]]:
+        position = 0
+        while token := self._token.search(sql, position):
+            if sql.startswith("/*", start := token.start()):
+                token = self._token.match(sql, start, self._comment_end(sql, start))
+                assert token
+            yield token
+            position = token.end()
+
+    def sub(self, replacement: Callable[[re.Match[str]], str], sql: str) -> str:
+        pieces, position = [], 0
+        for token in self.finditer(sql):
+            pieces += [sql[position : token.start()], replacement(token)]
+            position = token.end()
+        return "".join(pieces) + sql[position:]
+
+    def _comment_end(self, sql: str, start: int) -> int:
+        if not self._nests_comments:
+            return end + 2 if (end := sql.find("*/", start + 2)) > 0 else len(sql)
+        depth = 0
+        for mark in _COMMENT_MARK.finditer(sql, start):
+            depth += 1 if mark[0] == "/*" else -1
+            if not depth:
+                return mark.end()
+        return len(sql)
+
+
+def _quoted(opening: str, closing: str = "", *, backslash: bool = False) -> str:
+    """A closing mark that is written twice closes nothing."""
+    opening, closing = re.escape(opening), re.escape(closing or opening)
+    plain = rf"[^{closing}\\]|\\." if backslash else f"[^{closing}]"
+    return f"{opening}(?:{plain}|{closing}{closing})*+{closing}?"
+
+
+_TEXT, _QUOTED_NAME = _quoted("'"), _quoted('"')
+_ESCAPED_TEXT = _quoted("'", backslash=True)
+STANDARD_TOKENS = Syntax(text=_TEXT, words=_QUOTED_NAME, nests_comments=False)
+POSTGRESQL_TOKENS = Syntax(
+    text=rf"[Ee]{_ESCAPED_TEXT}(?:[ \t]*[\r\n]\s*{_ESCAPED_TEXT})*|(?P<tag>\$(?:{_NAME})?\$).*?(?:(?P=tag)|\Z)|{_TEXT}",
+    words=_QUOTED_NAME,
+)
+SQLITE_TOKENS = Syntax(
+    # A double-quoted word that names no column is text there.
+    text=f"{_TEXT}|{_QUOTED_NAME}",
+    words=rf"\[[^\]]*\]?|{_quoted('`')}",
+    line_comment=r"--[^\n]*",
+    nests_comments=False,
+)
+TSQL_TOKENS = Syntax(
+    text=_TEXT,
+    words=rf"{_QUOTED_NAME}|{_quoted('[', ']')}|(?i:\$(?:action|identity|partition|rowguid)\b)|[\w@#][\w@#$]*",
+)
+_SPARK_TOKENS = Syntax(
+    text="|".join(("[Rr]'[^']*'?", '[Rr]"[^"]*"?', _ESCAPED_TEXT, _quoted('"', backslash=True))),
+    words=f"{_quoted('`')}|::",
+    parameter=r"(?:\$\{?|:)",
+)
+_SYNTAXES = {
+    "duckdb": POSTGRESQL_TOKENS,
+    "postgresql": POSTGRESQL_TOKENS,
+    "spark": _SPARK_TOKENS,
+    "sqlite": SQLITE_TOKENS,
+    "sqlserver": TSQL_TOKENS,
+}
+
+
+def syntax_of(dialect: str) -> Syntax:
+    """For a dataset's `dialect`, or a connection's `type`."""
+    return _SYNTAXES.get(dialect, STANDARD_TOKENS)
+
+
+def uses_parameter(query: str, syntax: Syntax, name: str) -> bool:
+    return any((token["name"] or "").casefold() == name for token in syntax.finditer(query))
+
+
+def prepare(query: str, syntax: Syntax, parameters: Mapping[str, Any], place: Callable[[Any], str]) -> str:
     """One statement, fit to be a subquery, with what `place` gives for the value of each $name."""
     tokens = [token for token in syntax.finditer(query) if not token["comment"]]
     code = [token for token in tokens if token[0] != ";"]

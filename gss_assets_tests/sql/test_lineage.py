@@ -1,6 +1,7 @@
 import pytest
 
-from gss_assets.sql.lineage import UnreadableSql, column_lineage, tables_read, tables_without_schema
+from gss_assets.sql.lineage import column_lineage, reads_more_than_the_lake, tables_read, tables_without_schema
+from gss_assets.sql.references import UnreadableSql
 
 SCHEMAS = {"bronze.invoice": ["Id", "Total", "Día"], "lake.bronze.customer": ["Id", "First Name"]}
 
@@ -53,3 +54,39 @@ def test_a_union_draws_on_both_sides():
 
 def test_a_query_that_cannot_be_traced_has_no_lineage():
     assert column_lineage("SELECT FROM (", "duckdb", SCHEMAS) == {}
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT * FROM s.a, range(4) WHERE range < 2",
+        "SELECT map < 2, list < struct, array_value(1) FROM s.a",
+        "WITH RECURSIVE r(n) USING KEY (n) AS (FROM s.a UNION SELECT n FROM r) FROM r",
+        "SELECT * REPLACE (1 AS a) FROM s.a /* /* nested */ FROM s.b */",
+        "SUMMARIZE s.a",
+        f"SELECT {' + '.join(f'c{n}' for n in range(900))} FROM s.a",
+        f"SELECT {'abs(' * 200}x{')' * 200} FROM s.a",
+    ],
+    ids=lambda sql: sql[:40],
+)
+def test_whatever_duckdb_can_parse_is_read(sql):
+    assert (tables_read(sql, "duckdb"), tables_without_schema(sql, "duckdb")) == (("s.a",), ())
+    assert isinstance(column_lineage(sql, "duckdb", {"s.a": ["x"]}), dict)
+
+
+def test_a_syntax_error_is_placed_on_its_line():
+    with pytest.raises(UnreadableSql, match='line 3: syntax error at or near "z"'):
+        tables_read("SELECT 'ñññññññññññ',\n2\nFROM s.a y z\n\n\n", "duckdb")
+
+
+@pytest.mark.parametrize(
+    ("sql", "varies"),
+    [
+        ("SELECT current_date", True),
+        ("SELECT random, today, 'now()' FROM s.a, range(3)", False),
+        ("FROM s.a USING SAMPLE 5", True),
+        ("FROM s.a WHERE x IN (FROM glob('*'))", True),
+    ],
+)
+def test_a_query_that_may_change_by_itself_is_known(sql, varies):
+    assert reads_more_than_the_lake(sql, "duckdb") == varies

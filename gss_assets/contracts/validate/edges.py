@@ -11,7 +11,8 @@ from gss_assets.contracts.validate.row_comparison import RowId
 from gss_assets.model.estate import Edge, Node
 from gss_assets.model.load import LoadSpec
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
-from gss_assets.sql.lineage import UnreadableSql, tables_read, tables_without_schema
+from gss_assets.sql.lineage import tables_read, tables_without_schema
+from gss_assets.sql.references import UnreadableSql
 
 Writers = Mapping[str, list[Node]]
 

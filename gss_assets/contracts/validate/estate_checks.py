@@ -17,7 +17,8 @@ from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.model.pipeline import LAKE_ENGINES
 from gss_assets.planning.graph import describe_cycle, find_cycles
 from gss_assets.planning.queries import cdc_queries
-from gss_assets.sql.lineage import UnreadableSql, tables_read
+from gss_assets.sql.lineage import tables_read
+from gss_assets.sql.references import UnreadableSql
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """What every kind of database source does, and the SQL that they share."""
 
-import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -22,7 +21,7 @@ from gss_assets.model.watermark import Watermark, WatermarkSpec
 from gss_assets.redaction import redact
 from gss_assets.sql.placeholders import apply_window
 from gss_assets.sql.quoting import quote
-from gss_assets.sql.tokens import STANDARD_TOKENS, name_parts, prepare
+from gss_assets.sql.tokens import STANDARD_TOKENS, Syntax, name_parts, prepare
 from gss_assets.urls import checked_database_url, unreadable
 
 
@@ -33,7 +32,7 @@ class Database(ABC):
     """Its `type` in a connection."""
     url_schemes: ClassVar[tuple[str, ...]]
     url_example: ClassVar[str]
-    tokens: ClassVar[re.Pattern[str]] = STANDARD_TOKENS
+    tokens: ClassVar[Syntax] = STANDARD_TOKENS
     """Tells its quoted text and comments from code."""
     columns: list[str]
 
@@ -49,7 +48,7 @@ class Database(ABC):
             self.query = f"SELECT * FROM {'.'.join(map(self.quote, name_parts(source.table or '')))}"
             self.query_without_arguments = self.query
         else:
-            query = apply_window(source.query, window, f"connection {source.connection}")
+            query = apply_window(source.query, self.tokens, window, f"connection {source.connection}")
             self.query = prepare(query, self.tokens, parameters, self.placeholder)
             self.query_without_arguments = prepare(query, self.tokens, parameters, lambda _: "NULL")
 

@@ -77,3 +77,15 @@ def test_a_query_is_not_skipped_over_what_a_crashed_load_left(loader, bronze):
     loader.run(node, id=2, crash_after_commit=True)
     loader.run(node, id=1)
     assert loader.rows("gold.x") == [(1,)]
+
+
+def test_an_apostrophe_in_a_comment_leaves_the_window_its_rows(loader):
+    loader.source.run("CREATE TABLE t (day DATE); INSERT INTO t VALUES ('2026-03-01'), ('2026-03-02'), ('2026-03-03')")
+    write, query = {"mode": "overwrite", "window_column": "day"}, "SELECT * FROM {} -- don't load drafts\n"
+    between = "WHERE day BETWEEN {date_from} AND {date_to}"
+    source = loader.dataset(query=query.format("t") + between, write=write)
+    derived = loader.dataset("gold.t", sql=query.format("bronze.t") + between, write=write)
+    for window in (("2026-03-01", "2026-03-03"), ("2026-03-02", "2026-03-02")):
+        loader.run(source, window=window)
+        loader.run(derived, window=window)
+    assert loader.column("day", "gold.t") == [date(2026, 3, day) for day in (1, 2, 3)]

@@ -19,6 +19,7 @@ from gss_assets.lake.values import WALL_TIME
 from gss_assets.loading.backends.spark.columns import FrameRows, by_position, spark_type
 from gss_assets.loading.backends.spark.workspace import SparkWorkspace
 from gss_assets.sql.lineage import parse_query, rename_tables
+from gss_assets.sql.references import UnreadableSql
 from gss_assets.sql.spark_dialect import translate
 
 
@@ -28,7 +29,7 @@ def query_rows(
     """Each snapshot table reads as its newest snapshot on or before `as_of`."""
     views = {f"gss_input_{number}": table for number, table in enumerate(tables)}
     snapshots = {view: table.visible_snapshot(as_of) for view, table in views.items()}
-    query = parse_query(sql, dialect)
+    query = _parsed(sql, dialect)
     rename_tables(query, {table.name: view for view, table in views.items()})
     _place_values(query, parameters)
     if dialect == "spark":
@@ -44,6 +45,16 @@ def query_rows(
     if schema is None:
         return spark.rows_of(frame)
     return FrameRows(schema, partial(spark.keep, _typed_as(frame, schema)))
+
+
+def _parsed(sql: str, dialect: str) -> exp.Expr:
+    try:
+        return parse_query(sql, dialect)
+    except UnreadableSql as error:
+        raise LoadError(
+            f"DuckDB accepts this SQL, but it cannot be translated for Spark. {error} Quoting a name may be enough; "
+            "or write Spark SQL and set `dialect: spark`."
+        ) from None
 
 
 def _place_values(query: exp.Expr, parameters: Mapping[str, Any]) -> None:
