@@ -13,12 +13,12 @@ from deltalake import CommitProperties, Schema, Transaction, WriterProperties
 from deltalake.exceptions import CommitFailedError, DeltaError, DeltaProtocolError
 from deltalake.transaction import AddAction, PostCommitHookProperties, create_table_with_add_actions
 
+from gss_assets.commit_log.stamp import Stamp
+from gss_assets.commit_log.trail import Trail
 from gss_assets.errors import LoadError, TransientError
 from gss_assets.lake.failures import is_disk_full, storage_errors
 from gss_assets.lake.plan import TableChange
-from gss_assets.lake.stamp import Stamp
 from gss_assets.lake.tables import Lake, LakeTable
-from gss_assets.lake.trail import Trail
 from gss_assets.model.names import SNAPSHOT_COLUMN
 from gss_assets.storage import delta_options, locate
 

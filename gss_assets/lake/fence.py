@@ -7,10 +7,10 @@ from deltalake import Schema
 from deltalake.exceptions import DeltaError
 from deltalake.transaction import create_table_with_add_actions
 
+from gss_assets.commit_log.stamp import Stamp, stamped_name
 from gss_assets.errors import LoadError
 from gss_assets.lake.commit import TABLE_PROPERTIES, Commit, commit_no_rows, commit_properties
 from gss_assets.lake.failures import storage_errors
-from gss_assets.lake.stamp import Stamp, stamped_name
 from gss_assets.lake.tables import Lake
 from gss_assets.model.history import WriteIntent
 from gss_assets.model.names import NodeKey

@@ -12,9 +12,9 @@ from deltalake import DeltaTable
 from deltalake.exceptions import DeltaError
 from upath import UPath
 
+from gss_assets.commit_log.stamp import Stamp
 from gss_assets.errors import InputError, LoadError, did_you_mean
 from gss_assets.lake.failures import storage_errors
-from gss_assets.lake.stamp import Stamp
 from gss_assets.model.names import SNAPSHOT_COLUMN, table_parts
 from gss_assets.storage import delta_options, locate
 
@@ -94,13 +94,16 @@ class LakeTable:
         with storage_errors(self.location):
             return self.scan(self.visible_snapshot(as_of)).read_all()
 
+    def history(self) -> list[dict[str, Any]]:
+        with storage_errors(self.location):
+            return self.delta.history()
+
     def commits(self) -> Iterator[dict[str, Any]]:
         """The commits that may have changed data, newest first, as far back as the log goes."""
-        with storage_errors(self.location):
-            for commit in self.delta.history():
-                stamp = Stamp.from_text(commit.get("userMetadata"))
-                if commit.get("operation") not in _UPKEEP and (stamp is None or stamp.kind == "rows"):
-                    yield commit
+        for commit in self.history():
+            stamp = Stamp.from_text(commit.get("userMetadata"))
+            if commit.get("operation") not in _UPKEEP and (stamp is None or stamp.kind == "rows"):
+                yield commit
 
     def paths_at(self, version: int) -> set[str] | None:
         """The data files of an earlier version. None when the log no longer has it."""

@@ -14,10 +14,10 @@ def fence_earlier_writer(db: Connection, node: NodeKey) -> str | None:
     """
     if not (intents := write_intents.pending(db, node)):
         return None
-    from gss_assets.lake.fence import fence
-
     for intent in intents:
         try:
+            from gss_assets.lake.fence import fence  # a notebook's package refuses this
+
             fence(node, intent)
         except GssError as error:
             return f"{intent.table} could not be fenced against the released load. {error}"

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from gss_assets.commit_log.stamp import Stamp
 from gss_assets.lake.changes import plan_commit, window_condition, written_in_another_mode
 from gss_assets.lake.columns import ANY_TYPE, describe, find_column, fit_schema
 from gss_assets.lake.commit import Commit, Overtaken
 from gss_assets.lake.modes.base import mode_of
 from gss_assets.lake.plan import INCOMING, TableChange, WritePlan, count
 from gss_assets.lake.side_tables import SideRows, audited_rows, quarantined_rows
-from gss_assets.lake.stamp import Stamp
 from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.loading.backends.base import DATE_FIX_AUDIT, Backend, Fitting
 from gss_assets.model.outcome import Counts, Outcome

@@ -1,8 +1,8 @@
 """Whether a table is still as its dataset's loads left it."""
 
-from gss_assets.lake.stamp import stamped_name
+from gss_assets.commit_log.stamp import stamped_name
+from gss_assets.commit_log.trail import Trail
 from gss_assets.lake.tables import LakeTable
-from gss_assets.lake.trail import Trail
 from gss_assets.lifecycle.work import Work
 from gss_assets.metadata import additions
 from gss_assets.metadata.history import newest_changes

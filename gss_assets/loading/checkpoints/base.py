@@ -4,11 +4,11 @@ import hashlib
 from dataclasses import replace
 from itertools import islice
 
+from gss_assets.commit_log.stamp import Stamp, stamped_name
+from gss_assets.commit_log.trail import Trail
 from gss_assets.lake.columns import describe
 from gss_assets.lake.plan import WritePlan
-from gss_assets.lake.stamp import Stamp, stamped_name
 from gss_assets.lake.tables import LakeTable
-from gss_assets.lake.trail import Trail
 from gss_assets.model.history import Task
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Outcome

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-from gss_assets.lake.stamp import Stamp
+from gss_assets.commit_log.stamp import Stamp
 from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.checkpoints.base import Checkpoint, has_size_of
 from gss_assets.model.history import Task

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from gss_assets.commit_log.stamp import Stamp, stamped_name
+from gss_assets.commit_log.trail import LogEntry, Trail
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError
-from gss_assets.lake.stamp import Stamp, stamped_name
 from gss_assets.lake.tables import LakeTable
-from gss_assets.lake.trail import LogEntry, Trail
 from gss_assets.loading.checkpoints.base import has_size_of
 from gss_assets.metadata import watermarks
 from gss_assets.metadata.history import read_history

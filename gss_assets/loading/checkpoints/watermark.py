@@ -3,9 +3,9 @@
 from dataclasses import replace
 from datetime import timedelta
 
+from gss_assets.commit_log.stamp import Stamp
 from gss_assets.errors import LoadError
 from gss_assets.lake.plan import WritePlan
-from gss_assets.lake.stamp import Stamp
 from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.checkpoints.base import Checkpoint
 from gss_assets.loading.checkpoints.table_watermark import committed_bound, find_position

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 import pytest
 from deltalake import write_deltalake
 
+from gss_assets.commit_log.stamp import Stamp
 from gss_assets.errors import Cancelled, LockLost, TransientError
-from gss_assets.lake.stamp import Stamp
 from gss_assets.metadata.store import embedded_store
 from gss_assets.operations.maintenance import maintain_table
 from gss_assets.settings import current_settings

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from gss_assets.commit_log.stamp import Stamp
 from gss_assets.errors import Cancelled, LockLost
-from gss_assets.lake.stamp import Stamp
 from gss_assets_tests.support.loading import refuse_commit
 
 ENDLESS = "SELECT sum(id % 7) AS n FROM range(1000000000000)"

@@ -8,11 +8,11 @@ from deltalake.exceptions import CommitFailedError
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sf
 
+from gss_assets.commit_log.trail import LogEntry, Trail
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import describe, spell_type
 from gss_assets.lake.commit import Commit
 from gss_assets.lake.plan import DELETE_FLAG
-from gss_assets.lake.trail import LogEntry, Trail
 from gss_assets.loading.backends.spark.failures import WriteConflict
 from gss_assets.loading.backends.spark.workspace import SparkWorkspace
 from gss_assets.model.names import SNAPSHOT_COLUMN

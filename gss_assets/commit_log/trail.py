@@ -1,18 +1,27 @@
 """What a table's log says about the loads whose rows it still holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
-from gss_assets.lake.failures import storage_errors
-from gss_assets.lake.stamp import Stamp
-from gss_assets.lake.tables import LakeTable
+from gss_assets.commit_log.stamp import Stamp
 
 _EDITS = ("WRITE", "STREAMING UPDATE", "MERGE", "UPDATE", "DELETE", "COPY INTO", "FSCK")
 _VERSIONS_SEARCHED = 200
 
 Ending = Literal["created", "replaced", "trimmed"]
+
+
+class LoggedTable(Protocol):
+    @property
+    def version(self) -> int: ...
+
+    def history(self) -> Iterable[dict[str, Any]]:
+        """Each commit's information, newest first, with its `timestamp` in milliseconds."""
+
+    def paths_at(self, version: int) -> set[str] | None:
+        """The data files of an earlier version. None when the log no longer has it."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,7 @@ class Trail:
     A RESTORE takes the commits that it undid out of effect, and one that replaces every row takes all before it.
     """
 
-    def __init__(self, table: LakeTable | None) -> None:
+    def __init__(self, table: LoggedTable | None) -> None:
         self._table = table
         self._read: list[LogEntry] = []
         self._unread = self._walk(table) if table else iter(())
@@ -73,22 +82,21 @@ class Trail:
             self._read.append(entry)
         return entry is not None
 
-    def _walk(self, table: LakeTable) -> Iterator[LogEntry]:
+    def _walk(self, table: LoggedTable) -> Iterator[LogEntry]:
         in_effect: int | None = table.version
-        with storage_errors(table.location):
-            for commit in table.delta.history():
-                if in_effect is None or commit["version"] > in_effect:
-                    continue
-                operation, stamp = str(commit.get("operation")), Stamp.from_text(commit.get("userMetadata"))
-                replaces = _replaces_every_row(commit)
-                if stamp or replaces or operation in (*_EDITS, "RESTORE"):
-                    moment = datetime.fromtimestamp(commit.get("timestamp", 0) / 1000, UTC)
-                    yield LogEntry(commit["version"], moment, operation, stamp)
-                if replaces or commit["version"] == 0:
-                    self._ending = "replaced" if replaces and not stamp and commit["version"] else "created"
-                    return
-                if operation == "RESTORE":
-                    in_effect = _restored_version(table, commit)
+        for commit in table.history():
+            if in_effect is None or commit["version"] > in_effect:
+                continue
+            operation, stamp = str(commit.get("operation")), Stamp.from_text(commit.get("userMetadata"))
+            replaces = _replaces_every_row(commit)
+            if stamp or replaces or operation in (*_EDITS, "RESTORE"):
+                moment = datetime.fromtimestamp(commit.get("timestamp", 0) / 1000, UTC)
+                yield LogEntry(commit["version"], moment, operation, stamp)
+            if replaces or commit["version"] == 0:
+                self._ending = "replaced" if replaces and not stamp and commit["version"] else "created"
+                return
+            if operation == "RESTORE":
+                in_effect = _restored_version(table, commit)
         self._ending = "trimmed"
 
 
@@ -105,7 +113,7 @@ def _replaces_every_row(commit: dict[str, Any]) -> bool:
     return is_whole and (operation == "DELETE" or (operation == "WRITE" and parameters.get("mode") == "Overwrite"))
 
 
-def _restored_version(table: LakeTable, restore: dict[str, Any]) -> int | None:
+def _restored_version(table: LoggedTable, restore: dict[str, Any]) -> int | None:
     """The version that a RESTORE brought back. One made by time names none, so its files are matched instead."""
     if (named := str((restore.get("operationParameters") or {}).get("version"))).isdecimal():
         return int(named)

@@ -1,0 +1,1 @@
+"""What a Delta table's log says about its loads, whichever library reads it."""
