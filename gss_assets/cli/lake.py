@@ -15,7 +15,7 @@ from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError, TransientError
 from gss_assets.lake.duckdb_session import DuckSession
 from gss_assets.lake.query import run_query
-from gss_assets.operations.maintenance import DEFAULT_RETENTION, maintain_table, remove_old_spills
+from gss_assets.operations.maintenance import DEFAULT_RETENTION, maintain_lake, remove_old_spills
 from gss_assets.sql.references import duckdb_references
 from gss_assets.storage import locate
 
@@ -54,24 +54,24 @@ def query(environment: Environment, sql: str, as_csv: bool) -> None:
     type=click.IntRange(min=1, max=100_000),
     default=DEFAULT_RETENTION // timedelta(hours=1),
     show_default=True,
-    help="Keep replaced files this long. It must outlast your longest load or query.",
+    help="Keep replaced files this long, or as long as the table asks. It must outlast your longest query.",
 )
 @click.option("--dry-run", is_flag=True, help="Count the files that would be removed, and change nothing.")
 @click.pass_obj
 def maintain(environment: Environment, tables: tuple[str, ...], retain_hours: int, dry_run: bool) -> None:
-    """Compact small files and remove old ones, in TABLES or in the whole lake. Safe beside running loads."""
+    """Compact small files and remove old ones, in TABLES or in all that gss wrote. Safe beside running loads."""
     lake = environment.lake
     try:
-        names = [lake.open(name).name for name in tables] or lake.tables()
+        names = [lake.open(name).name for name in tables]
     except LoadError as error:
         raise InputError(str(error)) from error
     retention = timedelta(hours=retain_hours)
     if not dry_run:
         remove_old_spills(retention)
-    if not names:
+    done = maintain_lake(environment, names, retention, dry_run=dry_run)
+    if not done:
         click.echo(f"The lake at {locate(lake.root)} has no tables yet.")
         return
-    done = [maintain_table(lake, name, retention, dry_run=dry_run) for name in names]
     print_table(
         ["Table", "Files before", "Files after", "Would remove" if dry_run else "Old files removed", "Note"],
         [(each.table, each.files_before, each.files_after, each.removed, each.error or each.note) for each in done],

@@ -19,7 +19,7 @@ from gss_assets.model.names import SNAPSHOT_COLUMN, table_parts
 from gss_assets.storage import delta_options, locate
 
 _MISREAD_IN_PATHS = re.compile(r"[\[\]|]|%[0-9A-Fa-f]{2}")
-_UPKEEP = ("OPTIMIZE", "VACUUM START", "VACUUM END")
+_UPKEEP = ("OPTIMIZE", "VACUUM START", "VACUUM END", "SET TBLPROPERTIES")
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,15 @@ class LakeTable:
             return self.scan(self.visible_snapshot(as_of)).read_all()
 
     def history(self) -> list[dict[str, Any]]:
+        """Every commit up to this version, newest first, as far back as the log goes."""
         with storage_errors(self.location):
-            return self.delta.history()
+            delta, log = self.delta, locate(self.location) / "_delta_log"
+            commits = delta.history()
+            # deltalake lists the log's newest commits, but numbers them from the version that it has open.
+            while (log / f"{delta.version() + 1:020}.json").exists():
+                delta = DeltaTable(self.location, storage_options=delta_options(self.location))
+                commits = delta.history()
+        return [commit for commit in commits if commit["version"] <= self.version]
 
     def commits(self) -> Iterator[dict[str, Any]]:
         """The commits that may have changed data, newest first, as far back as the log goes."""
@@ -171,9 +178,9 @@ class Lake:
 def _tables_under(folder: UPath, parts: tuple[str, ...]) -> Iterator[str]:
     if len(parts) >= 2 and (folder / "_delta_log").is_dir():
         yield ".".join(parts)
-    elif len(parts) < 3 and folder.is_dir():
+    if len(parts) < 3 and folder.is_dir():
         for child in folder.iterdir():
-            if "." not in child.name:
+            if not {".", "="} & set(child.name) and child.name != "_delta_log":
                 yield from _tables_under(child, (*parts, child.name))
 
 

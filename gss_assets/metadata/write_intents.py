@@ -18,5 +18,10 @@ def pending(db: Connection, node: NodeKey) -> list[WriteIntent]:
     return [WriteIntent(row["lake_root"], row["table_name"], row["new_table_json"]) for row in rows]
 
 
+def tables(db: Connection) -> set[str]:
+    """Those that any load may be writing."""
+    return {row["table_name"] for row in find_rows(db, write_intent)}
+
+
 def clear(db: Connection, node: NodeKey) -> None:
     delete_rows(db, write_intent, **node_columns(node))

@@ -9,6 +9,7 @@ import pytest
 import trustme
 from deltalake import write_deltalake
 
+from gss_assets.lake.commit import TABLE_PROPERTIES
 from gss_assets_tests.support.azurite import running_azurite
 from gss_assets_tests.support.commands import start_gss
 from gss_assets_tests.support.entra import CLIENT_ID, CLIENT_SECRET, TENANT, Entra
@@ -40,7 +41,7 @@ def services(tmp_path_factory):
     certificate.private_key_and_cert_chain_pem.write_to_path(served := str(folder / "server.pem"))
     with running_azurite(served, trusted) as azurite, StorageEntra(certificate) as entra:
         workspace = azurite.new_container("onelake")
-        write_deltalake(folder / "t", pa.table({"id": [1]}))
+        write_deltalake(folder / "t", pa.table({"id": [1]}), configuration=TABLE_PROPERTIES)
         for file in (folder / "t").rglob("*.*"):
             workspace.upload_blob(f"G.Lakehouse/Tables/bronze/{file.relative_to(folder)}", file.read_bytes())
         root = f"https://onelake.dfs.fabric.microsoft.com/{workspace.container_name}/G.Lakehouse/Tables"

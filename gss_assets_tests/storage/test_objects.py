@@ -107,6 +107,18 @@ def test_maintenance_removes_replaced_files(container):
     assert_maintenance_leaves_one_file(container.url)
 
 
+def test_maintenance_leaves_a_nested_table_and_an_export(container):
+    lake = Lake(container.url)
+    for number in (1, 2):
+        write(lake, [number], "overwrite")
+    write_table(lake, pa.table({"id": [7]}), "bronze.t.inner", WriteSpec(), DAY)
+    container.put("bronze/t/exports/a.parquet", b"x")
+
+    assert maintain_table(lake, "bronze.t", timedelta(0)).removed == 1
+    assert (lake.tables(), lake.read("bronze.t.inner").num_rows) == (["bronze.t", "bronze.t.inner"], 1)
+    assert (locate(container.url) / "bronze/t/exports/a.parquet").exists()
+
+
 def test_maintenance_on_onelake_does_not_leave_the_deleting_to_deltalake(azurite):
     os.environ.update(azurite.variables("onelake"), AZURE_STORAGE_ACCOUNT_KEY=KEY)
     root = f"https://onelake.dfs.fabric.microsoft.com/{azurite.new_container('onelake').container_name}/G.Lakehouse"

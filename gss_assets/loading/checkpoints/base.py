@@ -16,7 +16,7 @@ from gss_assets.model.request import RowSelection
 from gss_assets.sources.base import Source
 
 # Loads for other dates may have come between a crashed append and its rerun.
-_APPENDS_SEARCHED = 100
+APPENDS_SEARCHED = 100
 
 
 class Checkpoint:
@@ -38,7 +38,7 @@ class Checkpoint:
         table, work = self.table, self.work
         if table is None or work.request.window or not self.write.rules.repeats_rows:
             return None
-        stamp = next(filter(self.is_same_load, islice(self.trail.loads(self.node), _APPENDS_SEARCHED)), None)
+        stamp = next(filter(self.is_same_load, islice(self.trail.loads(self.node), APPENDS_SEARCHED)), None)
         if stamp is None and self._may_hide_a_crashed_load(table):
             self.add_only_missing_rows("it has changed since the last load, and its log no longer says how")
         if stamp is None or not work.is_unconfirmed(stamp.task_run_id):

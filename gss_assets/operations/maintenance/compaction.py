@@ -1,0 +1,32 @@
+"""Joins a table's small files."""
+
+import re
+
+from deltalake.exceptions import CommitFailedError
+
+from gss_assets.lake.commit import KEEP_LOG, TABLE_PROPERTIES, WRITER, NeedsSpark
+from gss_assets.lake.tables import LakeTable
+from gss_assets.operations.maintenance.ownership import has_our_properties
+from gss_assets.operations.maintenance.retention import LOG_RETENTION
+
+_READ_BY_DELTALAKE = re.compile(r"interval \d+ (?:hour|day|week)s?")
+
+
+def compact(table: LakeTable, is_ours: bool) -> str | None:
+    """Returns why it was not done.
+
+    Whatever it is told, deltalake trims the log after a compaction, unless the table's properties forbid it.
+    """
+    try:
+        if not has_our_properties(table):
+            retention = table.delta.metadata().configuration.get(LOG_RETENTION)
+            if is_ours:
+                table.delta.alter.set_table_properties(TABLE_PROPERTIES, post_commithook_properties=KEEP_LOG)
+            elif retention and not _READ_BY_DELTALAKE.fullmatch(retention):
+                return f"Not compacted, to keep its log. Spell its {LOG_RETENTION} like 'interval 90 days'."
+        table.delta.optimize.compact(writer_properties=WRITER, post_commithook_properties=KEEP_LOG)
+    except CommitFailedError as error:
+        if "Unsupported table features" in str(error):
+            raise NeedsSpark(f"{error}.") from None
+        return "Not compacted, because a load changed it meanwhile."
+    return None
