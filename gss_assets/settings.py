@@ -45,6 +45,7 @@ class Settings(BaseSettings):
     dagster_home: Folder | None = Field(None, alias="DAGSTER_HOME")
     webserver_url: str = "http://127.0.0.1:3000"
     webhook_url: str | None = Field(None, repr=False)
+    webhook_format: Literal["auto", "plain", "teams", "slack"] = "auto"
     executor: Literal["threads", "multiprocess", "in_process"] = "threads"
     max_steps: Count = 64
     max_local_steps: Count = 4
@@ -59,6 +60,7 @@ class Settings(BaseSettings):
     file_max_mb: Number = 2048
     file_max_cells: Number = 50_000_000
     file_settle_seconds: Number = 1
+    managed_identity: bool = False
     storage_managed_identity: bool = False
 
     spark_master: str | None = Field(None, repr=False)
@@ -69,6 +71,8 @@ class Settings(BaseSettings):
     fabric_max_runs: Count = 50
     databricks_max_runs: Count = 50
     poll_seconds: Pause = 10
+    fabric_polls_per_minute: Number = Field(default_factory=lambda given: 150 / min(given["poll_seconds"], 1))
+    """Fabric allows an identity 200 job calls a minute, and launches need some."""
     remote_request_seconds: Pause = 60
     remote_retries: Count = 5
     remote_cancel_seconds: Number = 30

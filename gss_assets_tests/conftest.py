@@ -10,7 +10,7 @@ from gss_assets_tests.support.needs import missing, reference
 
 pytest_plugins = ["gss_assets_tests.support.spark"]
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
-_FOREIGN_SETTINGS = ("GSS_", "DATABRICKS_", "FABRIC_", "AZURE_", "AWS_", "DAGSTER_HOME")
+_FOREIGN_SETTINGS = ("GSS_", "DATABRICKS_", "FABRIC_", "AZURE_", "IDENTITY_", "MSI_", "IMDS_", "AWS_", "DAGSTER_HOME")
 
 
 @pytest.fixture(autouse=True)

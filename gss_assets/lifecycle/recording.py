@@ -79,10 +79,11 @@ class Recorder:
         self._end_step(db, Status.FAILED, self.task_run_id, str(error))
 
     def _record_date(self, db: Connection, work: Work, outcome: Outcome) -> None:
-        day, last = work.trace.other_date, work.last_load
+        day, last, reported = work.trace.other_date, work.last_load, work.trace.reported_task_id
         if day and not outcome.skipped:
-            update_rows(db, additions.task, {"task_run_id": self.task_run_id}, {"other_date": day.isoformat()})
-        elif outcome.skipped and last and last.other_date and not (day or work.request.is_for_other_date):
+            task = {"task_run_id": reported or self.task_run_id}
+            update_rows(db, additions.task, task, {"other_date": day.isoformat()})
+        elif outcome.skipped and last and last.other_date and not (day or reported or work.request.is_for_other_date):
             # The present would give the same rows, so that load was the present's after all.
             update_rows(db, additions.task, {"task_run_id": last.task_run_id}, {"other_date": None})
 

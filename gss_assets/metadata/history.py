@@ -6,7 +6,7 @@ from datetime import date
 
 from sqlalchemy import ColumnElement, Connection, exists, func, select, true
 
-from gss_assets.metadata import additions, locks
+from gss_assets.metadata import additions, locks, remote_runs
 from gss_assets.metadata.additions import run_moment, task_moment
 from gss_assets.metadata.tables import run, task_run
 from gss_assets.metadata.tasks import IDENTITY, TASK_SOURCE, TASKS, dataset_in, name_table, read_tasks
@@ -14,7 +14,8 @@ from gss_assets.model.estate import Estate
 from gss_assets.model.history import History, Task
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.model.outcome import Action, Counts, Status
-from gss_assets.model.request import WINDOWED
+from gss_assets.model.request import WINDOWED, LoadRequest
+from gss_assets.planning.dates import job_takes_the_date
 
 _SAYS_SOMETHING = func.coalesce(task_run.c.decision, "") != Action.SKIP_ALREADY_RUNNING.value
 _IS_LOAD = (task_run.c.status == Status.SUCCESS.value) & (
@@ -49,6 +50,7 @@ def read_history(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> Hi
         last_good_run=good_runs,
         holders={holder.node: holder for holder in locks.holders(db, estate)},
         last_present=present | {last.node: last for last in present_runs.values()},
+        launched_for_other_date=_launched_for_other_date(db, estate, loads),
     )
 
 
@@ -61,6 +63,12 @@ def newest_changes(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> 
     """Each node's newest success that changed a row, backfills included."""
     changed = (task_run.c.rows_out > 0) | (task_run.c.rows_deleted > 0)
     return _newest(db, estate, set(nodes), (task_run.c.status == Status.SUCCESS.value) & changed)
+
+
+def _launched_for_other_date(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> set[NodeKey]:
+    told = {key for key in nodes if key in estate.nodes and job_takes_the_date(estate, estate.nodes[key])}
+    runs = remote_runs.unsettled(db) if told else ()
+    return told & {each.node for each in runs if LoadRequest.from_json(each.request_json).is_for_other_date}
 
 
 def _newest(db: Connection, estate: Estate, nodes: set[NodeKey], kind: ColumnElement[bool]) -> dict[NodeKey, Task]:

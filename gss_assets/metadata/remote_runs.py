@@ -76,6 +76,10 @@ def unsettled(db: Connection, node: NodeKey | None = None) -> list[RemoteRun]:
     return sorted(map(_from_row, rows), key=lambda run: run.launched)
 
 
+def count_unsettled(db: Connection, engine: str) -> int:
+    return db.scalar(select(func.count()).where(remote_run.c.settled_ts.is_(None), remote_run.c.engine == engine)) or 0
+
+
 def claimed(db: Connection, remote_ids: Collection[str]) -> set[str]:
     """Those of the ids that belong to a launch."""
     return set(db.scalars(select(remote_run.c.remote_id).where(remote_run.c.remote_id.in_(remote_ids))))

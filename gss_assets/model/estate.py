@@ -8,7 +8,15 @@ from functools import cached_property
 from gss_assets.errors import InputError, did_you_mean
 from gss_assets.model.load import Connection, LoadSpec
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
-from gss_assets.model.pipeline import LAKE_ENGINES, Compute, FabricConnection, Ingestion, Pipeline, Workspace
+from gss_assets.model.pipeline import (
+    LAKE_ENGINES,
+    REMOTE_ENGINES,
+    Compute,
+    FabricConnection,
+    Ingestion,
+    Pipeline,
+    Workspace,
+)
 from gss_assets.model.watermark import WatermarkSpec
 
 Links = Mapping[NodeKey, Collection[NodeKey]]
@@ -30,9 +38,15 @@ class Node:
     """Why it cannot run, and what to change."""
 
     @property
+    def is_remote(self) -> bool:
+        return self.engine in REMOTE_ENGINES
+
+    @property
     def holds_one_state(self) -> bool:
-        """Whether a load for one date takes the place of that for another."""
-        return self.load is not None and not (self.load.write.rules.copy_per_day or self.load.write.rules.repeats_rows)
+        """Whether a load for one date takes the place of that for another. That of a remote job may."""
+        if self.load is None:
+            return self.is_remote
+        return not (self.load.write.rules.copy_per_day or self.load.write.rules.repeats_rows)
 
 
 @dataclass(frozen=True, slots=True)

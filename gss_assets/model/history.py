@@ -1,6 +1,6 @@
 """What has happened so far: tasks, and who holds which node."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import StrEnum
@@ -102,6 +102,8 @@ class History:
     holders: Mapping[NodeKey, Holder] = field(default_factory=dict)
     last_present: Mapping[NodeKey, Task] = field(default_factory=dict)
     """Where the last load or good run was for another date: the newest one that was not, if that left it in place."""
+    launched_for_other_date: Set[NodeKey] = frozenset()
+    """The nodes whose job was launched for another date, and whose end no step has recorded."""
 
     def present(self, last: Task | None) -> Task | None:
         """The load or run that stands for the present, given the last one."""

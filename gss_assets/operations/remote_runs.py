@@ -13,6 +13,7 @@ from gss_assets.model.estate import Estate
 from gss_assets.model.history import HolderKind
 from gss_assets.planning.lock_liveness import release_command
 from gss_assets.remote.fabric import RUN_ID
+from gss_assets.remote.job_reports import date_reports
 from gss_assets.remote.status import describe_run
 
 
@@ -57,6 +58,7 @@ def forget_by_hand(store: MetadataStore, dataset: str, pipeline: str | None, rea
     estate = store.estate()
     with store.write() as db:
         run = _unwatched_run(db, estate, dataset, pipeline)
+        date_reports(db, estate, run)
         remote_runs.settle(db, run, f"forgotten by {person}: {reason.strip()}")
     return run
 

@@ -9,6 +9,7 @@ from gss_assets.planning.lock_liveness import describe_holder
 from gss_assets.planning.verdicts import Fate, Verdict
 
 _WHY_LOAD = {
+    "launched_for_other_date": "Its job was launched for another date, and its end is unknown: see `gss remote list`.",
     "forced": "The run asks for it, fresh or not.",
     "policy_not_configured": "It has no freshness policy, so it loads on every run.",
     "policy_inactive": "Its freshness policy is switched off, so it loads on every run.",

@@ -41,6 +41,9 @@ def freshness_of(
     policy, last = estate.policies.get(key.dataset), history.last_load.get(key)
     serving = last if last and last.other_date == other_date else history.present(last)
     decision = decide_freshness(policy, serving, now)
+    if key in history.launched_for_other_date and not decision.should_process:
+        # The job may have replaced the rows, and its own report does not say which date they are of.
+        return Decision(Action.PROCESS, "launched_for_other_date", policy, last)
     if last and decision.reason == "dataset_never_succeeded":
         return Decision(Action.PROCESS, "last_load_for_other_date", policy, last)
     return decision

@@ -10,7 +10,7 @@ from gss_assets.model.history import History, Holder, StepRecord, Task
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import GOOD_STATUSES, Action, Status
 from gss_assets.model.request import LoadRequest
-from gss_assets.planning.dates import depends_on_date
+from gss_assets.planning.dates import other_date_of
 from gss_assets.planning.dependencies import Diagnosis, Rules, diagnose
 from gss_assets.planning.freshness import Decision, freshness_of
 from gss_assets.planning.queries import window_problem
@@ -56,16 +56,14 @@ def decide(estate: Estate, history: History, node: Node, now: datetime, request:
     parents, holder = diagnose(estate, history, key, now, rules), history.holders.get(key)
     if_free = Fate.LOAD if freshness.should_process else Fate.SKIP
     fate = Fate.BLOCKED if parents.blocking else Fate.WAIT if holder else if_free
-    if asked:
-        return Verdict(
-            key, fate, freshness, parents, holder, other_date=asked if depends_on_date(estate, node) else None
-        )
+    if request and asked:
+        return Verdict(key, fate, freshness, parents, holder, other_date=other_date_of(estate, node, request))
     dated = _dated_parents(estate, history, node)
     return Verdict(key, fate, freshness, parents, holder, None, dated, dated[0].other_date if dated else None)
 
 
 def _dated_parents(estate: Estate, history: History, node: Node) -> tuple[Task, ...]:
-    if node.load is None or node.load.source:
+    if not node.is_remote and (node.load is None or node.load.source):
         return ()  # it does not read its parents' tables
     loads = (history.last_load.get(parent) for parent in estate.parents.get(node.key, ()))
     return tuple(last for last in loads if last and last.other_date and estate.nodes[last.node].holds_one_state)

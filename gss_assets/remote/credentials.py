@@ -1,33 +1,27 @@
-"""Bearer tokens: given outright, or fetched for a service principal and renewed before they expire."""
+"""Bearer tokens: given outright, or fetched for an identity and renewed before they expire."""
 
 import base64
 import re
 import threading
 import time
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Protocol
 
 from gss_assets import settings
 from gss_assets.errors import InputError
 from gss_assets.model.names import slug
 from gss_assets.model.pipeline import Workspace
 from gss_assets.redaction import remember_secret
+from gss_assets.remote import entra
 from gss_assets.remote.origins import entra_root
 from gss_assets.remote.transport import (
-    ApiAnswer,
     ApiClient,
     ApiCredential,
     Refused,
-    RequestFailed,
-    Unreachable,
-    to_sentence,
 )
 
-_ENTRA_SCOPES = {
-    "fabric": "https://api.fabric.microsoft.com/.default",
-    "databricks": "2ff814a6-3304-4ab8-85cb-cd0e6f879c1d/.default",
-}
 _DATABRICKS_TOKEN_PATH = "/oidc/v1/token"
 _USED_SHARE_OF_LIFETIME = 0.8
 _principals_lock = threading.Lock()
@@ -48,52 +42,12 @@ class FixedCredential:
         return False
 
 
-@dataclass(frozen=True)
-class _EntraLogin:
-    """A service principal of Entra, which azure-identity signs in."""
-
-    authority: str
-    tenant: str
-    scope: str
-    client_id: str
-    secret: str = field(repr=False)
+class _Login(Hashable, Protocol):
+    @property
+    def origin(self) -> str: ...
 
     def fetch_token(self, asker: ApiClient) -> tuple[str, float]:
         """The token, and its lifetime in seconds."""
-        return asker.retry(lambda: self._fetch_once(asker.timeout))
-
-    def _fetch_once(self, timeout: float) -> tuple[str, float]:
-        from azure.core.exceptions import AzureError
-        from azure.identity import ClientSecretCredential
-
-        def raise_for_status(exchange: Any) -> None:
-            # Ours says whether to try again, and is redacted before the library logs it.
-            response = exchange.http_response
-            answer = ApiAnswer(response.status_code, response.headers, response.text())
-            if not answer.is_success:
-                raise answer.to_error("Entra", f"{exchange.http_request.method} {exchange.http_request.url}")
-
-        try:
-            # A new one each time, since its cache would give back a token that the service has refused.
-            with ClientSecretCredential(
-                self.tenant,
-                self.client_id,
-                self.secret,
-                authority=self.authority,
-                disable_instance_discovery=True,
-                connection_timeout=timeout,
-                read_timeout=timeout,
-                retry_total=0,  # its own waits could not be cancelled
-                raw_response_hook=raise_for_status,
-            ) as credential:
-                token = credential.get_token(self.scope)
-        except ValueError as error:
-            raise InputError(f"Tenant {self.tenant!r} cannot be used: {to_sentence(str(error))}") from None
-        except AzureError as error:
-            if isinstance(error.__cause__, RequestFailed):
-                raise error.__cause__ from None
-            raise Unreachable(f"Entra gave no token at {self.authority}: {to_sentence(str(error))}") from None
-        return token.token, token.expires_on - time.time()
 
 
 @dataclass(frozen=True)
@@ -104,9 +58,12 @@ class _DatabricksLogin:
     client_id: str
     secret: str = field(repr=False)
 
+    @property
+    def origin(self) -> str:
+        return f"service principal {self.client_id}"
+
     def fetch_token(self, asker: ApiClient) -> tuple[str, float]:
-        """The token, and its lifetime in seconds."""
-        pair = base64.b64encode(f"{self.client_id}:{self.secret}".encode()).decode()
+        pair = base64.b64encode(f"{self.client_id}:{remember_secret(self.secret)}".encode()).decode()
         client = asker.with_credential(FixedCredential("DATABRICKS_CLIENT_SECRET", "Basic", pair))
         form = {"grant_type": "client_credentials", "scope": "all-apis"}
         fields = client.send("POST", _DATABRICKS_TOKEN_PATH, data=form).fields()
@@ -119,11 +76,10 @@ class _DatabricksLogin:
 
 
 class _RenewingCredential:
-    def __init__(self, login: _EntraLogin | _DatabricksLogin) -> None:
-        remember_secret(login.secret)
+    def __init__(self, login: _Login) -> None:
         self._login, self._lock = login, threading.Lock()
         self._header, self._stale_at = "", 0.0
-        self.origin = f"service principal {login.client_id}"
+        self.origin = login.origin
 
     def header(self, asker: ApiClient) -> str:
         with self._lock:
@@ -132,7 +88,7 @@ class _RenewingCredential:
                 try:
                     token, lifetime = self._login.fetch_token(asker)
                 except Refused as error:
-                    raise Refused(f"Service principal {self._login.client_id} could not sign in. {error}") from None
+                    raise Refused(f"{self.origin[0].upper()}{self.origin[1:]} could not sign in. {error}") from None
                 self._header = FixedCredential(f"the token of {self.origin}", "Bearer", token).header(asker)
                 self._stale_at = asked_at + lifetime * _USED_SHARE_OF_LIFETIME
             return self._header
@@ -147,14 +103,16 @@ class _RenewingCredential:
 _cached_credential = cache(_RenewingCredential)
 
 
-def _share_credential(login: _EntraLogin | _DatabricksLogin) -> ApiCredential:
+def _share_credential(login: _Login) -> ApiCredential:
     """The login's one credential in the whole process, so that parallel steps share a token."""
     with _principals_lock:
         return _cached_credential(login)
 
 
 def find_credential(engine: str, root: str, workspace: Workspace | None, token: str | None) -> ApiCredential:
-    """The first of: the given token, the workspace's own principal, a token variable, a principal in variables."""
+    """The first of: the given token, the workspace's own principal, a token variable, a principal in variables,
+    and the managed identity if a setting asks for it.
+    """
     if token:
         return FixedCredential("the given token", "Bearer", token.strip())
     if workspace and workspace.tenant_id and workspace.client_id and (secret := _workspace_secret(workspace)):
@@ -171,16 +129,21 @@ def find_credential(engine: str, root: str, workspace: Workspace | None, token: 
     )
     if tenant and client_id and secret:
         return _entra_credential(engine, tenant, client_id, secret)
+    if settings.current_settings().managed_identity:
+        return _share_credential(
+            entra.ManagedLogin(entra.SCOPES[engine], (workspace and workspace.client_id) or client_id)
+        )
     choices = [variables[0], "AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET"]
     if engine == "databricks":
         choices.append("DATABRICKS_CLIENT_ID and DATABRICKS_CLIENT_SECRET")
     if workspace and workspace.tenant_id and workspace.client_id:
         choices.append(f"{_secret_variable(workspace)} for the principal of workspace {workspace.key!r}")
+    choices.append("GSS_MANAGED_IDENTITY=true, for this machine's managed identity")
     raise InputError(f"There are no credentials for {engine.title()}. Set {'; or '.join(choices)}.")
 
 
 def _entra_credential(engine: str, tenant: str, client_id: str, secret: str) -> ApiCredential:
-    return _share_credential(_EntraLogin(entra_root(), tenant, _ENTRA_SCOPES[engine], client_id, secret))
+    return _share_credential(entra.PrincipalLogin(entra_root(), tenant, entra.SCOPES[engine], client_id, secret))
 
 
 def _secret_variable(workspace: Workspace) -> str:

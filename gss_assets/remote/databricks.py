@@ -45,6 +45,9 @@ class DatabricksService:
     def start(self, payload: dict[str, Any], launch_id: str) -> StartedRun:
         """Launch the job. It is safe to repeat: a launch id that Databricks knows gives the run that it started."""
         request = payload | {"idempotency_token": launch_id}
+        if "job_id" in payload:
+            # Datasets may share a job, which would skip every run past its limit.
+            request["queue"] = {"enabled": True}
         try:
             answer = self.client.send("POST", self._launch_path, json=request)
         except Refused as error:

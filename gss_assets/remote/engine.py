@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar
 
 from sqlalchemy import Connection
@@ -17,6 +18,7 @@ from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.model.outcome import Outcome, Status
 from gss_assets.remote import job_reports, launching
 from gss_assets.remote.launch_requests import Launch
+from gss_assets.remote.poll_budget import least_pause
 from gss_assets.remote.runs import JobService, RemoteRunFailed, RunState
 from gss_assets.remote.services import connect
 from gss_assets.remote.tracking import TrackedRun, advise_forgetting
@@ -107,6 +109,7 @@ class _RunFollower:
             log=work.log,
             on_state=self._saw,
             on_cancel=tracked.cancelling,
+            least_pause=partial(least_pause, work.store, tracked.run.engine),
             advice=f"The next attempt attaches to it rather than starting a second. {forget} .",
         )
 
@@ -150,6 +153,7 @@ class _RunFollower:
             locks.ensure_held(db, work.lock)
             if isinstance(verdict.result, Outcome):
                 self._confirm_for_earlier_attempt(db, verdict.result)
+            job_reports.date_reports(db, work.estate, run)
             verdict.record(db, None)
         trace.remote_id = trace.remote_url = trace.on_close = None
         said = verdict.result if isinstance(verdict.result, LoadError) else f"Run {run.remote_id} succeeded."

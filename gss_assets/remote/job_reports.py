@@ -13,9 +13,11 @@ from gss_assets.metadata.rows import find_row, update_rows, upsert
 from gss_assets.metadata.tables import error_log, task_run
 from gss_assets.metadata.tasks import tasks_since
 from gss_assets.model.clock import now
+from gss_assets.model.estate import Estate, Node
 from gss_assets.model.history import Task
 from gss_assets.model.outcome import GOOD_STATUSES, Action, Status
 from gss_assets.model.request import LoadRequest
+from gss_assets.planning.dates import other_date_of
 
 # A job may date its rows in any zone. They are told from older rows by id; this only bounds how many ids are kept.
 _CLOCK_MARGIN = timedelta(days=2)
@@ -41,16 +43,25 @@ def with_baseline(db: Connection, work: Work, details: LaunchDetails) -> LaunchD
     return replace(details, known_tasks=known, watermark=watermarks.read_state(db, work.node.key).get("last_watermark"))
 
 
-def find_reports(db: Connection, work: Work, run: RemoteRun) -> JobReports:
+def find_reports(db: Connection, estate: Estate, run: RemoteRun) -> JobReports:
     known = set(run.details.known_tasks)
     tasks = [
         task
-        for task in tasks_since(db, work.estate, run.launched - _CLOCK_MARGIN, run.node)
+        for task in tasks_since(db, estate, run.launched - _CLOCK_MARGIN, run.node)
         if task.execution_id is None and task.task_run_id not in known and not _closed_by_release(db, task)
     ]
     if run.details.copy_query is not None:
         tasks = [task for task in tasks if task.status != Status.SKIPPED]  # a managed pipeline decides nothing
     return JobReports(sorted(tasks, key=lambda task: task.started or task.ended or run.launched))
+
+
+def date_reports(db: Connection, estate: Estate, run: RemoteRun) -> None:
+    """For a run that is no step's load: keep what its job reported for another date from passing for the present."""
+    node = estate.nodes.get(run.node) or Node(run.node)
+    if day := other_date_of(estate, node, LoadRequest.from_json(run.request_json)):
+        for task in find_reports(db, estate, run).tasks:
+            own = {"pipeline_name": run.node.pipeline, "other_date": day.isoformat()}
+            upsert(db, additions.task, {"task_run_id": task.task_run_id} | own)
 
 
 def was_overtaken(db: Connection, work: Work, run: RemoteRun) -> bool:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any, Literal
 from urllib.parse import quote
 
@@ -11,9 +12,11 @@ from gss_assets.model.estate import Estate, Node
 from gss_assets.model.names import NodeKey
 from gss_assets.model.pipeline import REMOTE_ENGINES, Compute, Pipeline, Workspace
 from gss_assets.model.request import Window
+from gss_assets.planning.dates import with_date
 from gss_assets.planning.queries import window_problem
 from gss_assets.remote.databricks_payloads import build_run_request
 from gss_assets.remote.origins import checked_root, fabric_root
+from gss_assets.settings import today
 
 _NOTEBOOK_TYPES: Mapping[type, str] = {bool: "bool", int: "int", float: "float", str: "string"}
 
@@ -44,8 +47,12 @@ def layered_parameters(
     step_number: int | None = None,
     window: Window | None = None,
     parameters: Mapping[str, Any] | None = None,
+    day: date | None = None,
 ) -> dict[str, Any]:
-    """Stored parameters, then the step's names, then the caller's, then the window. The later one wins."""
+    """Stored parameters, then the step's names, then the caller's, then the window. The later one wins.
+
+    `day`, or else today, fills {snapshot_date}.
+    """
     pipeline = estate.pipelines.get(key.pipeline)
     names = {
         "pipeline_name": key.pipeline,
@@ -53,12 +60,14 @@ def layered_parameters(
         "group_name": group,
         "orchestrator_step": step_number,
     }
-    return {
+    layered = {
         **(pipeline.parameters if pipeline else {}),
         **{name: value for name, value in names.items() if value is not None},
         **(parameters or {}),
         **(window.as_parameters() if window else {}),
     }
+    is_remote = pipeline is not None and pipeline.engine in REMOTE_ENGINES
+    return dict(with_date(layered, day or today())) if is_remote else layered
 
 
 def build_launch(
@@ -69,13 +78,17 @@ def build_launch(
     step_number: int | None = None,
     window: Window | None = None,
     parameters: Mapping[str, Any] | None = None,
+    day: date | None = None,
+    verbatim: Mapping[str, Any] | None = None,
 ) -> Launch:
+    """`verbatim` holds further parameters, in which nothing is filled."""
     pipeline = _remote_pipeline(estate, key.pipeline)
     if problem := window_problem(estate, estate.nodes.get(key) or Node(key), window):
         raise InputError(problem)
     layered = layered_parameters(
-        estate, key, group=group, step_number=step_number, window=window, parameters=parameters
+        estate, key, group=group, step_number=step_number, window=window, parameters=parameters, day=day
     )
+    layered |= verbatim or {}
     try:
         workspace = _find_workspace(estate, pipeline)
         if pipeline.engine == "fabric":

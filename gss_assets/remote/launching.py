@@ -44,7 +44,8 @@ def prepare_launch(order: WorkOrder, store: MetadataStore) -> PreparedLaunch:
         copy = copy_parameters(estate, key, _lower_bound(order, store), request.window)
 
     def build(**step: Any) -> Launch:
-        return build_launch(estate, key, window=request.window, parameters={**request.parameters, **copy}, **step)
+        asked: dict[str, Any] = {"day": request.snapshot_date, "window": request.window}
+        return build_launch(estate, key, parameters=request.parameters, verbatim=copy, **asked, **step)
 
     launch = build(group=order.group, step_number=order.step_number)
     # The group is left out: a load made for one group serves another.

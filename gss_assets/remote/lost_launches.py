@@ -15,6 +15,7 @@ from gss_assets.model.clock import now
 from gss_assets.model.outcome import Status
 from gss_assets.planning.commands import command
 from gss_assets.remote.fabric import FabricService, ListedRun
+from gss_assets.remote.poll_budget import least_pause
 from gss_assets.remote.runs import RemoteRunFailed
 from gss_assets.remote.tracking import advise_forgetting
 from gss_assets.settings import current_settings
@@ -41,7 +42,7 @@ def search_for_run(work: Work, service: FabricService, run: RemoteRun, until: da
         if overdue and not found.certain:
             return found
         previous = found
-        if work.stop.wait(current_settings().poll_seconds):
+        if work.stop.wait(max(current_settings().poll_seconds, least_pause(work.store, run.engine))):
             raise Cancelled(
                 f"The step was cancelled while looking for a Fabric run of {run.node} that may have started. "
                 "The next attempt looks again."

@@ -1,6 +1,7 @@
 """HTTP to one service: timeouts, bounded retries, and errors that say whether a request may have taken effect."""
 
 import json
+import re
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -21,6 +22,13 @@ LONGEST_PAUSE = 300.0
 _LONGEST_EXCERPT = 1000
 # Databricks answers an expired token with 403.
 _DENIED = (401, 403)
+_TURNED_AWAY = (429, 430)
+CAPACITY_IS_FULL = re.compile(r"TooManyRequestsFor(Capacity|Jobs)|CapacityLimitExceeded")
+# Databricks gives these with a 400, while a workspace or a cluster is not ready.
+_NOT_READY = re.compile(
+    r"worker ?environment|ClusterNotReady|try again later|token bucket limit|REQUEST_LIMIT_EXCEEDED",
+    re.IGNORECASE,
+)
 
 
 class RequestFailed(LoadError):
@@ -80,8 +88,14 @@ class ApiAnswer:
     def to_error(self, service: str, request: str, hint: str = "") -> RequestFailed:
         reason = describe_error(self.fields()) or to_sentence(self.text) or "no reason given."
         said = f"{service} answered {self.status} to {request}: {reason}"
-        if self.status in (408, 429) or self.status >= 500:
-            return Unreachable(said, may_have_happened=self.status != 429, retry_after=self.retry_after)
+        if self.status == 408 or self.status >= 500:
+            return Unreachable(said, may_have_happened=True, retry_after=self.retry_after)
+        may_pass = (
+            self.fields().get("isRetriable") is True or CAPACITY_IS_FULL.search(reason) or _NOT_READY.search(reason)
+        )
+        # A 404 is how Fabric says that a run is not visible yet, which its callers wait for.
+        if self.status in _TURNED_AWAY or (may_pass and self.status != 404):
+            return Unreachable(said, retry_after=self.retry_after)
         if self.status < 400:
             hint = " Redirects are not followed: configure the final address."
         return Refused(said + hint, status=self.status)

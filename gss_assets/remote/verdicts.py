@@ -28,7 +28,7 @@ class RunVerdict:
         self._name = f"{service.client.name} run {tracked.run.remote_id}"
         self._see = f" See {watch.link}" if watch.link else ""
         with work.store.read() as db:
-            self._reports = job_reports.find_reports(db, work, tracked.run)
+            self._reports = job_reports.find_reports(db, work.estate, tracked.run)
             stored = watermarks.read_state(db, work.node.key).get("last_watermark")
         self._watermark_moved = stored != tracked.run.details.watermark
         self.result: Outcome | LoadError = self._completed() if watch.final.succeeded else watch.failure(watch.final)
@@ -59,7 +59,7 @@ class RunVerdict:
         if task.status == Status.SKIPPED:
             action = task.decision if task.decision not in (None, Action.PROCESS) else None
             said = {"explanation": f"{self._name} decided that there was nothing to load."}
-            return Outcome(action or Action.SKIP_FRESH, task.skip_reason, details=said)
+            return Outcome(action or Action.SKIP_FRESH, task.skip_reason, details=said, warnings=self._date_warnings())
         if task.status not in (*GOOD_STATUSES, Status.RUNNING):
             with self._work.store.read() as db:
                 said_why = to_sentence(next(reversed(job_reports.logged_errors(db, task)), "it logged no error"))
@@ -85,6 +85,16 @@ class RunVerdict:
             return RemoteRunFailed(f"{self._name} completed, but no copy can be confirmed. {error}{unmoved}{self._see}")
         node = self._work.node
         return replace(outcome, inputs=(node.source_table or node.key.dataset,), output=node.target_table)
+
+    def _date_warnings(self) -> tuple[str, ...]:
+        """For a job that skipped itself. gss-bi-udfs judges freshness without knowing which date a load was for."""
+        work = self._work
+        if not (work.trace.other_date or (work.last_load and work.last_load.other_date)):
+            return ()
+        return (
+            f"The job took its last load for fresh, so it loaded nothing for {work.request.snapshot_date}. "
+            "Have it import PipelineOrchestrator from gss_assets, or leave the decision to this step.",
+        )
 
     def _watermark_warnings(self, task: Task) -> tuple[str, ...]:
         run = self._tracked.run

@@ -10,7 +10,14 @@ from gss_assets.errors import Cancelled, LoadError, TimedOut
 from gss_assets.model.clock import now, spell_duration
 from gss_assets.model.outcome import Status
 from gss_assets.remote.runs import JobService, RemoteRunFailed, RemoteRunUnlucky, RunState
-from gss_assets.remote.transport import LONGEST_PAUSE, Interrupted, Refused, RequestFailed, Unreachable
+from gss_assets.remote.transport import (
+    CAPACITY_IS_FULL,
+    LONGEST_PAUSE,
+    Interrupted,
+    Refused,
+    RequestFailed,
+    Unreachable,
+)
 from gss_assets.settings import current_settings
 
 
@@ -31,9 +38,11 @@ class RunWatcher:
         log: Callable[[str], None],
         on_state: Callable[[RunState], None] = lambda _: None,
         on_cancel: Callable[[], None] = lambda: None,
+        least_pause: Callable[[], float] = lambda: 0,
         advice: str = "",
     ) -> None:
-        """`advice` ends the message of an error that leaves the run alive."""
+        """`least_pause` gives the seconds to leave between polls. `advice` ends an error that leaves the run alive."""
+        self._least_pause = least_pause
         self._service, self._remote_id = service, remote_id
         self._log, self._on_state, self._on_cancel, self._advice = log, on_state, on_cancel, advice
         self._stop = service.client.stop
@@ -77,7 +86,8 @@ class RunWatcher:
             return Cancelled(message)
         if state.ending == Status.TIMED_OUT:
             return TimedOut(message)
-        return (RemoteRunUnlucky if state.transient else RemoteRunFailed)(message, state.ending)
+        may_pass = state.transient or CAPACITY_IS_FULL.search(message)
+        return (RemoteRunUnlucky if may_pass else RemoteRunFailed)(message, state.ending)
 
     def _poll(self, deadline: datetime | None, pause: float | None) -> RunState | None:
         """The final state; None when the step is cancelled or the deadline passes."""
@@ -89,7 +99,7 @@ class RunWatcher:
                 break
             except Unreachable as error:
                 self._tolerate_silence(error)
-                pause = _choose_pause(error.retry_after)
+                pause = max(_choose_pause(error.retry_after), self._least_pause())
             except Refused as error:
                 raise RemoteRunFailed(self._lost(error), Status.UNKNOWN) from None
             else:
@@ -98,7 +108,7 @@ class RunWatcher:
                     self.final = state
                     return state
                 self._tolerate_unknown_state(state)
-                pause = _choose_pause(state.retry_after)
+                pause = max(_choose_pause(state.retry_after), self._least_pause())
                 if state.doubtful:
                     # A run that ended long ago has not passed its time limit.
                     self._stop.wait(pause)

@@ -11,7 +11,10 @@ from gss_assets.redaction import redact, remember_secret
 from gss_assets.storage.variables import default_account
 
 _URL = re.compile(r"([A-Za-z][\w+.-]*)://([^/]*)/?(.*)", re.DOTALL)
-_AZURE_HOST = re.compile(r"([a-z0-9-]+)\.(?:dfs|blob)\.(core\.windows\.net|fabric\.microsoft\.com)")
+# A workspace's private link puts `.z` and the first two digits of its id after that id.
+_AZURE_HOST = re.compile(
+    r"([a-z0-9-]+(?:\.z[0-9a-f]{2}(?=\.\w+\.fabric\.))?)\.(?:dfs|blob)\.(core\.windows\.net|fabric\.microsoft\.com)"
+)
 _CONTAINER = re.compile(r"[\w.-]+", re.ASCII)
 _SIGNED = re.compile(r"(?:^|&)sig=")
 _FORMS = (

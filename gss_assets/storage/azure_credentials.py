@@ -84,10 +84,13 @@ class ServicePrincipal(AzureCredential):
 class ManagedIdentity(AzureCredential):
     tenant: str | None
     client_id: str | None
+    endpoint: str | None = None
+    """Where App Service and Container Apps give tokens. They have no instance metadata address."""
 
     def for_delta(self) -> dict[str, str]:
-        """At most the client id: deltalake asks for the machine's identity whenever it has no credential."""
-        return {"azure_storage_client_id": self.client_id} if self.client_id else {}
+        """deltalake asks for the machine's identity whenever it has no credential."""
+        named = {"azure_storage_client_id": self.client_id, "azure_msi_endpoint": self.endpoint}
+        return {name: value for name, value in named.items() if value}
 
     def for_hadoop(self) -> dict[str, str]:
         named = {"account.oauth2.msi.tenant": self.tenant, "account.oauth2.client.id": self.client_id}
@@ -137,9 +140,10 @@ def _offer_credentials(address: ObjectAddress) -> Iterator[AzureCredential]:
     for prefix in ("AZURE_STORAGE", "AZURE"):
         if secret := settings.variable(f"{prefix}_CLIENT_SECRET"):
             yield _principal(prefix, remember_secret(secret))
-    if current_settings().storage_managed_identity:
+    if current_settings().storage_managed_identity or current_settings().managed_identity:
         tenant, client_id = settings.variable("AZURE_TENANT_ID"), settings.variable("AZURE_CLIENT_ID")
-        yield ManagedIdentity("this machine's managed identity", tenant=tenant, client_id=client_id)
+        endpoint = settings.variable("IDENTITY_ENDPOINT") if variables.secret("IDENTITY_HEADER") else None
+        yield ManagedIdentity("this machine's managed identity", tenant=tenant, client_id=client_id, endpoint=endpoint)
 
 
 def _account_key(variable: str, key: str) -> AzureCredential:

@@ -34,6 +34,7 @@ class Databricks(StandIn):
         self.url = self.origin
         self.jobs_with_parameters = set()
         self.token_seconds = 3600
+        self.runs_one_at_a_time = False
 
     def environment(self):
         return {"GSS_SPARK_FLOW_DATABRICKS_TOKEN": self.accept("databricks-token-for-tests")}
@@ -90,6 +91,9 @@ class Databricks(StandIn):
         if run is None:
             run = Run(7 + len(self.runs), parameters, ["PENDING", "RUNNING", SUCCESS])
             run.body, run.error = body, None
+            if self.runs_one_at_a_time and any(not _fields(other.states[0])["end_time"] for other in self.runs):
+                skipped = [ended("MAXIMUM_CONCURRENT_RUNS_REACHED", cycle="SKIPPED")]
+                run.states = ["QUEUED", *run.states] if body.get("queue") == {"enabled": True} else skipped
             self.add_run(run)
         return Reply(200, {"run_id": run.id, **({"number_in_job": run.id} if "job_id" in body else {})})
 

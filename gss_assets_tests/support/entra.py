@@ -2,6 +2,7 @@
 
 import ssl
 import tempfile
+import time
 import uuid
 from functools import cache
 
@@ -33,10 +34,7 @@ class Entra(StandIn):
         self.origin = self.origin.replace("http:", "https:")
         self._trust = {} if certificate else {"REQUESTS_CA_BUNDLE": _own_certificate()[1].name}
         self.token_seconds = 3600
-        self._audiences = {
-            "https://api.fabric.microsoft.com/.default": fabric,
-            "2ff814a6-3304-4ab8-85cb-cd0e6f879c1d/.default": databricks,
-        }
+        self._audiences = _audiences(fabric, databricks)
 
     def environment(self):
         return {"AZURE_AUTHORITY_HOST": self.origin, **self._trust}
@@ -55,6 +53,41 @@ class Entra(StandIn):
             return _refusal("invalid_client", 7000215, "Invalid client secret provided.")
         token = self._audiences[form["scope"]].accept(f"entra-{uuid.uuid4()}", self.token_seconds)
         return Reply(200, {"token_type": "Bearer", "expires_in": self.token_seconds, "access_token": token})
+
+
+class IdentityEndpoint(StandIn):
+    """What App Service and Container Apps give a program in place of a secret."""
+
+    HEADER, USER_ASSIGNED = "identity-header-for-tests", "assigned-client"
+
+    def __init__(self, fabric, databricks):
+        super().__init__()
+        self._audiences = _audiences(fabric, databricks)
+
+    def environment(self):
+        # The last one stands for the instance metadata address, should azure-identity ever turn to that.
+        return {
+            "IDENTITY_ENDPOINT": f"{self.origin}/msi/token",
+            "IDENTITY_HEADER": self.HEADER,
+            "AZURE_POD_IDENTITY_AUTHORITY_HOST": self.origin,
+        }
+
+    def handle(self, request):
+        if (request.path, request.headers.get("X-IDENTITY-HEADER")) != ("/msi/token", self.HEADER):
+            return Reply(401, {"statusCode": 401, "message": "The header is missing or wrong."})
+        if request.query.get("client_id", self.USER_ASSIGNED) != self.USER_ASSIGNED:
+            return Reply(400, {"statusCode": 400, "message": "No User Assigned Managed Identity found for that id."})
+        resource = request.query["resource"]
+        token = self._audiences[f"{resource}/.default"].accept(f"identity-{uuid.uuid4()}", 3600)
+        expiry = str(int(time.time()) + 3600)
+        return Reply(200, {"access_token": token, "expires_on": expiry, "resource": resource, "token_type": "Bearer"})
+
+
+def _audiences(fabric, databricks):
+    return {
+        "https://api.fabric.microsoft.com/.default": fabric,
+        "2ff814a6-3304-4ab8-85cb-cd0e6f879c1d/.default": databricks,
+    }
 
 
 def _refusal(error, code, description):
