@@ -43,7 +43,7 @@ class CdcWatermarkIOManager(DeltaIOManager):
         metadata = context.assets_def.get_asset_spec(key).metadata
         node = _node(key, metadata)
         manager = getattr(context.resources, context.assets_def.get_io_manager_key_for_asset_key(key), None)
-        environment = (manager if isinstance(manager, DeltaIOManager) else DeltaIOManager())._environment()
+        environment = (manager if isinstance(manager, DeltaIOManager) else DeltaIOManager()).environment()
         write = declared.parse_entry(WriteSpec, "write", _APPEND | declared.plain(metadata).get("write", {}), key)
         mark = watermark_in_force(environment, node, write)
         return mark.minus(node.watermark.lookback_minutes).text if mark and node.watermark else None
@@ -54,7 +54,7 @@ class CdcWatermarkIOManager(DeltaIOManager):
         node, request = _node(context.asset_key, context.definition_metadata), LoadRequest(declared.day_of(context))
         assert node.target_table
         write = declared.write_of(context, default_mode="append")
-        environment = self._environment()
+        environment = self.environment()
         order = WorkOrder(Estate({node.key: node}), node, request)
         execution = Execution(context.run_id, request)
         attempt = Attempt(environment.store, execution, order, stop=stop_event(), log=context.log.info)

@@ -58,7 +58,7 @@ class DeltaIOManager(dg.ConfigurableIOManager):
         import pyarrow as pa
 
         upstream = declared.upstream(context)
-        table, lake = declared.table_of(context.asset_key, upstream), self._environment().lake
+        table, lake = declared.table_of(context.asset_key, upstream), self.environment().lake
         days = self._days_to_read(context, lake, table)
         if declared.library_of(context.dagster_type.typing_type) != "pyspark":
             return declared.as_annotated(pa.concat_tables(lake.read(table, day) for day in days), context)
@@ -68,14 +68,14 @@ class DeltaIOManager(dg.ConfigurableIOManager):
         frames = (read_frame(active_session(), lake, table, day) for day in days)
         return reduce(lambda whole, frame: whole.unionByName(frame), frames)
 
-    def _environment(self, delivery: Delivery | None = None) -> Environment:
+    def environment(self, delivery: Delivery | None = None) -> Environment:
         """That of a generated asset's deployment, or else of the settings, with this manager's `root` for its lake."""
         environment = delivery.deployment.environment if delivery else Environment.from_settings()
         return at_root(environment, self.root)
 
     def commit_delivery(self, delivery: Delivery) -> Outcome:
         """Commit a generated asset's load."""
-        return delivery.write(self._environment(delivery))
+        return delivery.write(self.environment(delivery))
 
     def store_output(self, context: dg.OutputContext, data: Any) -> Outcome:
         """Commit what a hand-written asset returned."""
@@ -88,7 +88,7 @@ class DeltaIOManager(dg.ConfigurableIOManager):
                 raise InputError(f"A snapshot of {target} holds one date. Run its partitions one at a time.")
         from gss_assets.loading.handwritten import write_table
 
-        return write_table(self._environment().lake, data, target, write, day)
+        return write_table(self.environment().lake, data, target, write, day)
 
     def _days_to_read(self, context: dg.InputContext, lake: "Lake", table: str) -> list[date]:
         opened = lake.open(table)
@@ -109,7 +109,7 @@ class DeltaIOManager(dg.ConfigurableIOManager):
 
         parents = [estate.nodes[key] for key in estate.parents[delivery.work.node.key]]
         assets = {(node.target_table or "").casefold(): delivery.deployment.asset_keys[node.key] for node in parents}
-        schemas = {table: self._environment(delivery).lake.open(table).schema.names for table in outcome.inputs}
+        schemas = {table: self.environment(delivery).lake.open(table).schema.names for table in outcome.inputs}
         notes, deps = {}, {}
         for column, origins in column_lineage(load.sql, load.dialect, schemas).items():
             if origins:

@@ -29,7 +29,7 @@ class ExcelIOManager(DeltaIOManager):
         if tags.TABLE in upstream and "source" not in upstream:
             return super().load_input(context)
         block = {"file": _folder(context.asset_key, upstream)} | upstream.get("source", {})
-        data = read_source(self._environment(), declared.parse_entry(FileSource, "source", block, context.asset_key))
+        data = read_source(self.environment(), declared.parse_entry(FileSource, "source", block, context.asset_key))
         for warning in data.warnings:
             context.log.warning(redact(warning))
         return declared.as_annotated(data.table, context)
@@ -40,7 +40,7 @@ class ExcelIOManager(DeltaIOManager):
             return outcome
         from gss_assets.sources.files.writer import write_version
 
-        environment = self._environment(delivery)
+        environment = self.environment(delivery)
         rows = environment.lake.read(load.target, delivery.work.request.snapshot_date)
         path = write_version(environment, rows, load.export.excel)
         return replace(outcome, details={**outcome.details, "workbook": str(path)})
@@ -51,7 +51,7 @@ class ExcelIOManager(DeltaIOManager):
 
         rows = data.toArrow() if declared.library_of(type(data)) == "pyspark" else as_stream(data).read_all()
         folder = _folder(context.asset_key, declared.plain(context.definition_metadata))
-        path = write_version(self._environment(), rows, folder)
+        path = write_version(self.environment(), rows, folder)
         return Outcome(counts=Counts(rows_out=rows.num_rows), details={"workbook": str(path)})
 
 
