@@ -31,6 +31,9 @@ class LogEntry:
     operation: str
     stamp: Stamp | None
 
+    def is_edit_by_another_than(self, node: str) -> bool:
+        return self.stamp is None or (self.stamp.kind == "rows" and self.stamp.node != node)
+
     def __str__(self) -> str:
         return f"{self.operation} at version {self.version}"
 
@@ -57,6 +60,12 @@ class Trail:
         """The stamps of that node's loads, or of any node's, without backfills."""
         return (entry.stamp for entry in self if entry.stamp and _is_load(entry, node))
 
+    def commits_of(self, node: str) -> Iterator[tuple[LogEntry, Stamp]]:
+        """Those of that node's loads, backfills included."""
+        return (
+            (entry, stamp) for entry in self if (stamp := entry.stamp) and stamp.node == node if stamp.kind != "fence"
+        )
+
     def last_load(self, node: str) -> LogEntry | None:
         return next((entry for entry in self if _is_load(entry, node)), None)
 
@@ -68,7 +77,7 @@ class Trail:
 
     def foreign_edits(self, node: str) -> list[LogEntry]:
         """Those of them that were made by something other than that node."""
-        return [entry for entry in self.since_last_load(node) if entry.stamp is None or entry.stamp.node != node]
+        return [entry for entry in self.since_last_load(node) if entry.is_edit_by_another_than(node)]
 
     @property
     def ending(self) -> Ending:

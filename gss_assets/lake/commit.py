@@ -5,7 +5,6 @@ import os
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -89,9 +88,10 @@ class Commit:
     def _record_idle_load(self) -> None:
         assert self.table and self.stamp
         self.guard()
-        # A table that only Spark can write goes unstamped, and its next load reads these rows again.
-        with suppress(NeedsSpark):
+        try:
             commit_no_rows(self.table, replace(self.stamp, kind="idle"))
+        except NeedsSpark:
+            self.stamp = None  # the table goes unstamped, and its next load reads these rows again
 
     def _record_empty_snapshot(self) -> None:
         """A file of no rows keeps the date among the partitions, where every engine can find it."""

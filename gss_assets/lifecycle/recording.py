@@ -49,9 +49,9 @@ class Recorder:
             if outcome.skipped:
                 columns |= _skip_columns(outcome, work.last_load)
             self._close_task(db, status, external_task_run_id=trace.remote_id, **columns)
-        if outcome.input_fingerprint is not None:
-            fingerprint = {"input_fingerprint": outcome.input_fingerprint}
-            update_rows(db, additions.task, {"task_run_id": self.task_run_id}, fingerprint)
+        marks = {"input_fingerprint": outcome.input_fingerprint, "table_stamp": trace.table_stamp}
+        if any(marks.values()):
+            update_rows(db, additions.task, {"task_run_id": self.task_run_id}, marks)
         if trace.recovered_task_id is not None:
             work.mark_recovered(db, trace.recovered_task_id)
         ledger.record_lineage(db, self.run_id, self._name, outcome.inputs, outcome.output)

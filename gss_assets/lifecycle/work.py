@@ -58,6 +58,8 @@ class Trace:
     """The launched job's own `task_run` row, when it tells how the load ended. We then write none."""
     recovered_task_id: str | None = None
     """An unconfirmed task whose commit this load stands on. Marked as recovered together with this success."""
+    table_stamp: str | None = None
+    """The task of the node's newest commit in its table, once this load is done."""
     intents: set[WriteIntent] = field(default_factory=set)
     """The tables that it has been cleared to write. From the first, data may be published at any moment."""
     warnings: list[str] = field(default_factory=list)

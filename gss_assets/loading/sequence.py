@@ -11,7 +11,6 @@ from gss_assets.loading.checkpoints.inputs import InputsCheckpoint
 from gss_assets.loading.checkpoints.watermark import WatermarkCheckpoint
 from gss_assets.loading.other_dates import warn_of_other_date
 from gss_assets.loading.staging import StagedWrite
-from gss_assets.loading.table_changes import lost_history_warnings
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Outcome
 from gss_assets.sources.base import CheckpointKind, Source
@@ -31,9 +30,7 @@ def run_load(source: Source, target: str, write: WriteSpec, backend: Backend) ->
     table = lake.find(target)
     # A full refresh stands on nothing that the table holds.
     checkpoint = _CHECKPOINTS[source.checkpoint](source, write, None if work.request.full_refresh else table)
-    # A watermark's checkpoint, and that of appended files, say for themselves what a restore took.
-    has_own_account = source.checkpoint == "watermark" or (source.checkpoint == "file" and write.rules.repeats_rows)
-    lost = [] if has_own_account else lost_history_warnings(work, table)
+    lost, has_stamped = checkpoint.lost_history(), False
     with source.opened:
         if (outcome := checkpoint.recover()) is None:
             warn_of_other_date(source, table)
@@ -46,6 +43,8 @@ def run_load(source: Source, target: str, write: WriteSpec, backend: Backend) ->
                 lambda commit: work.ensure_may_commit(intent_of(commit)),
                 even_if_idle=checkpoint.has_moved() or bool(lost),
             )
+            has_stamped = staged.has_stamped
+    work.trace.table_stamp = work.task_run_id if has_stamped else checkpoint.newest_stamped_task()
     warnings = (*unfenced, *checkpoint.notes, *lost, *source.warnings(), *outcome.warnings)
     return checkpoint.report(replace(outcome, inputs=source.lineage(), warnings=warnings))
 
@@ -62,7 +61,7 @@ def _write_plan(source: Source, target: str, write: WriteSpec) -> WritePlan:
         zone=source.zone,
         dataset=work.node.key.dataset,
         run_id=work.run_id,
-        scope=request.identity,
+        scope=replace(request, full_refresh=False).identity,
     )
     load = work.node.load
     return replace(plan, checks=load.checks, dialect=load.dialect, date_fix=load.parquet_date_fix) if load else plan

@@ -29,6 +29,7 @@ class StagedWrite:
         self._backend, self._lake, self._plan, self._table = backend, lake, plan, table
         self._side_rows: list[SideRows] = []
         self._details: dict[str, int] = {}
+        self.has_stamped = False
 
     def stage(self, rows: Rows) -> Outcome:
         """Read every row and run the checks. Returns what `commit` will have done."""
@@ -68,6 +69,7 @@ class StagedWrite:
             stamp = stamp and replace(stamp, counts=self._change.counts)
             commit = Commit(self._lake, self._plan.target, self._table, self._change, stamp, may_commit)
             commit.make(self._backend.write)
+            self.has_stamped = commit.stamp is not None
         return self._outcome
 
     def _take(self, rows: Rows, fitting: Fitting, window: str | None) -> int:

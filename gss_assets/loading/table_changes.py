@@ -1,6 +1,10 @@
 """Whether a table is still as its dataset's loads left it."""
 
-from gss_assets.commit_log.stamp import stamped_name
+from itertools import takewhile
+
+from sqlalchemy import Connection
+
+from gss_assets.commit_log.stamp import Stamp, stamped_name
 from gss_assets.commit_log.trail import Trail
 from gss_assets.lake.tables import LakeTable
 from gss_assets.lifecycle.work import Work
@@ -8,28 +12,54 @@ from gss_assets.metadata import additions
 from gss_assets.metadata.history import newest_changes
 from gss_assets.metadata.rows import find_rows
 from gss_assets.metadata.store import MetadataStore
+from gss_assets.metadata.tasks import find_task
+from gss_assets.model.estate import Estate
 from gss_assets.model.history import Task
 from gss_assets.model.names import NodeKey
+from gss_assets.model.outcome import Status
+from gss_assets.model.request import LoadRequest
 
 
 def change_since_load(store: MetadataStore, table: LakeTable, key: NodeKey, last_change: Task | None) -> str | None:
-    """What happened to it, as a clause. `last_change` is the node's newest load that changed rows."""
-    trail, node = Trail(table), stamped_name(key)
-    own = (entry for entry in trail if entry.stamp and entry.stamp.node == node and entry.stamp.kind != "fence")
-    newest = next(own, None)
-    if newest and (edits := [entry for entry in trail.foreign_edits(node) if entry.version > newest.version]):
-        return f"something else made a {edits[0]}"
+    """What happened to it, as a clause. `last_change` is the node's task among `newest_changes`."""
+    trail, node, size = Trail(table), stamped_name(key), table.count()
+    newest, is_expected = None, False
+    with store.read() as db:
+        # A load that failed after its commit has told nobody what it found.
+        for entry, stamp in trail.commits_of(node):
+            is_expected = _is_where_it_ended(db, last_change, stamp)
+            if is_expected or not _is_failed_increment(db, stamp):
+                newest = entry
+                break
+            size -= (stamp.counts.rows_inserted or 0) - (stamp.counts.rows_deleted or 0)
+    if newest:
+        later = takewhile(lambda entry: entry.version > newest.version, trail)
+        if edit := next((entry for entry in later if entry.is_edit_by_another_than(node)), None):
+            return f"something else made a {edit}"
     if last_change is None or last_change.execution_id is None or last_change.started is None:
         return None  # its loads leave no stamps
-    if newest is None or newest.stamp is None:
-        is_unknown = trail.ending == "trimmed" and last_change.counts.target_rows_total == table.count()
+    if newest is None:
+        is_unknown = trail.ending == "trimmed" and last_change.counts.target_rows_total == size
         return None if is_unknown else "it holds none of that dataset's loads"
-    if newest.stamp.task_run_id == last_change.task_run_id or newest.moment >= last_change.started:
+    if is_expected or newest.moment >= last_change.started:
         return None
-    with store.read() as db:
-        if find_rows(db, additions.task, task_run_id=newest.stamp.task_run_id, recovered_by=last_change.task_run_id):
-            return None
     return f"it lacks the load of run {last_change.run_id}, as after a restore from a copy"
+
+
+def _is_where_it_ended(db: Connection, load: Task | None, stamp: Stamp) -> bool:
+    if load is None:
+        return False
+    if load.table_stamp or stamp.task_run_id == load.task_run_id:
+        return stamp.task_run_id == (load.table_stamp or load.task_run_id)
+    return bool(find_rows(db, additions.task, task_run_id=stamp.task_run_id, recovered_by=load.task_run_id))
+
+
+def _is_failed_increment(db: Connection, stamp: Stamp) -> bool:
+    """Whether its task failed, and was not a full refresh, which stands on nothing before it."""
+    task = find_task(db, Estate({}), stamp.task_run_id) if stamp.task_run_id else None
+    if task is None or task.status == Status.SUCCESS:
+        return False
+    return not (task.request_json and LoadRequest.from_json(task.request_json).full_refresh)
 
 
 def lost_history_warnings(work: Work, table: LakeTable | None) -> list[str]:

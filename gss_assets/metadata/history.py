@@ -60,8 +60,8 @@ def newest_tasks(db: Connection, estate: Estate) -> dict[NodeKey, Task]:
 
 
 def newest_changes(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> dict[NodeKey, Task]:
-    """Each node's newest success that changed a row, backfills included."""
-    changed = (task_run.c.rows_out > 0) | (task_run.c.rows_deleted > 0)
+    """Each node's newest success that changed a row or says where it left its table, backfills included."""
+    changed = (task_run.c.rows_out > 0) | (task_run.c.rows_deleted > 0) | _own.table_stamp.is_not(None)
     return _newest(db, estate, set(nodes), (task_run.c.status == Status.SUCCESS.value) & changed)
 
 

@@ -101,10 +101,11 @@ _TABLES_3 = """
     gss_warning(*task_run_id *position:int message)
     gss_schedule(*schedule_name definition_json edited_ts:time)
 """
+_COLUMNS_3 = "gss_task(other_date table_stamp)"
 MIGRATIONS = (
     Migration(1, "The tables of gss-bi-udfs, where missing", _TABLES_1),
     Migration(2, "Contracts, locks, executions and history indexes", _TABLES_2, indexes=_INDEXES_2),
-    Migration(3, "Fencing, warnings, loads for other dates and edits of schedules", _TABLES_3, "gss_task(other_date)"),
+    Migration(3, "Fencing, warnings, loads for other dates and edits of schedules", _TABLES_3, _COLUMNS_3),
 )
 
 

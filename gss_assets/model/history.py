@@ -31,6 +31,8 @@ class Task:
     input_fingerprint: str | None = None
     execution_id: str | None = None
     """The Dagster run whose step wrote the row."""
+    table_stamp: str | None = None
+    """The task of its node's newest commit in the table, as this load left it: itself, unless it made none."""
     other_date: date | None = None
     """The date that its rows are of, when that was not the present."""
 

@@ -18,7 +18,7 @@ from gss_assets.storage import locate
 def table_faults(
     store: MetadataStore, lake: Lake, key: NodeKey, load: LoadSpec, last_change: Task | None
 ) -> Iterator[tuple[str, str]]:
-    """Each fault's kind and message. `last_change` is the node's newest load that changed rows."""
+    """Each fault's kind and message. `last_change` is the node's task among `newest_changes`."""
     rebuild = "Put the files back from a backup, or rebuild it with `gss run GROUP --only DATASET --full-refresh`."
     if not lake.exists(load.target):
         gone = f"{key} has been loaded, but its table {load.target} is missing from {lake.location(load.target)}."

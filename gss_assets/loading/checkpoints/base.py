@@ -9,6 +9,7 @@ from gss_assets.commit_log.trail import Trail
 from gss_assets.lake.columns import describe
 from gss_assets.lake.plan import WritePlan
 from gss_assets.lake.tables import LakeTable
+from gss_assets.loading.table_changes import lost_history_warnings
 from gss_assets.model.history import Task
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Outcome
@@ -29,6 +30,10 @@ class Checkpoint:
         """Warnings about what was found."""
         self.rereads = False
         """Whether the table may already have some of the rows that will be read."""
+
+    def lost_history(self) -> list[str]:
+        """Warnings that the table lacks earlier loads, which no read of the source brings back."""
+        return lost_history_warnings(self.work, self.table)
 
     def recover(self) -> Outcome | None:
         """The load's outcome, when the table already holds it.
@@ -70,6 +75,10 @@ class Checkpoint:
     def report(self, outcome: Outcome) -> Outcome:
         """The outcome, with the checkpoint that the metadata is to confirm."""
         return outcome
+
+    def newest_stamped_task(self) -> str | None:
+        """The task of the node's newest commit, before this load."""
+        return next((stamp.task_run_id for _, stamp in self.trail.commits_of(self.node)), None)
 
     def is_same_load(self, stamp: Stamp) -> bool:
         return stamp.request == self.stamp().request

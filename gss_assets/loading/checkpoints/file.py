@@ -17,6 +17,10 @@ _LOAD_ONE = "To load one, give it a name that sorts last, and run again."
 class FileCheckpoint(Checkpoint):
     """Knows a file by its content, so that it is appended once, whatever its name and whatever came after it."""
 
+    def lost_history(self) -> list[str]:
+        # `recover` names the appended files that are gone, once the source is open.
+        return [] if self.write.rules.repeats_rows else super().lost_history()
+
     def recover(self) -> Outcome | None:
         rules, table = self.write.rules, self.table
         if self.work.request.window:

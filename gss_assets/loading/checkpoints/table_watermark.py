@@ -49,7 +49,7 @@ def find_position(
     stored, entry = watermarks.current(db, node.key, node.watermark), trail.last_load(stamped_name(node.key))
     committed = committed_bound(node.watermark, entry.stamp if entry else None)
     if watermarks.is_set_by_hand(db, node.key):
-        return Position(stored, stored, rereads=True, note=_skipped_rows(table, committed, stored))
+        return Position(stored, stored, rereads=True, note=_skipped_rows(node, table, entry, stored))
     start = _before_later_rewinds(db, node, entry, committed) if entry else None
     if start and start == committed and not (stored and stored.is_after(start)):
         return Position(stored, start)
@@ -57,7 +57,7 @@ def find_position(
         return Position(None, None, rereads=True)
     if entry is None and not watermarks.was_moved_by_a_step(db, node.key):
         # Until now something else loaded it, which leaves no stamps.
-        return Position(stored, stored, note=_skipped_rows(table, None, stored))
+        return Position(stored, stored, note=_skipped_rows(node, table, None, stored))
     is_same_size = table is not None and has_size_of(table, last_load)
     if entry is None and trail.ending == "trimmed":
         if is_same_size and write.rules.repeats_rows:
@@ -94,11 +94,20 @@ def _parsed(spec: WatermarkSpec, text: str | None) -> Watermark | None:
         return None
 
 
-def _skipped_rows(table: LakeTable | None, committed: Watermark | None, stored: Watermark | None) -> str | None:
-    if stored and table is None:
+def _skipped_rows(node: Node, table: LakeTable | None, entry: LogEntry | None, stored: Watermark | None) -> str | None:
+    assert node.watermark is not None
+    if stored is None:
+        return None
+    stamp, by_hand = entry.stamp if entry else None, f"the watermark was set by hand to {stored.text}"
+    committed = committed_bound(node.watermark, stamp)
+    if table is None:
         lacking = f"The target did not exist, so it holds only rows after {stored.text}."
-    elif stored and committed and stored.is_after(committed):
-        lacking = f"The target was loaded up to {committed.text}, and the watermark was set by hand to {stored.text}."
+    elif committed and stored.is_after(committed):
+        lacking = f"The target was loaded up to {committed.text}, and {by_hand}."
+    elif committed is None and table.count() == 0:
+        lacking = f"The target was empty, so it holds only rows after {stored.text}."
+    elif stamp is None and table.delta.transaction_version(Stamp(stamped_name(node.key)).app_id) is not None:
+        lacking = f"The target's log no longer says how far it was loaded, and {by_hand}."
     else:
         return None
     return f"{lacking} To load the rows that this skips, rewind with `gss watermark set`."

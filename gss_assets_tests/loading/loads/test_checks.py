@@ -98,6 +98,13 @@ def test_quarantined_rows_are_kept_once_through_crashes_and_reruns(loader, contr
     assert (loader.column("id", QUARANTINE), loader.column()) == ([2, 2], [1, 3, 4])
 
 
+def test_a_full_refresh_sets_no_row_aside_a_second_time(loader):
+    node = loader.dataset(checks=SET_ASIDE)
+    loader.run(node)
+    loader.run(node, full_refresh=True)
+    assert loader.column("id", QUARANTINE) == [2]
+
+
 def test_a_row_read_again_by_a_merge_is_quarantined_once(loader):
     node = loader.dataset(checks=SET_ASIDE, write={"mode": "merge", "keys": ["id"]})
     loader.run(node)

@@ -161,6 +161,19 @@ def test_a_watermark_set_over_a_restored_table_says_what_it_skips(loader):
     assert loader.column() == [1, 2, 4]
 
 
+@pytest.mark.parametrize(("state", "said"), [("empty", "The target was empty"), ("trimmed", "log no longer says")])
+def test_a_watermark_set_over_a_table_with_no_bound_says_that_it_may_skip_rows(loader, state, said):
+    node = loader.dataset(watermark=BY_SEQ, write=WRITES["append"])
+    loader.run(node)
+    if state == "empty":
+        delta(loader).delete()
+    else:
+        trim_log(loader.lake.location("bronze.t"))
+    add(loader, 3, 4)
+    loader.set_watermark(node, 30)
+    assert said in loader.run(node).warnings[0]
+
+
 @pytest.mark.parametrize("loads_in_between", [False, True])
 def test_a_rewound_append_knows_its_rows_under_new_columns(loader, loads_in_between):
     node = loader.dataset(watermark=BY_SEQ, write=WRITES["append"], checks=[{"unique": "id"}])
@@ -251,3 +264,51 @@ def test_history_that_cannot_be_read_again_is_warned_of_once(loader, mode, way, 
     (warning,) = loader.run(node, DAY + timedelta(days=2)).warnings
     assert "does not bring back the rows of earlier ones" in warning
     assert loader.run(node, DAY + timedelta(days=3)).warnings == ()
+
+
+def lost_history(outcome):
+    return [warning for warning in outcome.warnings if "does not bring back the rows of earlier ones" in warning]
+
+
+def put_back(loader, copy):
+    shutil.rmtree(loader.lake.location("bronze.t"))
+    shutil.copytree(copy, loader.lake.location("bronze.t"))
+
+
+def test_versions_that_a_watermark_cannot_read_again_are_warned_of(loader):
+    node = loader.dataset(watermark=BY_SEQ, write=WRITES["scd2"])
+    loader.run(node)
+    for days in (1, 2):
+        loader.source.run(f"UPDATE t SET seq = {30 + days} WHERE id = 1")
+        loader.run(node, DAY + timedelta(days=days))
+    delta(loader).restore(0)
+    loader.set_watermark(node, None)
+    assert lost_history(loader.run(node, DAY + timedelta(days=3)))
+    assert loader.column("seq") == [10, 20, 32]
+
+
+@pytest.mark.parametrize("way", ["restored", "from a copy"])
+def test_a_load_that_crashes_after_its_commit_does_not_use_up_the_warning(loader, way, tmp_path):
+    node = loader.dataset(write={"mode": "snapshot"})
+    loader.run(node)
+    shutil.copytree(loader.lake.location("bronze.t"), tmp_path / "copy")
+    loader.run(node, DAY + timedelta(days=1))
+    if way == "restored":
+        delta(loader).restore(0)
+    else:
+        put_back(loader, tmp_path / "copy")
+    loader.run(node, DAY + timedelta(days=2), crash_after_commit=True)
+    assert lost_history(loader.run(node, DAY + timedelta(days=2)))
+    assert loader.run(node, DAY + timedelta(days=3)).warnings == ()
+
+
+def test_a_crashed_commit_that_an_idle_load_stood_on_is_missed_when_it_goes(loader, tmp_path):
+    node = loader.dataset(write=WRITES["scd2"])
+    loader.run(node)
+    shutil.copytree(loader.lake.location("bronze.t"), tmp_path / "copy")
+    add(loader, 3)
+    loader.run(node, DAY + timedelta(days=1), crash_after_commit=True)
+    idle = loader.run(node, DAY + timedelta(days=1))
+    assert (idle.counts.rows_out, idle.warnings) == (0, ())
+    put_back(loader, tmp_path / "copy")
+    assert lost_history(loader.run(node, DAY + timedelta(days=2)))
