@@ -41,9 +41,13 @@ class LakeTable:
         self.partition_columns = delta.metadata().partition_columns
         self.is_snapshot = SNAPSHOT_COLUMN in self.partition_columns
 
+    def _add_actions(self) -> pa.Table:
+        # deltalake's own flattening fails when only some files have a deletion vector.
+        return pa.RecordBatchReader.from_stream(self.delta.get_add_actions()).read_all().flatten()
+
     @cached_property
     def files(self) -> list[DataFile]:
-        actions = pa.RecordBatchReader.from_stream(self.delta.get_add_actions(flatten=True)).read_all()
+        actions = self._add_actions()
         paths, rows = actions["path"].to_pylist(), actions["num_records"].to_pylist()
         days = [None] * len(paths)
         if self.is_snapshot and paths:
@@ -78,7 +82,7 @@ class LakeTable:
     @cached_property
     def valueless_columns(self) -> set[str]:
         """Those that the log shows to hold only nulls."""
-        actions = pa.RecordBatchReader.from_stream(self.delta.get_add_actions(flatten=True)).read_all()
+        actions = self._add_actions()
         rows = actions["num_records"].to_pylist()
 
         def nulls(name: str) -> list[int | None]:

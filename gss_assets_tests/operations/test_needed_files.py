@@ -49,6 +49,10 @@ def put(file):
     return file
 
 
+def added(path):
+    return {"path": path, "size": 1, "partitionValues": {}, "dataChange": True, "modificationTime": 0}
+
+
 def maintain_after(days, home, *arguments, status=0):
     pass_days(home / "lake", days)
     return " ".join(gss("maintain", *arguments, status=status).stdout.split())
@@ -184,6 +188,14 @@ def test_a_table_that_only_spark_can_write_is_left_to_it(loader, folder, home):
     assert contents(folder) == before
 
 
+def test_a_clone_and_a_table_with_column_mapping_are_left_to_spark(loader, home):
+    DeltaTable.create(home / "lake/silver/mapped", ROW.schema, configuration={"delta.columnMapping.mode": "name"})
+    DeltaTable.create(home / "lake/silver/clone", ROW.schema)
+    add_commit(home / "lake/silver/clone", {"add": added(replace_its_file(loader).as_uri())})
+    assert "It has column mapping" in maintain_after(8, home, "silver.mapped")
+    assert "It is a shallow clone" in maintain_after(8, home, "silver.clone")
+
+
 @pytest.mark.parametrize("way", ["url", "link"])
 def test_a_file_that_a_clone_reads_is_kept_while_any_retained_version_does(loader, home, way):
     old, clone = replace_its_file(loader), home / "lake/silver/clone"
@@ -191,13 +203,40 @@ def test_a_file_that_a_clone_reads_is_kept_while_any_retained_version_does(loade
     if way == "link":
         (clone / "linked.parquet").symlink_to(old)
     path = old.as_uri() if way == "url" else "linked.parquet"
-    file = {"path": path, "size": old.stat().st_size, "partitionValues": {}, "dataChange": True}
-    add_commit(clone, {"add": file | {"modificationTime": 0}})
+    add_commit(clone, {"add": added(path)})
     maintain_after(8, home, "bronze.t")
-    add_commit(clone, {"remove": file})
+    add_commit(clone, {"remove": {"path": path, "dataChange": True}})
     maintain_after(6, home, "bronze.t")
     assert old.exists()
     maintain_after(2, home, "bronze.t")
+    assert not old.exists()
+
+
+@pytest.mark.parametrize(
+    ("place", "flaw"),
+    [("copy", None), ("a/b/c/d.e", None), ("silver/c", "feature"), ("silver/c", "checkpoint"), ("silver/c", "damage")],
+)
+def test_a_clone_is_seen_under_any_name_and_when_deltalake_cannot_read_it(loader, home, place, flaw):
+    unneeded, old, clone = replace_its_file(loader), replace_its_file(loader), home / "lake" / place
+    DeltaTable.create(clone, ROW.schema)
+    add_commit(clone, {"add": added(old.as_uri())})
+    if flaw == "checkpoint":
+        trim_log(clone)
+    if flaw == "feature":
+        features = {"readerFeatures": ["fromTheFuture"], "writerFeatures": ["fromTheFuture"]}
+        add_commit(clone, {"protocol": {"minReaderVersion": 3, "minWriterVersion": 7} | features})
+    elif flaw:
+        put(clone / f"_delta_log/{2:020}.json")
+    maintain_after(8, home, "bronze.t")
+    assert (old.exists(), unneeded.exists()) == (True, False)
+
+
+def test_a_table_with_a_deletion_vector_on_some_files_stops_no_upkeep(loader, home):
+    old, theirs = replace_its_file(loader), home / "lake/silver/theirs"
+    write_deltalake(theirs, ROW, configuration={"delta.enableDeletionVectors": "true"})
+    vector = {"storageType": "u", "pathOrInlineDv": "0" * 20, "offset": 1, "sizeInBytes": 34, "cardinality": 1}
+    add_commit(theirs, {"add": added("a.parquet") | {"deletionVector": vector}})
+    assert "Left alone" in maintain_after(8, home)
     assert not old.exists()
 
 

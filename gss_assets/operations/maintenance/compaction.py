@@ -17,6 +17,10 @@ def compact(table: LakeTable, is_ours: bool) -> str | None:
 
     Whatever it is told, deltalake trims the log after a compaction, unless the table's properties forbid it.
     """
+    if table.delta.metadata().configuration.get("delta.columnMapping.mode", "none") != "none":
+        raise NeedsSpark("It has column mapping.")
+    if any(":/" in file.path for file in table.files):
+        raise NeedsSpark("It is a shallow clone.")
     try:
         if not has_our_properties(table):
             retention = table.delta.metadata().configuration.get(LOG_RETENTION)

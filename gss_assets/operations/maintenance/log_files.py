@@ -2,9 +2,12 @@
 
 import json
 import re
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import takewhile
 
+import pyarrow as pa
 from upath import UPath
 
 from gss_assets.lake.tables import LakeTable
@@ -12,6 +15,7 @@ from gss_assets.storage import locate
 
 REQUESTS_AT_ONCE = 8
 _COMMIT = re.compile(r"\d{20}\.json")
+_PATH = re.compile(rb'"path": ?"([^"]+)"')
 _CHECKPOINT = re.compile(r"(\d{20})\.checkpoint\..+")
 
 
@@ -36,6 +40,19 @@ def times_replaced(table: LakeTable, since: float | None = None) -> dict[str, fl
         commits = list(takewhile(lambda file: file.stat().st_mtime > since, reversed(commits)))[::-1]
     with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
         return {path: moment for removals in pool.map(_removals, commits) for path, moment in removals.items()}
+
+
+def paths_mentioned(location: str) -> Iterator[str]:
+    """Every data file that a log has ever added, read without deltalake. Damaged entries give what they still can."""
+    from pyarrow import parquet
+
+    for file in (locate(location) / "_delta_log").rglob("*"):
+        with suppress(pa.ArrowInvalid, PermissionError, FileNotFoundError):
+            if file.suffix == ".json":
+                yield from (path.decode(errors="replace") for path in _PATH.findall(file.read_bytes()))
+            elif file.suffix == ".parquet":
+                actions = parquet.ParquetFile(pa.BufferReader(file.read_bytes())).read(["add.path", "remove.path"])
+                yield from (path for paths in actions.flatten().columns for path in paths.drop_null().to_pylist())
 
 
 def _removals(commit: UPath) -> dict[str, float]:
