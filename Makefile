@@ -1,9 +1,10 @@
 PYTHON ?= $(shell command -v python3.11 >/dev/null && python3.11 -c '' 2>/dev/null && echo python3.11 || echo python3)
 BIN := .venv/bin
 NEWEST := .venv/newest
+RUNTIME ?= fabric-1.3
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: install demo test test-newest lint bench lock
+.PHONY: install demo test test-newest test-runtime lint bench dist lock
 
 install: .venv/.installed
 
@@ -32,6 +33,10 @@ test-newest:
 	$(NEWEST)/bin/dagster --version
 	$(NEWEST)/bin/pytest gss_assets_tests/orchestration $(ARGS)
 
+# The notebook tests on the light wheel, installed over the libraries of one of notebook_package/runtimes.
+test-runtime: dist
+	PYTHON=$(PYTHON) notebook_package/test-runtime $(RUNTIME) $(ARGS)
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -40,6 +45,11 @@ lint: install
 
 bench: install
 	$(BIN)/python -m benchmarks $(ARGS)
+
+dist: install
+	rm -rf dist
+	$(BIN)/python -m build --no-isolation --outdir dist .
+	$(BIN)/python -m build --no-isolation --outdir dist --wheel notebook_package
 
 # Needs uv. Keeps the locked versions, unless ARGS=--upgrade.
 lock:

@@ -14,7 +14,7 @@ jobs:
   publish:
     needs: test
     runs-on: ubuntu-latest
-    # Trusted publishing: register this workflow and environment with the package index; no token is stored.
+    # Trusted publishing: register this workflow and environment for both packages; no token is stored.
     environment: release
     permissions:
       contents: read
@@ -24,7 +24,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: python -m pip install build && python -m build
+      - run: make dist PYTHON=python
       - name: Check that the tag is the package's version
         run: test -f "dist/gss_assets-${GITHUB_REF_NAME#v}.tar.gz"
       - uses: pypa/gh-action-pypi-publish@release/v1

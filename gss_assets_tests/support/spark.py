@@ -1,6 +1,7 @@
 """One Spark session for the whole test run. Loads in this process find it and use it too."""
 
 import os
+import shutil
 import sys
 from contextlib import ExitStack, nullcontext
 from importlib.util import find_spec
@@ -8,7 +9,7 @@ from unittest import mock
 
 import pytest
 
-from gss_assets.loading.backends.spark.session import active_session, has_java
+from gss_assets_tests.support import runtimes
 from gss_assets_tests.support.needs import missing
 from gss_assets_tests.support.spark_cases import is_left_out
 from gss_assets_tests.support.spark_servers import connect_server, standalone_cluster
@@ -38,7 +39,7 @@ TINY_DATA = {
 def spark(tmp_path_factory):
     if find_spec("pyspark") is None or find_spec("delta") is None:
         missing("the spark extra is not installed")
-    if not has_java():
+    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
         missing("Java is not installed")
     folder = tmp_path_factory.mktemp("spark")
     # Session fixtures are set up before the one that hides the machine's settings.
@@ -46,12 +47,20 @@ def spark(tmp_path_factory):
     kept |= {"GSS_HOME": str(folder), "SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
     with ExitStack() as running:
         with mock.patch.dict(os.environ, kept, clear=True):
-            session = active_session(running.enter_context(_SERVERS[PLACE](folder, TINY_DATA)))
+            session = _start(running.enter_context(_SERVERS[PLACE](folder, TINY_DATA)), folder)
         if PLACE == "connect":
             # pyspark notes this in the environment, which has just been put back.
             running.enter_context(mock.patch.dict(os.environ, SPARK_CONNECT_MODE_ENABLED="1"))
         yield session
         session.stop()
+
+
+def _start(tuning, folder):
+    if runtimes.CURRENT:
+        return runtimes.start_session(tuning, folder)
+    from gss_assets.loading.backends.spark.session import active_session
+
+    return active_session(tuning)
 
 
 @pytest.fixture

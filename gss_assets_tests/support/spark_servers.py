@@ -5,7 +5,7 @@ import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from gss_assets.loading.backends.spark.session import session_settings
+from gss_assets_tests.support import runtimes
 from gss_assets_tests.support.postgres import free_port
 from gss_assets_tests.support.servers import listening
 
@@ -41,10 +41,18 @@ def connect_server(folder, tuning):
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": (port := free_port()),
     }
-    options = [part for pair in session_settings(tuning | binding).items() for part in ("--conf", "=".join(pair))]
+    options = [part for pair in _settings(tuning | binding, folder).items() for part in ("--conf", "=".join(pair))]
     command = [_program("spark-submit"), "--class", "org.apache.spark.sql.connect.service.SparkConnectServer", *options]
     with listening(command, port, env=_variables(), cwd=folder):
         yield {"spark.remote": f"sc://127.0.0.1:{port}"}
+
+
+def _settings(tuning, folder):
+    if runtimes.CURRENT:
+        return runtimes.session_settings(tuning, folder, connect=True)
+    from gss_assets.loading.backends.spark.session import session_settings
+
+    return session_settings(tuning)
 
 
 def _home():
@@ -58,4 +66,5 @@ def _program(name):
 
 
 def _variables():
-    return os.environ | {"SPARK_HOME": str(_home()), "PYSPARK_PYTHON": sys.executable, "SPARK_SCALA_VERSION": "2.13"}
+    scala = runtimes.SCALA if runtimes.CURRENT else "2.13"
+    return os.environ | {"SPARK_HOME": str(_home()), "PYSPARK_PYTHON": sys.executable, "SPARK_SCALA_VERSION": scala}
