@@ -12,6 +12,7 @@ install: .venv/.installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-deps -r requirements.txt
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation -e .
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target .venv/gss-bi-udfs-5.2.0 gss-bi-udfs==5.2.0
 	$(BIN)/python -m compileall -q gss_assets
 	touch $@
 

@@ -12,6 +12,8 @@ _HOMES = {
     "complete_copy_data": "notebook.copy_data",
     "prepare_copy_data": "notebook.copy_data",
     "create_metadata_store": "notebook.stores",
+    "PostgresMetadataStore": "notebook.stores",
+    "UnityCatalogMetadataStore": "notebook.stores",
     "init_metadata_layer_postgres": "notebook.stores",
     "init_metadata_layer": "notebook.spark.metadata_layer",
     "init_metadata_layer_with_location": "notebook.spark.metadata_layer",
@@ -23,7 +25,19 @@ _HOMES = {
     "DeltaIOManager": "orchestration.io_managers",
     "ExcelIOManager": "orchestration.io_managers",
 }
-_MODULES = ("io", "merges", "transforms", "metadata_store", "utils")
+# The modules that gss-bi-udfs has under these names.
+_MODULES = (
+    "context",
+    "init_metadata",
+    "io",
+    "merges",
+    "metadata_schema",
+    "metadata_store",
+    "orchestrator",
+    "transforms",
+    "utils",
+    "validators",
+)
 # `import *` is for notebooks, so it leaves Dagster out.
 __all__ = [name for name, home in _HOMES.items() if home.startswith("notebook.")]
 

@@ -11,6 +11,10 @@ class NeedsFullPackage(GssError, ImportError):
     """Something beyond the notebook API was used where only gss-assets-notebook is installed."""
 
 
+def installed_name() -> str:
+    return "gss-assets" if find_spec("dagster") else "gss-assets-notebook"
+
+
 def require_full_package(feature: str) -> None:
     if missing := [name for name in _ONLY_IN_FULL if find_spec(name) is None]:
         raise NeedsFullPackage(

@@ -7,6 +7,7 @@ from gss_assets.notebook.file_loaders import (
     load_latest_file,
     load_latest_parquet,
 )
+from gss_assets.notebook.spark.plain_writers import write_append, write_merge, write_overwrite
 from gss_assets.notebook.spark.saving import save_snapshot_to_delta, save_table_to_delta
 from gss_assets.notebook.spark.views import (
     excels_register_temp_views,
@@ -29,4 +30,7 @@ __all__ = [
     "return_parquets_and_register_temp_views",
     "save_snapshot_to_delta",
     "save_table_to_delta",
+    "write_append",
+    "write_merge",
+    "write_overwrite",
 ]

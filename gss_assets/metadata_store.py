@@ -1,5 +1,5 @@
-"""Where gss-bi-udfs notebooks import `create_metadata_store` from."""
+"""Where gss-bi-udfs notebooks import the metadata stores from."""
 
-from gss_assets.notebook.stores import create_metadata_store
+from gss_assets.notebook.stores import PostgresMetadataStore, UnityCatalogMetadataStore, create_metadata_store
 
-__all__ = ["create_metadata_store"]
+__all__ = ["PostgresMetadataStore", "UnityCatalogMetadataStore", "create_metadata_store"]

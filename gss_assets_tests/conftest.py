@@ -6,9 +6,11 @@ import pytest
 from gss_assets.environment import Environment
 from gss_assets.metadata.store import postgres_store
 from gss_assets_tests.support import postgres as postgres_support
+from gss_assets_tests.support import runtimes
 from gss_assets_tests.support.needs import missing, reference
 
 pytest_plugins = ["gss_assets_tests.support.spark"]
+collect_ignore = [] if runtimes.CURRENT else ["light_wheel"]
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 _FOREIGN_SETTINGS = ("GSS_", "DATABRICKS_", "FABRIC_", "AZURE_", "IDENTITY_", "MSI_", "IMDS_", "AWS_", "DAGSTER_HOME")
 

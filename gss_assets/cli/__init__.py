@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from gss_assets.distributions import installed_name
 from gss_assets.errors import GssError, InputError
 from gss_assets.redaction import redact
 
@@ -64,7 +65,7 @@ def _print_redacted(_kind: type[BaseException], error: BaseException, _traceback
 
 
 @click.group(cls=_Commands)
-@click.version_option(package_name="gss-assets")
+@click.version_option(package_name=installed_name())
 @click.pass_context
 def main(context: click.Context) -> None:
     """Run a lakehouse from its metadata tables.

@@ -20,6 +20,7 @@ alert = catalog.tables["gss_alert"]
 remote_run = catalog.tables["gss_remote_run"]
 write_intent = catalog.tables["gss_write_intent"]
 warning = catalog.tables["gss_warning"]
+last_append = catalog.tables["gss_last_append"]
 schedule = catalog.tables["gss_schedule"]
 
 # Migration 2 indexes these very expressions.

@@ -99,6 +99,8 @@ _INDEXES_2 = (
 _TABLES_3 = """
     gss_write_intent(*pipeline_name *dataset *lake_root *table_name new_table_json)
     gss_warning(*task_run_id *position:int message)
+    gss_last_append(*pipeline_name *dataset table_name table_id first_version:long watermark_in watermark_type
+        watermark_ts:time)
     gss_schedule(*schedule_name definition_json edited_ts:time)
 """
 _COLUMNS_3 = "gss_task(other_date table_stamp)"

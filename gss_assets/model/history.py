@@ -84,6 +84,18 @@ class WriteIntent:
 
 
 @dataclass(frozen=True)
+class AppendTurn:
+    """Where a notebook's append will commit, and the watermark that it starts from."""
+
+    table: str
+    table_id: str
+    first_version: int
+    """The earliest version that the commit can be, and its Delta transaction number."""
+    lower: str | None
+    watermark_type: str
+
+
+@dataclass(frozen=True)
 class StepRecord:
     """How one node fared in one Dagster run."""
 

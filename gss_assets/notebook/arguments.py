@@ -9,6 +9,7 @@ from gss_assets.model.request import NO_ADVANCE, WINDOWED, Window
 
 # In the order in which `window` takes them.
 WINDOW_FIELDS = ("load_mode", "date_from", "date_to", "scope", "watermark_policy")
+MISMATCH_ACTIONS = ("error", "warn", "ignore")
 
 
 def optional(value: object) -> str | None:

@@ -1,8 +1,11 @@
 """`PipelineContext`: a notebook's task, with the methods that write its DataFrames."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
+from gss_assets.errors import LockHeld
+from gss_assets.metadata import appends
 from gss_assets.notebook.dataset_task import DatasetTask
 
 if TYPE_CHECKING:
@@ -30,6 +33,21 @@ class PipelineContext(DatasetTask):
     """
 
     _task_writer: "TaskWriter | None" = None
+
+    def get_watermark(self, include_metadata: bool = False) -> Any:
+        """The watermark as a Python value, or None; with `include_metadata`, its column and type too.
+
+        If `write_output` was interrupted after its commit, this is the watermark that the commit reached.
+        """
+        self._start_if_owed()
+        with self.metadata_store.read() as db:
+            is_in_doubt = appends.unconfirmed(db, self.node) is not None
+        if is_in_doubt:
+            from gss_assets.notebook.spark.stamped_append import confirm_earlier_append  # it loads Spark
+
+            with suppress(LockHeld):  # this context only reads, and the append's own task is still at work
+                confirm_earlier_append(self)
+        return super().get_watermark(include_metadata)
 
     def write_output(
         self, df: "DataFrame", output_table: str | None = None, *, window_column: str | None = None

@@ -71,7 +71,7 @@ class DatasetTask(TaskLifecycle):
         with self.metadata_store.read() as db:
             state = watermarks.read_state(db, self.node)
         column, kind, text = (state.get(name) for name in ("watermark_column", "watermark_type", "last_watermark"))
-        value = None if text is None else _as_value(Watermark.of(_lenient_type(kind or "string"), text))
+        value = None if text is None else as_value(Watermark.of(_lenient_type(kind or "string"), text))
         return {"value": value, "watermark_column": column, "watermark_type": kind} if include_metadata else value
 
     def update_watermark(
@@ -92,7 +92,7 @@ class DatasetTask(TaskLifecycle):
             spec = self._watermark_spec(db, watermark_column, watermark_type, "")
             mark = None if clear else Watermark.of(spec.type, _LEAST.get(spec.type, 0))
             self._rewind(db, spec, mark, "reset_watermark")
-        return mark and _as_value(mark)
+        return mark and as_value(mark)
 
     def _store_watermark(self, value: object, column: str | None, kind: str | None, *, may_rewind: bool) -> None:
         value = _plain(value)
@@ -109,6 +109,15 @@ class DatasetTask(TaskLifecycle):
                 watermarks.write(db, self.node, spec, mark, self.run_id)
             elif may_rewind:
                 self._rewind(db, spec, mark, "update_watermark")
+
+    def _watermark_step(self, db: Connection, value: object, column: str | None) -> tuple[str | None, Watermark] | None:
+        """The stored watermark and the one after it, if storing `value` would move it forward."""
+        if value is None or self.dataset is None or not self._may_advance(db):
+            return None
+        spec, state = self._watermark_spec(db, column, None, value), watermarks.read_state(db, self.node)
+        mark = as_watermark(spec, value)
+        stays = _is_behind(mark, spec, state) or mark.text == state.get("last_watermark")
+        return None if stays else (state.get("last_watermark"), mark)
 
     def _estate_for_writing(self) -> Estate:
         self._start_if_owed()
@@ -162,7 +171,7 @@ def _lenient_type(name: str) -> str:
         return "string"
 
 
-def _as_value(mark: Watermark) -> Any:
+def as_value(mark: Watermark) -> Any:
     return _READERS.get(mark.type, str)(mark.text)
 
 

@@ -151,6 +151,7 @@ def _load(
 ) -> "DataFrame | None":
     from pyspark.errors import PySparkException
 
+    from gss_assets.notebook.spark.arrow_frames import frame_of
     from gss_assets.sources.files.reader import read_latest
 
     options = ReadOptions.of(given | {"schema": _schema_text(schema)})
@@ -160,7 +161,7 @@ def _load(
             return None
         for warning in data.warnings:
             log.warning(warning)
-        return get_spark(spark).createDataFrame(data.table, None if isinstance(schema, str) else schema)
+        return frame_of(get_spark(spark), data.table, None if isinstance(schema, str) else schema)
     except (UnreadableFile, TransientError) as error:
         raise FileReadError(f"The latest file in {folder} could not be read. {error}") from error
     except (ConversionError, PySparkException) as error:

@@ -1,4 +1,4 @@
-"""EdgeFinding a notebook's metadata database."""
+"""Finding a notebook's metadata database."""
 
 import builtins
 import os
@@ -61,6 +61,18 @@ def create_metadata_store(
                 )
         store.migrate()
     return store
+
+
+def PostgresMetadataStore(
+    connection: Any = None, dsn: str | None = None, schema: str = DEFAULT_SCHEMA
+) -> MetadataStore:
+    """`create_metadata_store` for PostgreSQL, under the name of gss-bi-udfs's class."""
+    return create_metadata_store(schema=schema, connection=connection, dsn=dsn)
+
+
+def UnityCatalogMetadataStore(spark: Any, catalog: str | None = None, schema: str = DEFAULT_SCHEMA) -> MetadataStore:
+    """`create_metadata_store` for Unity Catalog, under the name of gss-bi-udfs's class."""
+    return create_metadata_store(spark, "unity_catalog", catalog, schema)
 
 
 def init_metadata_layer_postgres(

@@ -156,4 +156,10 @@ def test_every_method_takes_the_same_arguments(name):
     old, new = getattr(old_library, name), getattr(gss_assets, name)
     for method, function in inspect.getmembers(old, inspect.isfunction):
         if method == "__init__" or not method.startswith("_"):
-            assert arguments(getattr(new, method))[: len(arguments(function))] == arguments(function), method
+            theirs, ours = arguments(function), arguments(getattr(new, method))
+            # What they require may be optional here.
+            ours = [
+                (n, given if given is inspect.Parameter.empty else d)
+                for (n, d), (_, given) in zip(ours, theirs, strict=False)
+            ]
+            assert ours == theirs, method

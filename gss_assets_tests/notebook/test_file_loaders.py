@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pyarrow as pa
@@ -17,9 +17,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_a_struct_type_matches_by_name_and_keeps_text_and_blanks(spark, folder):
-    from pyspark.sql.types import StructType
-
-    schema = StructType.fromDDL("`Nro. cuenta` string, debe decimal(9,2), dias int, fecha date")
+    schema = spark.createDataFrame([], "`Nro. cuenta` string, debe decimal(9,2), dias int, fecha date").schema
     workbook(folder / "v1", [["fecha", "dias", "debe", "Nro cuenta", "x"], ["03/04/2026", None, "1.234", "007", 1]])
     frame = io.load_latest_excel_file(spark, "caja", schema=schema, locale="es-AR")
     assert frame.schema == schema
@@ -47,3 +45,38 @@ def test_none_means_no_file_and_the_two_failures_differ(spark, folder):
         io.load_latest_excel(spark, "caja")
     assert "whole number" in str(conversion.value.__cause__)
     assert "v2.xlsx" in str(reading.value.__cause__)
+
+
+def test_every_type_reaches_spark_exactly(spark, folder):
+    columns = {
+        "big": ([2**62 + 1, None], pa.int64(), str(2**62 + 1)),
+        "a.b": ([float("nan"), None], pa.float64(), "NaN"),
+        "money": ([Decimal("1234567890123456789.05"), None], pa.decimal128(30, 2), "1234567890123456789.05"),
+        "day": ([date(1, 1, 1), None], pa.date32(), "0001-01-01"),
+        "clock": ([datetime(9999, 12, 31, 23, 0, 0, 1), None], pa.timestamp("us"), "9999-12-31 23:00:00.000001"),
+        "instant": ([datetime(2026, 1, 1, 12, tzinfo=UTC), None], pa.timestamp("us", "UTC"), "2026-01-01 09:00:00"),
+        "list": ([[1, None], None], pa.list_(pa.int64()), "[1, null]"),
+        "map": ([[("k", "ñ")], None], pa.map_(pa.string(), pa.string()), "{k -> ñ}"),
+        "struct": (
+            [{"at": datetime(2026, 1, 1)}, None],
+            pa.struct({"at": pa.timestamp("us")}),
+            "{2026-01-01 00:00:00}",
+        ),
+    }
+    table = pa.table({name: pa.array(values, kind) for name, (values, kind, _) in columns.items()})
+    pq.write_table(table, folder / "v1.parquet")
+    zone = spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", "America/Montevideo")
+    try:
+        frame = io.load_latest_file(spark, "caja")
+        rows = frame.selectExpr(*(f"string(`{name}`)" for name in columns)).collect()
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", zone)
+    assert list(map(tuple, rows)) == [tuple(text for *_, text in columns.values()), (None,) * len(columns)]
+    assert dict(frame.dtypes)["clock"] == "timestamp"
+
+
+def test_a_file_with_no_rows_keeps_its_columns(spark, folder):
+    pq.write_table(pa.table({"a": pa.array([], pa.int32())}), folder / "v1.parquet")
+    frame = io.load_latest_file(spark, "caja")
+    assert (frame.dtypes, frame.count()) == ([("a", "int")], 0)

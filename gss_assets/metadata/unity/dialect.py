@@ -61,8 +61,7 @@ class _Definitions(compiler.DDLCompiler):
         return f"CREATE SCHEMA IF NOT EXISTS {self.preparer.quote_schema(create.element)}{place}"
 
     def get_column_specification(self, column: Column[Any], **options: Any) -> str:
-        kind = column.type.compile(self.dialect)
-        return f"{quoted(column.name)} {_TYPES.get(kind, kind)}"
+        return f"{quoted(column.name)} {spark_type(column)}"
 
     def visit_create_table(self, create: CreateTable, **options: Any) -> str:
         table: Table = create.element
@@ -119,3 +118,8 @@ def _escaped(text: str) -> str:
 
 
 registry.register("gss_spark", __name__, SparkDialect.__name__)
+
+
+def spark_type(column: Column[Any]) -> str:
+    kind = column.type.compile(DefaultDialect())
+    return _TYPES.get(kind, kind)

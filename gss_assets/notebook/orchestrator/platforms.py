@@ -200,8 +200,20 @@ class PlatformMethods(OrchestratorBase):
         )
         return [_under_both_names(row) for row in rows]
 
-    def get_execution_workspace_config(self, workspace_key: str, active_only: bool = True) -> Row:
-        return _under_both_names(self._get(_WORKSPACES, workspace_key, active_only))
+    def get_execution_workspace_config(
+        self, workspace_key: str | None = None, active_only: bool = True, *, workspace_id: str | None = None
+    ) -> Row:
+        """By its key, or by the id that the platform gives it."""
+        if optional(workspace_id) is None:
+            return _under_both_names(self._get(_WORKSPACES, workspace_key, active_only))
+        if optional(workspace_key) is not None:
+            raise InputError("Give workspace_key or workspace_id, not both.")
+        rows = self.list_execution_workspace_configs(active_only=active_only, workspace_id=workspace_id)
+        if len(rows) != 1:
+            keys = ", ".join(row["workspace_key"] for row in rows)
+            remedy = f"Ask for one by its workspace_key: {keys}." if rows else "Add one, or set its is_active."
+            raise InputError(f"Workspace id {workspace_id!r} has {len(rows)} rows in {_WORKSPACES.name}. {remedy}")
+        return rows[0]
 
     def add_execution_compute_config(
         self,

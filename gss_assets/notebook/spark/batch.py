@@ -1,9 +1,10 @@
-"""One batch of a task, and the three ways of putting it in a table."""
+"""One batch of rows, and the three ways of putting it in a table."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
-from functools import cached_property
+from decimal import Decimal
+from functools import cached_property, partial
 
 from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
@@ -12,8 +13,11 @@ from gss_assets.errors import InputError, LoadError
 from gss_assets.metadata.unity.syntax import quoted
 from gss_assets.model.outcome import Counts
 from gss_assets.model.request import Window
+from gss_assets.model.watermark import Watermark
+from gss_assets.notebook.dataset_task import as_value
 from gss_assets.notebook.spark.delta_table import CatalogTable, insert_clause, pair_columns
 from gss_assets.notebook.spark.frames import find_column, name_list
+from gss_assets.notebook.spark.keys import compare_key_types, one_row_per_key
 
 _BY_WINDOW = "Pass window_column, the date column whose days the window covers, or use write_merge."
 
@@ -23,9 +27,9 @@ class FrameBatch:
     rows: DataFrame
     table: CatalogTable
     keys: Sequence[str]
-    watermark_column: str | None
-    watermark_type: str | None
-    window: Window | None
+    watermark_column: str | None = None
+    watermark_type: str | None = None
+    window: Window | None = None
 
     @property
     def size(self) -> int:
@@ -52,8 +56,16 @@ class FrameBatch:
             newest = F.expr(f"max_by({quoted(self.watermark_column)}, {self.order()})")
         return self.rows.agg(F.count("*"), newest).collect()[0]
 
-    def append(self) -> Counts:
-        self.table.save(self.rows, "append", {"mergeSchema": "true"})
+    def after(self, mark: Watermark) -> "FrameBatch":
+        """The rows whose watermark is greater."""
+        order = self.order()
+        if order is None:
+            return self
+        bound = Decimal(mark.text) if mark.type == "decimal" else as_value(mark)
+        return replace(self, rows=self.rows.where(F.expr(order) > F.lit(bound)))
+
+    def append(self, options: Mapping[str, str] | None = None) -> Counts:
+        self.table.save(self.rows, "append", {"mergeSchema": "true", **(options or {})})
         return Counts(rows_inserted=self.size)
 
     def overwrite(self) -> Counts:
@@ -64,7 +76,20 @@ class FrameBatch:
         self.table.save(self.rows, "overwrite", {"replaceWhere": condition, "mergeSchema": "true"})
         return Counts(rows_inserted=self.size)
 
-    def merge(self, rows: DataFrame, updated: Sequence[str]) -> Counts:
+    def checked_merge(
+        self, update_columns: Iterable[str] | str | None, insert_only: bool, mismatch_action: str, may_create: bool
+    ) -> Callable[[], Counts]:
+        """Refuse a merge that would lose or double rows, or return the commit that makes it."""
+        updated, order = [] if insert_only else self._columns_to_update(update_columns), self.order()
+        rows = one_row_per_key(self.rows, self.keys, None if order is None else F.expr(order), str(self.table))
+        if self.table.exists():
+            compare_key_types(rows, self.table.read(), self.keys, mismatch_action, str(self.table))
+            return partial(self._merge, rows, updated)
+        if not may_create:
+            raise InputError(f"There is no table {self.table}. Create it, or pass create_target_if_missing=True.")
+        return replace(self, rows=rows).append
+
+    def _merge(self, rows: DataFrame, updated: Sequence[str]) -> Counts:
         """`rows` are the batch's, one for each key."""
         self.table.add_columns_of(rows)
         # A backfill can bring a version older than the table's.
@@ -74,7 +99,7 @@ class FrameBatch:
         update = [f"WHEN MATCHED{guard} THEN UPDATE SET {pair_columns(updated, '=', ', ')}"] if updated else []
         return self.table.merge(rows, pair_columns(self.keys, "=", " AND "), [*update, insert_clause(rows.columns)])
 
-    def columns_to_update(self, named: Iterable[str] | str | None) -> list[str]:
+    def _columns_to_update(self, named: Iterable[str] | str | None) -> list[str]:
         names = self.rows.columns if named is None else name_list(named)
         return [
             found for name in names if (found := find_column(self.rows, name, "a column to update")) not in self.keys

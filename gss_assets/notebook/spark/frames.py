@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from gss_assets.errors import InputError, did_you_mean
@@ -23,9 +25,30 @@ def require_dataframe(df: DataFrame | None, argument: str = "df") -> DataFrame:
     return df
 
 
-def freeze_rows(df: DataFrame) -> DataFrame:
+@contextmanager
+def frozen_rows(df: DataFrame) -> Iterator[DataFrame]:
     """The rows as they are now. Otherwise a live source could give the checks and the write different rows."""
-    return df.localCheckpoint()
+    from pyspark.errors import PySparkNotImplementedError
+
+    with ExitStack() as kept:
+        try:
+            rows = df.localCheckpoint()
+        except PySparkNotImplementedError:  # Spark Connect 3.5
+            rows = kept.enter_context(_cached(df))
+        yield rows
+
+
+@contextmanager
+def _cached(df: DataFrame) -> Iterator[DataFrame]:
+    """Through a view, since the server would plan a bare query anew, uuid() and all, each time it is used."""
+    spark, view = df.sparkSession, f"gss_rows_{uuid.uuid4().hex}"
+    # The filter makes the plan unlike any that the caller has cached, which must stay cached.
+    df.where(f"'{view}' IS NOT NULL").createTempView(view)
+    try:
+        spark.sql(f"CACHE TABLE {view}")
+        yield spark.table(view)
+    finally:
+        spark.catalog.dropTempView(view)
 
 
 def column(name: str) -> Column:

@@ -13,8 +13,9 @@ from gss_assets.model.request import parse_date
 from gss_assets.notebook import arguments
 from gss_assets.notebook.spark import saving
 from gss_assets.notebook.spark.delta_table import CatalogTable, insert_clause, pair_columns
-from gss_assets.notebook.spark.frames import column, find_column, freeze_rows, name_list, require_dataframe
+from gss_assets.notebook.spark.frames import column, find_column, frozen_rows, name_list, require_dataframe
 from gss_assets.notebook.spark.keys import compare_key_types, one_row_per_key
+from gss_assets.notebook.spark.stages import find_stage_table
 from gss_assets.notebook.spark.transforms import add_hashid
 
 _BEGINNING = date(1900, 1, 1)
@@ -41,12 +42,13 @@ def merge_scd2(
         raise InputError(f"eow_date is {end}, which has come. Give the far date that marks a current version.")
     if own := [name for name in source.columns if name.casefold() in (surrogate.casefold(), "valid_from", "valid_to")]:
         raise InputError(f"merge_scd2 adds the column {own[0]}, and the source has one too. Drop or rename it.")
-    table = saving.find_stage_table(spark, arguments.required(table_name, "table_name"))
-    rows = one_row_per_key(freeze_rows(source), keys, None, str(table))
-    if table.exists():
-        _merge_versions(table, rows, keys, surrogate, today, end)
-    else:
-        saving.create_table(table, _versions(rows, keys, surrogate, _BEGINNING, end))
+    table = find_stage_table(spark, arguments.required(table_name, "table_name"))
+    with frozen_rows(source) as frozen:
+        rows = one_row_per_key(frozen, keys, None, str(table))
+        if table.exists():
+            _merge_versions(table, rows, keys, surrogate, today, end)
+        else:
+            saving.create_table(table, _versions(rows, keys, surrogate, _BEGINNING, end))
 
 
 def _versions(rows: DataFrame, keys: Sequence[str], surrogate: str, first: date, last: date) -> DataFrame:

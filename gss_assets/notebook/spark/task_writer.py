@@ -1,12 +1,13 @@
 """`PipelineContext`'s writers: check the lock, commit the rows, then record the watermark, counts and lineage."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
+from threading import Lock
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from gss_assets.errors import InputError
 from gss_assets.metadata import ledger, watermarks
@@ -18,8 +19,8 @@ from gss_assets.notebook import arguments
 from gss_assets.notebook.dataset_task import DatasetTask, as_watermark
 from gss_assets.notebook.spark.batch import FrameBatch
 from gss_assets.notebook.spark.delta_table import CatalogTable
-from gss_assets.notebook.spark.frames import find_column, freeze_rows, name_parts, require_dataframe
-from gss_assets.notebook.spark.keys import compare_key_types, one_row_per_key
+from gss_assets.notebook.spark.frames import find_column, frozen_rows, name_parts, require_dataframe
+from gss_assets.notebook.spark.stamped_append import StampedAppend
 
 
 class TaskWriter:
@@ -32,28 +33,32 @@ class TaskWriter:
         self._watermark_in: dict[str, str | None] = {}
         self._written: set[str] = set()
         self._source: str | None = None
+        # A task has one watermark, so its threads' writes must not overlap.
+        self._one_at_a_time = Lock()
 
     def append(self, df: DataFrame, table: str | None, window_column: str | None) -> None:
-        batch = self._batch(df, table)
-        # Only the task's first write clears the window: a later one would take away the first one's rows.
-        is_first = str(batch.table) not in self._written
-        if batch.window and window_column:
-            condition = batch.window_condition(window_column)
-            self._commit(batch, partial(batch.replace_window, condition) if is_first else batch.append)
-            return
-        if batch.window and batch.table.exists():
-            batch.refuse_doubling()
-        self._commit(batch, batch.append)
+        with self._batch(df, table) as batch:
+            if batch.window is None:
+                stamped = StampedAppend(self._context, batch)
+                self._commit(stamped.batch, stamped.write)
+            elif window_column:
+                replace_window = partial(batch.replace_window, batch.window_condition(window_column))
+                # Only the task's first write clears the window: a later one would take away the first one's rows.
+                self._commit(batch, batch.append if str(batch.table) in self._written else replace_window)
+            else:
+                if batch.table.exists():
+                    batch.refuse_doubling()
+                self._commit(batch, batch.append)
 
     def overwrite(self, df: DataFrame, table: str | None, window_column: str | None) -> None:
-        batch = self._batch(df, table)
-        if batch.window and window_column:
-            self._commit(batch, partial(batch.replace_window, batch.window_condition(window_column)))
-            return
-        if batch.window and batch.table.exists():
-            batch.refuse_wiping()
-        # The table then holds nothing newer than the batch, so the next load must start from there.
-        self._commit(batch, batch.overwrite, may_rewind=True)
+        with self._batch(df, table) as batch:
+            if batch.window and window_column:
+                self._commit(batch, partial(batch.replace_window, batch.window_condition(window_column)))
+                return
+            if batch.window and batch.table.exists():
+                batch.refuse_wiping()
+            # The table then holds nothing newer than the batch, so the next load must start from there.
+            self._commit(batch, batch.overwrite, may_rewind=True)
 
     def merge(
         self,
@@ -64,20 +69,12 @@ class TaskWriter:
         mismatch_action: str,
         may_create: bool,
     ) -> None:
-        action = arguments.choice(mismatch_action, "key_type_mismatch_action", ("error", "warn", "ignore"))
-        batch = self._batch(df, table, needs_keys=True)
-        updated = [] if insert_only else batch.columns_to_update(update_columns)
-        order = batch.order()
-        rows = one_row_per_key(batch.rows, batch.keys, None if order is None else F.expr(order), str(batch.table))
-        if batch.table.exists():
-            compare_key_types(rows, batch.table.read(), batch.keys, action, str(batch.table))
-            self._commit(batch, partial(batch.merge, rows, updated))
-        elif may_create:
-            self._commit(batch, replace(batch, rows=rows).append)
-        else:
-            raise InputError(f"There is no table {batch.table}. Create it, or pass create_target_if_missing=True.")
+        action = arguments.choice(mismatch_action, "key_type_mismatch_action", arguments.MISMATCH_ACTIONS)
+        with self._batch(df, table, needs_keys=True) as batch:
+            self._commit(batch, batch.checked_merge(update_columns, insert_only, action, may_create))
 
-    def _batch(self, df: DataFrame, table: str | None, *, needs_keys: bool = False) -> FrameBatch:
+    @contextmanager
+    def _batch(self, df: DataFrame, table: str | None, *, needs_keys: bool = False) -> Iterator[FrameBatch]:
         context, df = self._context, require_dataframe(df)
         config = context.get_dataset_config()
         name = arguments.optional(table) or config.get("target_table") or context.dataset
@@ -91,7 +88,8 @@ class TaskWriter:
         mark = config.get("watermark_column") and find_column(df, config["watermark_column"], "the watermark")
         self._source = config.get("source_table")
         target = CatalogTable(context.spark, name_parts(name))
-        return FrameBatch(freeze_rows(df), target, keys, mark or None, config.get("watermark_type"), self._window())
+        with frozen_rows(df) as rows, self._one_at_a_time if mark else nullcontext():
+            yield FrameBatch(rows, target, keys, mark or None, config.get("watermark_type"), self._window())
 
     def _window(self) -> Window | None:
         context = self._context

@@ -12,9 +12,7 @@ from gss_assets.errors import InputError
 from gss_assets.model.names import slug
 from gss_assets.notebook.session import get_spark
 from gss_assets.notebook.spark.frames import column, name_list, require_dataframe
-
-_UNKNOWN_NUMBER = -999
-_UNKNOWN = {T.StringType: "N/A", T.BooleanType: False, T.DateType: "1900-01-01", T.TimestampType: "1900-01-01"}
+from gss_assets.notebook.spark.unknown_values import UNKNOWN_NUMBER, get_default_value_by_type
 
 
 def clean_dataset(
@@ -61,18 +59,17 @@ def hash_of(values: Iterable[Column]) -> Column:
 
 def get_default_record(spark: SparkSession | None, df: DataFrame) -> DataFrame:
     """One row in the shape of `df`, for a dimension's unknown member: -999, N/A, false and 1900-01-01."""
-    values = [
-        F.lit(_unknown(field.dataType)).cast(field.dataType).alias(field.name) for field in require_dataframe(df).schema
-    ]
+    values = [_unknown(field.dataType).cast(field.dataType).alias(field.name) for field in require_dataframe(df).schema]
     return get_spark(spark).range(1).select(*values)
 
 
-def _unknown(kind: T.DataType) -> object:
+def _unknown(kind: T.DataType) -> Column:
+    """A type that is too small for -999 gets as many nines as fit."""
     if isinstance(kind, T.ByteType):
-        return -99
+        return F.lit(-99)
     if isinstance(kind, T.DecimalType):
-        return max(_UNKNOWN_NUMBER, 1 - 10 ** (kind.precision - kind.scale))
-    return _UNKNOWN_NUMBER if isinstance(kind, T.NumericType) else _UNKNOWN.get(type(kind))
+        return F.lit(max(UNKNOWN_NUMBER, 1 - 10 ** (kind.precision - kind.scale)))
+    return get_default_value_by_type(kind)
 
 
 def _plain_names(names: Iterable[str]) -> list[str]:
