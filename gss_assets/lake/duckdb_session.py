@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import date
 from functools import cached_property
@@ -14,6 +14,7 @@ import pyarrow as pa
 from gss_assets.cancel_watch import interrupt_on_cancel
 from gss_assets.errors import LoadError
 from gss_assets.lake.failures import disk_full, is_disk_full
+from gss_assets.lake.result_types import exact_values, result_field, stored_as
 from gss_assets.lake.staging_folder import SPILL_PREFIX, staging_folder
 from gss_assets.lake.tables import LakeTable
 from gss_assets.lake.values import BATCH_ROWS
@@ -69,29 +70,32 @@ class DuckSession:
         with self._errors():
             return self._ready().execute(query).fetchall()
 
-    def stream(self, query: str, parameters: Mapping[str, Any] | None = None) -> pa.RecordBatchReader:
-        """The rows of one query, which may name parameters as $name."""
+    def stream(self, query: str) -> pa.RecordBatchReader:
+        """The rows of a query of our own, whose columns have the lake's types."""
         with self._errors():
-            given = {name.casefold(): value for name, value in (parameters or {}).items()}
-            wanted = sorted(self._one_query(query).named_parameters)
-            if missing := [name for name in wanted if name.casefold() not in given]:
-                raise LoadError(f"The query uses ${missing[0]}, which has no value. Pass --param {missing[0]}=VALUE.")
-            result = self._ready().sql(query, params={name: given[name.casefold()] for name in wanted} or None)
-            # DuckDB sums integers as HUGEINT, which would arrive as a decimal.
-            whole = [str(column[1]) == "HUGEINT" for column in result.description]
-            reader = result.to_arrow_reader(BATCH_ROWS)
-        fields = [f.with_type(pa.int64()) if huge else f for f, huge in zip(reader.schema, whole, strict=True)]
-        return pa.RecordBatchReader.from_batches(pa.schema(fields), self._batches(reader, pa.schema(fields)))
+            reader = self._ready().sql(query).to_arrow_reader(BATCH_ROWS)
+        return pa.RecordBatchReader.from_batches(reader.schema, self._batches(reader))
 
-    def stream_as_text(self, query: str) -> pa.RecordBatchReader:
+    def result(self, query: str, parameters: Mapping[str, Any] | None = None) -> pa.RecordBatchReader:
+        """The rows of a user's query, which may name parameters as $name, in types that the lake can hold."""
+        with self._errors():
+            relation = self._relation(query, parameters or {})
+            names, kinds = relation.columns, relation.types
+            reader = _cast(relation, list(map(stored_as, kinds, names)))
+        schema = pa.schema(map(result_field, names, kinds, reader.schema.types))
+        batches = (
+            pa.RecordBatch.from_arrays(list(map(exact_values, batch.columns, schema)), schema=schema)
+            for batch in self._batches(reader)
+        )
+        return pa.RecordBatchReader.from_batches(schema, batches)
+
+    def result_as_text(self, query: str) -> pa.RecordBatchReader:
         """Every value as DuckDB prints it, which is exact for any type and any year."""
         with self._errors():
-            self._one_query(query)
-            relation = self._connection.sql(query)
-            texts = ", ".join(f"CAST(#{number} AS TEXT)" for number in range(1, len(relation.columns) + 1))
-            reader = relation.project(texts).to_arrow_reader(BATCH_ROWS)
-        schema = pa.schema((name, pa.string()) for name in relation.columns)
-        return pa.RecordBatchReader.from_batches(schema, self._batches(reader, schema))
+            relation = self._relation(query, None)
+            reader = _cast(relation, ["VARCHAR"] * len(names := relation.columns))
+        batches = (batch.rename_columns(names) for batch in self._batches(reader))
+        return pa.RecordBatchReader.from_batches(pa.schema((name, pa.string()) for name in names), batches)
 
     def close(self) -> None:
         self._opened.close()
@@ -109,24 +113,30 @@ class DuckSession:
         }
         connection = self._opened.enter_context(duckdb.connect(config=config))
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        # Parquet's statistics leave NaN out, and DuckDB would answer from them.
+        connection.execute("SET parquet_can_have_nan = true")
         self._opened.enter_context(interrupt_on_cancel(self._check_cancelled, lambda _: connection.interrupt()))
         return connection
 
-    def _one_query(self, query: str) -> "duckdb.Statement":
+    def _relation(self, query: str, parameters: Mapping[str, Any] | None) -> "duckdb.DuckDBPyRelation":
         statements = self._connection.extract_statements(query)
         if len(statements) != 1 or statements[0].type.name != "SELECT":
             raise LoadError(str(not_one_query(query)))
-        return statements[0]
+        given = {name.casefold(): value for name, value in (parameters or {}).items()}
+        wanted = sorted(statements[0].named_parameters)
+        if missing := [name for name in wanted if name.casefold() not in given]:
+            remedy = "Write one in its place" if parameters is None else f"Pass --param {missing[0]}=VALUE"
+            raise LoadError(f"The query uses ${missing[0]}, which has no value. {remedy}.")
+        return self._ready().sql(query, params={name: given[name.casefold()] for name in wanted} or None)
 
     def _ready(self) -> "duckdb.DuckDBPyConnection":
         while self._waiting:
             self._waiting.pop(0)()
         return self._connection
 
-    def _batches(self, reader: pa.RecordBatchReader, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    def _batches(self, reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
         with self._errors():
-            for batch in reader:
-                yield batch if batch.schema == schema else batch.rename_columns(schema.names).cast(schema)
+            yield from reader
 
     def _create_view(self, name: str, table: LakeTable, snapshot: date | None) -> None:
         paths = _plain_files(table, snapshot)
@@ -166,6 +176,14 @@ class DuckSession:
                     "The SQL ran out of memory. Raise GSS_SQL_MEMORY_MB, or move the pipeline to the spark engine."
                 ) from error
             raise LoadError(redact(f"The SQL failed: {error}")) from error
+
+
+def _cast(relation: "duckdb.DuckDBPyRelation", kinds: Sequence[str | None]) -> pa.RecordBatchReader:
+    """By position, since names may repeat."""
+    if any(kinds):
+        columns = (f"CAST(#{n} AS {kind})" if kind else f"#{n}" for n, kind in enumerate(kinds, 1))
+        relation = relation.project(", ".join(columns))
+    return relation.to_arrow_reader(BATCH_ROWS)
 
 
 def _plain_files(table: LakeTable, snapshot: date | None) -> list[str] | None:

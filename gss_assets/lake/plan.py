@@ -19,7 +19,7 @@ from gss_assets.model.load import WriteSpec
 from gss_assets.model.names import SNAPSHOT_COLUMN
 from gss_assets.model.outcome import Counts
 from gss_assets.model.request import Window
-from gss_assets.sql.quoting import literal, quote
+from gss_assets.sql.quoting import chained, literal, quote
 
 INCOMING = "gss_incoming"
 """The relation that holds a load's rows, under the schema that `columns.fit_schema` gave."""
@@ -132,7 +132,7 @@ def digest(fields: Iterable[pa.Field], alias: str, *extra: str) -> str:
     for field in sorted(fields, key=lambda field: field.name.casefold()):
         text = _as_text(f"{alias}.{quote(field.name)}", field.type)
         parts.append(f"coalesce({literal(field.name.casefold() + '=')} || md5({text}), '')")
-    return f"md5({' || '.join(parts)})"
+    return f"md5({chained('||', parts)})"
 
 
 def _as_text(column: str, kind: pa.DataType) -> str:

@@ -11,7 +11,7 @@ from gss_assets.lake.plan import Session, WritePlan, count, sample
 from gss_assets.lake.tables import Lake
 from gss_assets.model.checks import Check, CheckResult, ChecksFailed
 from gss_assets.sql.duckdb_dialect import to_duckdb
-from gss_assets.sql.quoting import listed, literal, quote
+from gss_assets.sql.quoting import chained, listed, literal, quote
 
 REASON = "quarantine_reason"
 _FLAGGED = "gss_flagged"
@@ -60,8 +60,8 @@ def screen_rows(
         results.append(_result(check, not found, found, 0, message))
     if not any(offenders[n] for n in aside):
         return Screening(incoming, rows, None, tuple(results))
-    bad, columns = " OR ".join(f"_gss_{n}" for n in aside), listed(schema.names)
-    reasons = " || ".join(f"CASE WHEN _gss_{n} THEN ', {check.label}' ELSE '' END" for n, check in aside.items())
+    bad, columns = chained("OR", (f"_gss_{n}" for n in aside)), listed(schema.names)
+    reasons = chained("||", (f"CASE WHEN _gss_{n} THEN ', {check.label}' ELSE '' END" for n, check in aside.items()))
     session.define("gss_accepted", f"SELECT {columns} FROM {_FLAGGED} WHERE NOT ({bad})")
     session.define("gss_rejected", f"SELECT {columns}, substr({reasons}, 3) AS {REASON} FROM {_FLAGGED} WHERE {bad}")
     return Screening("gss_accepted", count(session, "gss_accepted"), "gss_rejected", tuple(results))
@@ -136,7 +136,7 @@ class _RowConditions:
         if check.references:
             known = self._known_values(check.references.table, check.references.to or names[0], names[0])
             return f"{column} IS NOT NULL AND {self._join(known, names)} IS NULL"
-        return " OR ".join(f"i.{quote(name)} IS NULL" for name in names)
+        return chained("OR", (f"i.{quote(name)} IS NULL" for name in names))
 
     def _after_load(self, names: list[str]) -> str:
         staying = self._staying()
@@ -158,7 +158,7 @@ class _RowConditions:
         """Returns a column that is null where nothing matched. Renaming keeps users' conditions unambiguous."""
         alias = f"j{len(self.joins)}"
         renamed = ", ".join(f"{quote(name)} AS _gss_{alias}_{n}" for n, name in enumerate(names))
-        match = " AND ".join(f"i.{quote(name)} = _gss_{alias}_{n}" for n, name in enumerate(names))
+        match = chained("AND", (f"i.{quote(name)} = _gss_{alias}_{n}" for n, name in enumerate(names)))
         self.joins.append(f"LEFT JOIN (SELECT {renamed} FROM ({query}) v) {alias} ON {match}")
         return f"_gss_{alias}_0"
 

@@ -20,12 +20,14 @@ from gss_assets.storage import delta_options, locate
 
 _MISREAD_IN_PATHS = re.compile(r"[\[\]|]|%[0-9A-Fa-f]{2}")
 _UPKEEP = ("OPTIMIZE", "VACUUM START", "VACUUM END", "SET TBLPROPERTIES")
+_DELETED_ROWS = "deletion_vector.cardinality"
 
 
 @dataclass(frozen=True)
 class DataFile:
     path: str
     rows: int | None
+    """Without those that a deletion vector hides. None when the log does not say."""
     snapshot: date | None
 
 
@@ -49,6 +51,9 @@ class LakeTable:
     def files(self) -> list[DataFile]:
         actions = self._add_actions()
         paths, rows = actions["path"].to_pylist(), actions["num_records"].to_pylist()
+        if _DELETED_ROWS in actions.column_names:
+            deleted = actions[_DELETED_ROWS].to_pylist()
+            rows = [written and written - (gone or 0) for written, gone in zip(rows, deleted, strict=True)]
         days = [None] * len(paths)
         if self.is_snapshot and paths:
             days = actions[f"partition.{SNAPSHOT_COLUMN}"].cast(pa.date32()).to_pylist()

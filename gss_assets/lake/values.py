@@ -17,6 +17,7 @@ FIRST_GREGORIAN_DAY = date(1582, 10, 15)
 # Before this, Spark's old and new calendars also disagree on time zones.
 FIRST_SAFE_TIMESTAMP_DAY = date(1900, 1, 1)
 _FIRST_DAY, _END_DAY = (date.min - date(1970, 1, 1)).days, (date.max - date(1970, 1, 1)).days + 1
+_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 Convert = Callable[[Any], Any]
 """Gives what Arrow needs for one value that is not null, or raises ValueError."""
@@ -30,14 +31,37 @@ def misfit(column: str, value: object, kind: object) -> LoadError:
     )
 
 
-def refuse_distant_dates(values: pa.Array, column: str, margin_days: int = 0) -> None:
-    is_date = values.type == pa.date32()
-    if (is_date or values.type in (TIMESTAMP, WALL_TIME)) and values.null_count < len(values):
-        import pyarrow.compute as compute
+def leaves(values: pa.Array) -> Iterator[pa.Array]:
+    """The plain values of a column, however deeply they are nested."""
+    kind = values.type
+    if pa.types.is_map(kind):
+        yield from leaves(values.cast(pa.list_(pa.struct([kind.key_field, kind.item_field]))))
+    elif pa.types.is_struct(kind):
+        # StructArray.flatten aborts the process on a member of type null.
+        present = values.drop_null()
+        for position in range(kind.num_fields):
+            yield from leaves(present.field(position))
+    elif pa.types.is_nested(kind):
+        yield from leaves(values.flatten())
+    else:
+        yield values
 
-        per_day, ends = 1 if is_date else 86_400_000_000, compute.min_max(values)
-        first, end = _FIRST_DAY - margin_days, _END_DAY + margin_days
-        if ends["min"].value < first * per_day or ends["max"].value >= end * per_day:
+
+def extremes(values: pa.Array) -> list[pa.Scalar]:
+    """The least value and the greatest, unless all are null."""
+    import pyarrow.compute as compute
+
+    return [end for end in compute.min_max(values).values() if end.is_valid]
+
+
+def units_per_day(kind: pa.DataType) -> int:
+    return 1 if kind == pa.date32() else 86_400 * _PER_SECOND[kind.unit]
+
+
+def refuse_distant_dates(values: pa.Array, column: str, margin_days: int = 0) -> None:
+    if values.type == pa.date32() or pa.types.is_timestamp(values.type):
+        days = (end.value // units_per_day(values.type) for end in extremes(values))
+        if not all(_FIRST_DAY - margin_days <= day < _END_DAY + margin_days for day in days):
             raise misfit(column, "infinity, or a distant date", "the years 1 to 9999")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 NOT_DISTINCT = "IS NOT DISTINCT FROM"
+_LONGEST_CHAIN = 16
 
 
 def quote(name: str) -> str:
@@ -24,5 +25,14 @@ def listed(names: Iterable[str], alias: str = "") -> str:
     return ", ".join(f"{alias}.{quote(name)}" if alias else quote(name) for name in names)
 
 
+def chained(operator: str, terms: Iterable[str]) -> str:
+    """The terms joined by an associative operator, in brackets that keep the tree shallow: parsers limit its depth."""
+    terms = list(terms)
+    while len(terms) > _LONGEST_CHAIN:
+        starts = range(0, len(terms), _LONGEST_CHAIN)
+        terms = [f"({chained(operator, terms[start : start + _LONGEST_CHAIN])})" for start in starts]
+    return f" {operator} ".join(terms)
+
+
 def equal(names: Iterable[str], left: str, right: str, operator: str = "=") -> str:
-    return " AND ".join(f"({left}.{quote(name)} {operator} {right}.{quote(name)})" for name in names) or "TRUE"
+    return chained("AND", (f"({left}.{quote(name)} {operator} {right}.{quote(name)})" for name in names)) or "TRUE"

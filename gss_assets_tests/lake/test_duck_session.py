@@ -32,7 +32,7 @@ def test_a_store_that_fails_during_a_scan_is_transient():
 def test_an_error_late_in_the_result_is_never_a_short_read():
     late = "SELECT CASE WHEN range < 900000 THEN range ELSE error('too late') END FROM range(1000000)"
     with closing(DuckSession()) as session, pytest.raises(LoadError, match="too late"):
-        session.stream(late).read_all()
+        session.result(late).read_all()
 
 
 @pytest.mark.timeout(60)
@@ -63,5 +63,5 @@ def test_an_infinite_date_is_refused_by_column_name(kind):
 def test_a_pivot_is_told_to_list_its_values():
     with closing(DuckSession()) as session:
         with pytest.raises(LoadError, match="PIVOT must list its values"):
-            session.stream("PIVOT (SELECT 1 AS a) ON a USING count(*)")
-        assert session.stream("PIVOT (SELECT 1 AS a) ON a IN (1) USING count(*)").read_all().to_pylist() == [{"1": 1}]
+            session.result("PIVOT (SELECT 1 AS a) ON a USING count(*)")
+        assert session.result("PIVOT (SELECT 1 AS a) ON a IN (1) USING count(*)").read_all().to_pylist() == [{"1": 1}]

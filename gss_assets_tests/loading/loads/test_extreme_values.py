@@ -44,3 +44,31 @@ def test_a_merge_finds_scattered_keys_in_every_file(loader):
     changed = "SELECT id, 1 AS v FROM bronze.t WHERE id % 13 = 0 OR id = 1 UNION ALL SELECT 1000, 1"
     loader.run(loader.dataset(sql=changed, write={"mode": "merge", "keys": ["id"]}))
     assert loader.rows() == [(key, int(key % 13 == 0 or key in (1, 1000))) for key in (*range(300), 1000)]
+
+
+def test_a_row_of_a_thousand_columns_is_quarantined_and_the_others_are_merged(loader):
+    names = [f"c{number}" for number in range(1000)]
+    loader.source.run(f"""CREATE TABLE t (id INTEGER, {", ".join(f"{name} INTEGER DEFAULT 1" for name in names)});
+        INSERT INTO t (id, c999) VALUES (1, 1), (2, NULL)""")
+    checks = [{"name": "whole", "not_null": names, "on_failure": "quarantine"}]
+    node = loader.dataset(write={"mode": "merge", "keys": ["id"]}, checks=checks)
+    loader.run(node)
+    loader.source.run("UPDATE t SET c0 = 2 WHERE id = 1")
+    loader.run(node)
+    assert (loader.column("id", "quarantine.bronze_t"), loader.column("c0")) == ([2], [2])
+
+
+@pytest.mark.parametrize("kind", ["float", "double"])
+def test_a_merge_takes_every_nan_for_one_key_and_both_zeros_for_another(loader, kind):
+    sql = "SELECT k::{0} AS k, n AS v FROM (VALUES {1}) AS n(k, n)"
+    nan, write = "'nan'::double", {"mode": "merge", "keys": ["k"]}
+    loader.run(loader.dataset(sql=sql.format(kind, f"({nan}, 1), (0, 2), (5, 3)"), write=write))
+    loader.run(loader.dataset(sql=sql.format(kind, f"(-{nan}, 4), ('-0.0'::double, 5)"), write=write))
+    assert loader.column("v") == [3, 4, 5]
+
+
+def test_a_merge_matches_a_nested_key(loader):
+    for value in (1, 2):
+        sql = f"SELECT 1 AS id, {{'a': [n, NULL]}} AS k, {value} AS v FROM (VALUES (1), ({value} + 1)) AS n(n)"
+        loader.run(loader.dataset(sql=sql, write={"mode": "merge", "keys": ["id", "k"]}))
+    assert loader.column("v") == [1, 2, 2]

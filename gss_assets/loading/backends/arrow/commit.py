@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 import pyarrow as pa
 from deltalake import write_deltalake
 
-from gss_assets.errors import GssError
+from gss_assets.errors import GssError, LoadError
 from gss_assets.lake.commit import KEEP_LOG, TABLE_PROPERTIES, WRITER, Commit
-from gss_assets.lake.plan import DELETE_FLAG
-from gss_assets.sql.quoting import equal, quote
+from gss_assets.lake.plan import DELETE_FLAG, TableChange
+from gss_assets.lake.values import leaves
+from gss_assets.sql.quoting import NOT_DISTINCT, chained, quote
 from gss_assets.storage import delta_options
 
 # A file is built in memory. `gss maintain` joins them into larger ones.
@@ -66,7 +67,7 @@ def _merge(commit: Commit, rows: pa.RecordBatchReader) -> None:
     values = {quote(name): f"s.{quote(name)}" for name in change.schema.names}
     merger = table.delta.merge(
         rows,
-        f"{equal(change.merge_on, 's', 't')} AND ({change.merge_within})",
+        f"{_same_key(change)} AND ({change.merge_within})",
         source_alias="s",
         target_alias="t",
         merge_schema=change.schema_after(table) != table.schema,
@@ -76,3 +77,23 @@ def _merge(commit: Commit, rows: pa.RecordBatchReader) -> None:
     )
     merger.when_matched_delete(f"s.{DELETE_FLAG}").when_matched_update(values)
     merger.when_not_matched_insert(values).execute()
+
+
+def _same_key(change: TableChange) -> str:
+    """Matches the rows that DuckDB matched when it worked out the change."""
+    keys = [change.schema.field(name) for name in change.merge_on]
+    # deltalake fails on a nested key under `=`, and joins by hash only on terms that share an operator.
+    same = NOT_DISTINCT if any(pa.types.is_nested(key.type) for key in keys) else "="
+    terms = []
+    for key in keys:
+        forms = ["{}"]
+        if pa.types.is_floating(key.type):
+            # To deltalake, a NaN is unequal to one with another sign or payload.
+            forms = ["nanvl({}, 0)", "isnan({})"]
+        elif any(pa.types.is_floating(leaf.type) for leaf in leaves(pa.nulls(0, key.type))):
+            raise LoadError(
+                f"Key {key.name} has floats inside it, which a merge cannot match exactly. Cast it to text."
+            )
+        ours, theirs = f"s.{quote(key.name)}", f"t.{quote(key.name)}"
+        terms += [f"({form.format(ours)} {same} {form.format(theirs)})" for form in forms]
+    return chained("AND", terms)

@@ -14,6 +14,7 @@ from gss_assets.errors import LoadError
 from gss_assets.lake.columns import describe, fit_schema
 from gss_assets.lake.duckdb_session import DuckSession
 from gss_assets.lake.query import run_query
+from gss_assets.lake.result_types import SPELLED_BY_DUCKDB
 from gss_assets.lake.tables import DataFile, LakeTable
 from gss_assets.lake.values import WALL_TIME
 from gss_assets.loading.backends.spark.columns import FrameRows, by_position, spark_type
@@ -91,6 +92,11 @@ def _duckdb_schema(sql: str, tables: list[LakeTable], parameters: Mapping[str, A
     hollow = [_Hollow(table.name, table.location, table.delta) for table in tables]
     with closing(DuckSession()) as duck:
         found = run_query(duck, sql, hollow, None, parameters).schema
+    if spelled := next((field.name for field in found if field.metadata == SPELLED_BY_DUCKDB), None):
+        raise LoadError(
+            f"Column {spelled} has a type that the lake holds as text, such as an interval, and Spark would spell it "
+            "otherwise than the local engine. Make it a number, as with date_diff, or use the local engine."
+        )
     portable = fit_schema(found)
     return pa.schema(_read_as(field, kind) for field, kind in zip(found, portable.types, strict=True))
 
