@@ -1,4 +1,4 @@
-"""`parquet_date_fix`: placeholder and ancient dates are changed as the contract says, and each change is recorded."""
+"""`parquet_date_fix`: placeholder, ancient and infinite dates are changed as the contract says, with a record."""
 
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
@@ -8,13 +8,23 @@ import pyarrow.compute as pc
 
 from gss_assets.errors import LoadError, did_you_mean
 from gss_assets.lake.side_tables import AUDIT_SCHEMA
-from gss_assets.lake.values import FIRST_GREGORIAN_DAY, FIRST_SAFE_TIMESTAMP_DAY
+from gss_assets.lake.values import (
+    END_DAY,
+    FIRST_GREGORIAN_DAY,
+    FIRST_SAFE_TIMESTAMP_DAY,
+    WALL_TIME,
+    extremes,
+    infinity_of,
+    is_distant,
+    units_per_day,
+)
 from gss_assets.model.columns import name_key
 from gss_assets.model.files import DateFix
 
 _RUNBOOK = "See runbook DATE-FIX-01."
 _IDENTIFYING_COLUMNS = 3
 _VALUES_SHOWN = 5
+_DAYS_IN_400_YEARS = 146_097
 
 
 def fix_dates(
@@ -26,10 +36,12 @@ def fix_dates(
     for position in positions:
         field, values = batch.field(position), batch.column(position)
         chosen, floor = _too_early(field, values, fix)
+        if late := _too_late(values):
+            chosen, floor = pc.or_(chosen, late[0]), pc.if_else(late[0], late[1], floor)
         if fix.action == "NULL":
             field, floor = field.with_nullable(True), pa.scalar(None, values.type)
         if chosen.true_count:
-            originals = values.filter(chosen).cast(pa.string())
+            originals = _spelled(values.filter(chosen))
             identifiers = _identifiers(batch, chosen, keys, first_row, positions=list(positions))
             if fix.action == "FAIL":
                 raise _refusal(field.name, fix, originals.to_pylist(), identifiers)
@@ -70,6 +82,49 @@ def _too_early(field: pa.Field, values: pa.Array, fix: DateFix) -> tuple[pa.Arra
     if values.type in (pa.string(), pa.large_string()):
         return _too_early_as_text(field, values, fix)
     raise _not_dates(field, str(values.type))
+
+
+def _too_late(values: pa.Array) -> tuple[pa.Array, pa.Scalar] | None:
+    """Which values are past the year 9999, and the value that CLAMP gives them. None when none is."""
+    kind = values.type
+    if not _is_dated(kind) or not any(end.value >= END_DAY * units_per_day(kind) for end in extremes(values)):
+        return None
+    end = local_end = END_DAY * units_per_day(kind)
+    if pa.types.is_timestamp(kind):
+        # The last hours of 9999 are real dates, whether in UTC or on the column's own clock.
+        local_end = _midnight(date.max, kind.tz).cast(kind).value + units_per_day(kind)
+    late = pc.greater_equal(values, pa.scalar(max(end, local_end), kind)).fill_null(False)
+    return late, pa.scalar(min(end, local_end) - 1, kind)
+
+
+def _is_dated(kind: pa.DataType) -> bool:
+    return bool(kind == pa.date32() or pa.types.is_timestamp(kind))
+
+
+def _spelled(values: pa.Array) -> pa.Array:
+    """Arrow has no text for the most distant dates, and calls 1 BC the year 0."""
+    # A zone can carry the first and the last day over the ends.
+    margin_days = 1 if getattr(values.type, "tz", None) else 0
+    if not _is_dated(values.type) or not any(is_distant(end, margin_days) for end in extremes(values)):
+        return values.cast(pa.string())
+    return pa.array(
+        _spelled_distant(moment)
+        if moment.is_valid and is_distant(moment, margin_days)
+        else moment.cast(pa.string()).as_py()
+        for moment in values
+    )
+
+
+def _spelled_distant(moment: pa.Scalar) -> str:
+    """As PostgreSQL spells it."""
+    kind, per_day = moment.type, units_per_day(moment.type)
+    if abs(moment.value) >= infinity_of(kind):
+        return "infinity" if moment.value > 0 else "-infinity"
+    cycles, rest = divmod(moment.value, _DAYS_IN_400_YEARS * per_day)
+    alike = datetime(1970, 1, 1) + timedelta(microseconds=rest * units_per_day(WALL_TIME) // per_day)
+    year = alike.year + 400 * cycles
+    clock = "" if kind == pa.date32() else f" {alike.time()}{'+00' if kind.tz else ''}"
+    return f"{year:04}{alike:-%m-%d}{clock}" if year > 0 else f"{1 - year:04}{alike:-%m-%d}{clock} BC"
 
 
 def _too_early_as_text(field: pa.Field, values: pa.Array, fix: DateFix) -> tuple[pa.Array, pa.Array]:
@@ -126,7 +181,7 @@ def _is_readable(kind: pa.DataType) -> bool:
 
 def _texts(values: pa.Array) -> list[str]:
     if _is_readable(values.type):
-        return values.cast(pa.string()).fill_null("null").to_pylist()  # type: ignore[no-any-return]
+        return _spelled(values).fill_null("null").to_pylist()  # type: ignore[no-any-return]
     return [value.hex() if isinstance(value, bytes) else str(value) for value in values.to_pylist()]
 
 
@@ -141,6 +196,6 @@ def _refusal(column: str, fix: DateFix, originals: Sequence[str], identifiers: S
     rule = "that Spark 3 rejects" if fix.cutoff_date == "spark" else f"on or before {fix.cutoff_date}"
     examples = "; ".join(f"{value} ({row})" for value, row in zip(originals[:_VALUES_SHOWN], identifiers, strict=False))
     return LoadError(
-        f"Column {column!r} has dates {rule}, and parquet_date_fix says FAIL: {examples}. "
+        f"Column {column!r} has dates {rule} or past 9999, and parquet_date_fix says FAIL: {examples}. "
         f'Correct the source, or set action to "NULL" or "CLAMP". {_RUNBOOK}'
     )

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
@@ -18,6 +18,7 @@ from gss_assets.lake.result_types import exact_values, result_field, stored_as
 from gss_assets.lake.staging_folder import SPILL_PREFIX, staging_folder
 from gss_assets.lake.tables import LakeTable
 from gss_assets.lake.values import BATCH_ROWS
+from gss_assets.model.files import DateFix
 from gss_assets.model.names import SNAPSHOT_COLUMN
 from gss_assets.redaction import redact
 from gss_assets.settings import current_settings
@@ -76,15 +77,18 @@ class DuckSession:
             reader = self._ready().sql(query).to_arrow_reader(BATCH_ROWS)
         return pa.RecordBatchReader.from_batches(reader.schema, self._batches(reader))
 
-    def result(self, query: str, parameters: Mapping[str, Any] | None = None) -> pa.RecordBatchReader:
+    def result(
+        self, query: str, parameters: Mapping[str, Any] | None = None, date_fix: DateFix | None = None
+    ) -> pa.RecordBatchReader:
         """The rows of a user's query, which may name parameters as $name, in types that the lake can hold."""
         with self._errors():
             relation = self._relation(query, parameters or {})
             names, kinds = relation.columns, relation.types
             reader = _cast(relation, list(map(stored_as, kinds, names)))
         schema = pa.schema(map(result_field, names, kinds, reader.schema.types))
+        exact = partial(exact_values, date_fix=date_fix)
         batches = (
-            pa.RecordBatch.from_arrays(list(map(exact_values, batch.columns, schema)), schema=schema)
+            pa.RecordBatch.from_arrays(list(map(exact, batch.columns, schema)), schema=schema)
             for batch in self._batches(reader)
         )
         return pa.RecordBatchReader.from_batches(schema, batches)

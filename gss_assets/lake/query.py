@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from gss_assets.lake.duckdb_session import DuckSession
 from gss_assets.lake.tables import LakeTable
+from gss_assets.model.files import DateFix
 from gss_assets.model.names import table_parts
 
 
@@ -19,8 +20,9 @@ def run_query(
     parameters: Mapping[str, Any] | None = None,
     *,
     as_text: bool = False,
+    date_fix: DateFix | None = None,
 ) -> pa.RecordBatchReader:
     """With `as_of`, each snapshot table reads as its newest snapshot on or before that date."""
     for table in tables:
         session.attach_as_written(table_parts(table.name), table, table.visible_snapshot(as_of))
-    return session.result_as_text(sql) if as_text else session.result(sql, parameters)
+    return session.result_as_text(sql) if as_text else session.result(sql, parameters, date_fix)

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from gss_assets.errors import LoadError
-from gss_assets.lake.values import extremes, leaves, refuse_distant_dates, units_per_day
+from gss_assets.lake.values import TIMESTAMP, WALL_TIME, extremes, leaves, refuse_distant_dates, units_per_day
+from gss_assets.model.files import DateFix
 from gss_assets.sql.quoting import quote
 
 if TYPE_CHECKING:
@@ -47,8 +48,10 @@ def result_field(name: str, kind: "DuckDBPyType", exported: pa.DataType) -> pa.F
     return pa.field(name, exported, metadata=SPELLED_BY_DUCKDB if _becomes_text(kind) else None)
 
 
-def exact_values(values: pa.Array, field: pa.Field) -> pa.Array:
-    """A result's column under its `result_field`. Refuses a value that the lake would change."""
+def exact_values(values: pa.Array, field: pa.Field, date_fix: DateFix | None) -> pa.Array:
+    """A result's column under its `result_field`. Refuses a value that the lake would change without a record."""
+    if date_fix and date_fix.covers(field.name) and values.type in (pa.date32(), TIMESTAMP, WALL_TIME):
+        return values
     if values.type != field.type:
         try:
             return values.cast(field.type)

@@ -16,7 +16,9 @@ UNCONSTRAINED_DECIMAL = pa.decimal128(38, 18)
 FIRST_GREGORIAN_DAY = date(1582, 10, 15)
 # Before this, Spark's old and new calendars also disagree on time zones.
 FIRST_SAFE_TIMESTAMP_DAY = date(1900, 1, 1)
-_FIRST_DAY, _END_DAY = (date.min - date(1970, 1, 1)).days, (date.max - date(1970, 1, 1)).days + 1
+_FIRST_DAY, END_DAY = (date.min - date(1970, 1, 1)).days, (date.max - date(1970, 1, 1)).days + 1
+LAST_ZONED_MICROSECOND = 9 * 10**17
+"""About the year 30000, beyond which zone arithmetic overflows."""
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 Convert = Callable[[Any], Any]
@@ -58,17 +60,34 @@ def units_per_day(kind: pa.DataType) -> int:
     return 1 if kind == pa.date32() else 86_400 * _PER_SECOND[kind.unit]
 
 
+def infinity_of(kind: pa.DataType) -> int:
+    """The count of days or microseconds that stands for infinity, as in DuckDB. Its negative is -infinity."""
+    return int(2 ** (kind.bit_width - 1) - 1)
+
+
+def is_distant(moment: pa.Scalar, margin_days: int = 0) -> bool:
+    """Whether a date or timestamp is outside the years 1 to 9999."""
+    return not _FIRST_DAY - margin_days <= moment.value // units_per_day(moment.type) < END_DAY + margin_days
+
+
 def refuse_distant_dates(values: pa.Array, column: str, margin_days: int = 0) -> None:
-    if values.type == pa.date32() or pa.types.is_timestamp(values.type):
-        days = (end.value // units_per_day(values.type) for end in extremes(values))
-        if not all(_FIRST_DAY - margin_days <= day < _END_DAY + margin_days for day in days):
-            raise misfit(column, "infinity, or a distant date", "the years 1 to 9999")
+    is_dated = values.type == pa.date32() or pa.types.is_timestamp(values.type)
+    if is_dated and any(is_distant(end, margin_days) for end in extremes(values)):
+        raise LoadError(
+            f"Column {column} holds infinity or a distant date, which does not fit the years 1 to 9999. Correct the "
+            "value, cast the column to text in a query, or name it in parquet_date_fix. See runbook DATE-FIX-01."
+        )
 
 
 def decimal_type(precision: int, scale: int) -> pa.DataType:
     """Text, for declared numbers that no Delta decimal can hold."""
     digits = max(precision, scale) if scale >= 0 else precision - scale
     return pa.decimal128(digits, max(scale, 0)) if 0 < digits <= 38 else pa.string()
+
+
+def past_scale(scale: int) -> str:
+    """A pattern for a number's text that has a digit other than 0 after that many decimal places."""
+    return rf"\.\d{{{scale}}}\d*[1-9]"
 
 
 def exact_decimal(value: str | int | Decimal, kind: pa.DataType) -> Decimal:
@@ -108,6 +127,9 @@ def in_zone(wall_times: pa.Array, zone: str) -> pa.Array:
         return wall_times.cast(TIMESTAMP)
     import pyarrow.compute as compute
 
+    if any(abs(end.value) > LAST_ZONED_MICROSECOND for end in extremes(wall_times)):
+        far = compute.greater(compute.abs(wall_times.cast(pa.int64())), LAST_ZONED_MICROSECOND)
+        return compute.if_else(far, wall_times.cast(TIMESTAMP), in_zone(compute.if_else(far, None, wall_times), zone))
     instants = compute.assume_timezone(wall_times, zone, ambiguous="earliest", nonexistent="latest")
     skipped = compute.not_equal(compute.local_timestamp(instants), wall_times)
     if compute.any(skipped).as_py():

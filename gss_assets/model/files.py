@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from gss_assets.errors import InputError
-from gss_assets.model.columns import parse_schema
+from gss_assets.model.columns import name_key, parse_schema
 from gss_assets.model.locales import conventions
 from gss_assets.model.spec import FolderName, Name, Spec, accepted_by
 
@@ -117,3 +117,6 @@ class DateFix(Spec):
     cutoff_date: Annotated[Literal["spark"] | date, BeforeValidator(_cutoff)] = "spark"
     """Values on or before this day are changed. `spark` takes only those that Spark 3 rejects."""
     action: Literal["NULL", "CLAMP", "FAIL"] = "NULL"
+
+    def covers(self, column: str) -> bool:
+        return self.enabled and name_key(column) in map(name_key, self.columns)

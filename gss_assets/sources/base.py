@@ -11,7 +11,7 @@ import pyarrow as pa
 from gss_assets.environment import Environment
 from gss_assets.lake.tables import LakeTable
 from gss_assets.lifecycle.work import Work
-from gss_assets.model.files import FileSource
+from gss_assets.model.files import DateFix, FileSource
 from gss_assets.model.load import Partitioning
 from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
@@ -40,9 +40,18 @@ class Readers(Protocol):
     def database_rows(self, database: Database, selection: RowSelection, split: Partitioning | None) -> Rows: ...
 
     def query_rows(
-        self, sql: str, dialect: str, tables: list[LakeTable], as_of: date, parameters: Mapping[str, Any]
+        self,
+        sql: str,
+        dialect: str,
+        tables: list[LakeTable],
+        as_of: date,
+        parameters: Mapping[str, Any],
+        date_fix: DateFix | None,
     ) -> Rows:
-        """Each snapshot table reads as its newest snapshot on or before `as_of`."""
+        """Each snapshot table reads as its newest snapshot on or before `as_of`.
+
+        Columns that `date_fix` covers may have any date.
+        """
 
     def file_data(self, environment: Environment, source: FileSource) -> "FileData":
         """The latest version of a file."""

@@ -25,8 +25,10 @@ class LakeQuery(Source):
 
     def read(self, selection: RowSelection) -> Rows:
         work = self.work
-        day = work.request.snapshot_date
-        return self.readers.query_rows(self._sql, work.load.dialect, self._tables, day, work.parameters)
+        day, load = work.request.snapshot_date, work.load
+        return self.readers.query_rows(
+            self._sql, load.dialect, self._tables, day, work.parameters, load.parquet_date_fix
+        )
 
     def lineage(self) -> tuple[str, ...]:
         return tuple(table.name for table in self._tables)

@@ -86,3 +86,10 @@ def test_a_sum_past_a_bigint_names_its_column_and_a_cast_that_works(loader):
 def test_a_type_is_stored_as_its_name(loader):
     loader.run(loader.dataset(sql="SELECT get_type(1) AS kind"))
     assert loader.rows() == [("INTEGER",)]
+
+
+def test_the_date_fix_takes_a_querys_infinite_dates(loader):
+    sql = "SELECT 'infinity'::date AS day, '-infinity'::timestamp AS since"
+    loader.run(loader.dataset(sql=sql, parquet_date_fix={"columns": ["day", "since"]}))
+    assert loader.rows() == [(None, None)]
+    assert loader.column("original_value", "audit.date_fix") == ["-infinity", "infinity"]

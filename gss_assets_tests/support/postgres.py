@@ -43,9 +43,9 @@ class Server:
     def url(self, database="postgres"):
         return f"postgresql://postgres:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, options=""):
         name = f"db{next(self._numbers)}"
-        sql(self.url(), f"CREATE DATABASE {name}")
+        sql(self.url(), f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
     def drop(self, url):

@@ -29,6 +29,8 @@ _CHOSEN = {
     "test_a_table_that_went_back_catches_up[by version-append]",
     "test_a_rewound_append_keeps_as_many_equal_rows_as_the_source_has",
     "test_a_struct_that_gained_a_field_is_taken_by_a_full_refresh[merge]",
+    "test_the_date_fix_takes_dates_that_the_lake_cannot_hold[America/Lima-CLAMP]",
+    "test_a_numeric_with_no_precision_is_rounded_as_the_server_would_with_a_warning",
     "test_spark_sql_runs_too",
     "test_parameters_are_values_and_never_sql",
     "test_a_query_is_not_skipped_over_what_a_crashed_load_left",

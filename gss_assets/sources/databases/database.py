@@ -2,6 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from datetime import date, timedelta
@@ -14,6 +15,7 @@ from sqlalchemy.exc import ArgumentError
 
 from gss_assets import settings
 from gss_assets.errors import Cancelled, InputError, LoadError, TransientError, did_you_mean
+from gss_assets.model.files import DateFix
 from gss_assets.model.load import Connection, SqlSource
 from gss_assets.model.registry import DATABASES
 from gss_assets.model.request import RowSelection, Window
@@ -42,6 +44,10 @@ class Database(ABC):
         self.url, self.zone, self.name = url, zone, source.connection
         self.stop = threading.Event()
         """Once set, a running query is stopped where the driver allows it."""
+        self.date_fix: DateFix | None = None
+        """The columns that it covers may be read with dates outside the years 1 to 9999."""
+        self.rounded: Counter[str] = Counter()
+        """For each column, how many of the values read so far had more decimal places than its type."""
         self.arguments: list[Any] = []
         """The values for the placeholders of `query`, in order."""
         if source.query is None:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
-from functools import cached_property, partial
+from decimal import ROUND_HALF_UP, Context, Decimal
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote as percent_encode
 from urllib.parse import urlencode
@@ -22,7 +23,9 @@ from gss_assets.lake.values import (
     WALL_TIME,
     decimal_type,
     exact_decimal,
+    infinity_of,
     misfit,
+    past_scale,
     refuse_distant_dates,
     to_array,
 )
@@ -50,6 +53,18 @@ _BATCH_BYTES = 2**20
 # Connection, rollback, resources, lock not available, operator intervention, system.
 _PASSING_STATES = ("08", "40", "53", "55P03", "57", "58")
 _REFUSED_LOGIN = ("authentication failed", "does not exist", "no password supplied", "pg_hba.conf")
+_ENCODING_CAUSES = {
+    "invalid byte sequence for encoding": (
+        "Some of its text is not in that encoding, as happens in a SQL_ASCII database, which takes any bytes. "
+        "Add the text's real encoding to the connection's URL, as in ?client_encoding=LATIN1 (or WIN1252), "
+        "or correct the value"
+    ),
+    "has no equivalent in encoding": (
+        "Some of its text has a byte that means nothing in that encoding. Correct the value, or leave its column "
+        "out in a `query`"
+    ),
+}
+_DISTANT_BOUND = "A column that bounds or splits the read must keep to the years 1 to 9999. Name another"
 
 
 class PostgreSQL(Database):
@@ -61,6 +76,9 @@ class PostgreSQL(Database):
             self._connection = self._open.enter_context(closing(psycopg2.connect(self._uri)))
             self._open.enter_context(self._cancelling(self._connection.cancel))
             self._connection.set_client_encoding("UTF8")
+            # Such a database does not know what its bytes mean, so the server cannot convert them unasked.
+            is_raw = self._connection.get_parameter_status("server_encoding") == "SQL_ASCII"
+            self._stated_encoding = self.url.query.get("client_encoding") if is_raw else None
             cursor = self._connection.cursor()
             cursor.execute(self.session_setup)
             cursor.execute(self.select("*") + " LIMIT 0")
@@ -82,13 +100,21 @@ class PostgreSQL(Database):
         expressions, fields = [], []
         for column in self._described:
             template, kind = self._form(column)
+            if kind == pa.string() and self._stated_encoding:
+                template = self._decoded(column, template)
             name = self.quote(column.name)
             expressions.append(f"{template.replace('{}', f'q.{name}')} AS {name}")
             fields.append(pa.field(column.name, kind))
         return ", ".join(expressions), pa.schema(fields)
 
+    def is_counted(self, column: str) -> bool:
+        """Whether a date or timestamp travels as days or microseconds since 1970. Drivers garble distant ones."""
+        return self.date_fix is not None and self.date_fix.covers(column)
+
     def _form(self, column: Any) -> tuple[str, pa.DataType]:
         declared = self._types[column.type_code]
+        if declared in ("date", "timestamp", "timestamptz") and self.is_counted(column.name):
+            return _as_count(_NATIVE[declared]), _NATIVE[declared]
         if declared in _NATIVE:
             return "{}", _NATIVE[declared]
         if declared == "numeric":
@@ -102,6 +128,12 @@ class PostgreSQL(Database):
         if declared == "oid":
             return "{}::int8", pa.int64()
         return "to_json({})::text" if declared == "array" else "{}::text", pa.string()
+
+    def _decoded(self, column: Any, template: str) -> str:
+        # A cast to text would drop the padding.
+        text = "textin(bpcharout({}))" if self._types[column.type_code] == "bpchar" else template
+        encoding = self.placeholder(self._stated_encoding)
+        return f"convert_from(convert(convert_to({text}, 'SQL_ASCII'), {encoding}, 'UTF8'), 'UTF8')"
 
     def _declared(self, column: str) -> str:
         return str(self._types[self._described[self.columns.index(self.spelled(column))].type_code])
@@ -121,8 +153,20 @@ class PostgreSQL(Database):
         statement.set_sql_query(query)
         stream, _ = statement.execute_query()
         for batch in enter(pa.RecordBatchReader.from_stream(stream)):
-            columns = [_typed(values, field) for values, field in zip(batch.columns, schema, strict=True)]
+            columns = [self._typed(values, field) for values, field in zip(batch.columns, schema, strict=True)]
             yield pa.RecordBatch.from_arrays(columns, schema=schema)
+
+    def _typed(self, values: pa.Array, field: pa.Field) -> pa.Array:
+        if isinstance(values.type, pa.BaseExtensionType):
+            values = values.storage
+        if pa.types.is_decimal(field.type):
+            numbers, rounded = _decimals(values, field)
+            self.rounded[field.name] += rounded
+            return numbers
+        if values.type != field.type and self.is_counted(field.name):
+            return values.view(field.type)
+        refuse_distant_dates(values, field.name)
+        return values
 
     def _cancelling(self, cancel: Callable[[], None]) -> AbstractContextManager[None]:
         """A query that has yet to send a row ends only when the server is asked to stop it."""
@@ -167,7 +211,10 @@ class PostgreSQL(Database):
     def value(self, statement: str) -> Any:
         with self.errors(), self._connection.cursor() as cursor:
             cursor.execute(statement)
-            return (cursor.fetchone() or (None,))[0]
+            try:
+                return (cursor.fetchone() or (None,))[0]
+            except ValueError as error:
+                raise self.failure(error, passing=False, remedy=_DISTANT_BOUND) from None
 
     def sortable(self, column: str, watermark_type: str) -> str:
         return f'{column}::text COLLATE "C"' if watermark_type == "string" else column
@@ -189,7 +236,10 @@ class PostgreSQL(Database):
         greatest = f"{self.select(f'{ordered} AS mark', f'{column} IS NOT NULL')} ORDER BY 1 DESC LIMIT 1"
         with self.errors(), self._connection.cursor() as cursor:
             cursor.execute(f"SELECT mark, mark::text FROM ({greatest}) AS g")
-            value, text = cursor.fetchone() or (None, None)
+            try:
+                value, text = cursor.fetchone() or (None, None)
+            except ValueError:
+                raise misfit(spec.column, "a date outside the years 1 to 9999", "a watermark") from None
         # psycopg2 gives infinity as the last instant of 9999, which no later row would pass.
         if text == "infinity" and spec.type != "string":
             raise misfit(spec.column, text, "a watermark")
@@ -211,24 +261,43 @@ class PostgreSQL(Database):
                 passing = _mentions(error, ("connect", "conflict with recovery", "timeout", "SSL", "terminat"))
             raise self.failure(error, passing=passing) from None
 
+    def failure(self, error: Exception, *, passing: bool, remedy: str = "") -> LoadError:
+        if cause := next((cause for phrase, cause in _ENCODING_CAUSES.items() if phrase in str(error)), None):
+            passing, remedy = False, cause
+        return super().failure(error, passing=passing, remedy=remedy)
+
 
 def _mentions(error: Exception, phrases: tuple[str, ...]) -> bool:
     return any(phrase in str(error) for phrase in phrases)
 
 
-def _typed(values: pa.Array, field: pa.Field) -> pa.Array:
-    if isinstance(values.type, pa.BaseExtensionType):
-        values = values.storage
-    if pa.types.is_decimal(field.type):
-        return _decimals(values, field)
-    refuse_distant_dates(values, field.name)
-    return values
+def _as_count(kind: pa.DataType) -> str:
+    """A template for the number that Arrow holds for a date or timestamp."""
+    count, end, infinity = "{} - DATE '1970-01-01'", "infinity", infinity_of(kind)
+    if kind != pa.date32():
+        # Before version 14 an epoch is a float, which is exact only for whole seconds.
+        seconds = "extract(epoch FROM date_trunc('second', {}))::int8"
+        count, end = f"{seconds} * 1000000 + mod(extract(microseconds FROM {{}})::int8, 1000000)", "294247-01-01"
+    return f"CASE WHEN {{}} >= '{end}' THEN {infinity} WHEN {{}} = '-infinity' THEN -{infinity} ELSE {count} END"
 
 
-def _decimals(texts: pa.Array, field: pa.Field) -> pa.Array:
+def _decimals(texts: pa.Array, field: pa.Field) -> tuple[pa.Array, int]:
+    """The numbers, and how many of them were rounded, which is half away from zero as on the server."""
+    kind, scale, rounded = field.type, field.type.scale, 0
+    if kind == UNCONSTRAINED_DECIMAL:
+        rounded = compute.match_substring_regex(texts, past_scale(scale)).true_count
+    if rounded:
+        texts, scale = compute.replace_substring_regex(texts, rf"(\.\d{{{scale + 1}}})\d+", r"\1"), scale + 1
     # Arrow's cast is fast, but wraps around when digits overflow, and does not say which value it refused.
-    digits = (compute.max(compute.binary_length(texts)).as_py() or 0) + field.type.scale
+    digits = (compute.max(compute.binary_length(texts)).as_py() or 0) + scale
     if digits <= 76:
         with suppress(pa.ArrowInvalid):
-            return texts.cast(field.type if digits <= 38 else pa.decimal256(76, field.type.scale)).cast(field.type)
-    return to_array(texts.to_pylist(), field, partial(exact_decimal, kind=field.type))
+            numbers = texts.cast(kind if digits <= 38 and not rounded else pa.decimal256(76, scale))
+            if rounded:
+                numbers = compute.round(numbers, kind.scale, "half_towards_infinity")
+            return numbers.cast(kind), rounded
+    context, step = Context(kind.precision, ROUND_HALF_UP), Decimal(1).scaleb(-kind.scale)
+    numbers = to_array(
+        texts.to_pylist(), field, lambda text: exact_decimal(context.quantize(Decimal(text), step), kind)
+    )
+    return numbers, rounded

@@ -1,12 +1,13 @@
 """A dataset whose `source` names a connection."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError, did_you_mean
 from gss_assets.lake.columns import find_column, lake_name
+from gss_assets.lake.values import UNCONSTRAINED_DECIMAL
 from gss_assets.lifecycle.work import Work
 from gss_assets.model.load import SqlSource
 from gss_assets.model.request import RowSelection
@@ -32,9 +33,19 @@ class DatabaseRows(Source):
             raise InputError(f"There is no connection {spec.connection!r}.{hint}")
         self._spec, self._connection = spec, known[spec.connection]
         self.checkpoint, self.zone = "watermark" if work.load.watermark else "none", self._connection.timezone
+        self._rounded: Mapping[str, int] = {}
 
     def read(self, selection: RowSelection) -> Rows:
+        self._database.date_fix, self._rounded = self.work.load.parquet_date_fix, self._database.rounded
         return self.readers.database_rows(self._database, selection, self._spec.partitions)
+
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(
+            f"{count} values of {column} were rounded to {UNCONSTRAINED_DECIMAL.scale} decimal places, as its type "
+            "declares no precision. To choose the digits, cast it in a `query`: to numeric(p,s), or to text for all."
+            for column, count in self._rounded.items()
+            if count
+        )
 
     def lineage(self) -> tuple[str, ...]:
         spec = self._spec

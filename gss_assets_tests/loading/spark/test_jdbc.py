@@ -28,9 +28,7 @@ def test_postgresql_gives_the_local_engines_types_and_values(pg_loader, same_on_
     assert (rows[1]["d"], rows[1]["wall"]) == (date(1582, 10, 10), datetime(2026, 3, 8, 7, 30, tzinfo=UTC))
 
 
-@pytest.mark.parametrize(
-    "value", ["'infinity'::date", "'0044-03-15 BC'::timestamp", "1e-19::numeric", "'NaN'::numeric"]
-)
+@pytest.mark.parametrize("value", ["'infinity'::date", "'0044-03-15 BC'::timestamp", "1e20::numeric", "'NaN'::numeric"])
 def test_a_value_that_the_lake_cannot_hold_is_an_error_naming_its_column(pg_loader, value):
     with pytest.raises(LoadError, match=r"Column odd holds .* does not fit"):
         pg_loader.run(pg_loader.dataset(query=f"SELECT {value} AS odd"))

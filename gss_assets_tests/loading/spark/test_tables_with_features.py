@@ -30,3 +30,15 @@ def test_such_a_table_is_followed_through_a_restore_by_time_and_fenced(spark, fe
         assert "Only Spark can write to it" in caplog.text
     else:
         assert sorted(map(tuple, spark.table(table).collect())) == [(1, 3), (2, 2)]
+
+
+def test_rows_under_deletion_vectors_are_neither_counted_nor_read(spark, loader):
+    loader.engine_name, table = "local", f"delta.`{loader.lake.location('bronze.t')}`"
+    rows = "SELECT id, IF(id = 4, double('nan'), 5) AS v FROM range(0, 10, 1, 2)"
+    spark.sql(f"CREATE TABLE {table} USING delta TBLPROPERTIES ('delta.enableDeletionVectors' = 'true') AS {rows}")
+    spark.sql(f"DELETE FROM {table} WHERE id < 3")
+    assert (loader.lake.open("bronze.t").count(), len(loader.lake.open("bronze.t").files)) == (7, 2)
+    loader.run(loader.dataset("gold.t", sql="SELECT id FROM bronze.t WHERE v = 5"))
+    assert loader.column("id", "gold.t") == [3, 5, 6, 7, 8, 9]
+    counts = loader.run(loader.dataset(sql="SELECT 1 AS id, 1::double AS v")).counts
+    assert (counts.rows_deleted, counts.target_rows_total) == (7, 1)

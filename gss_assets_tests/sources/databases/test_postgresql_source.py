@@ -48,7 +48,8 @@ def test_every_type_arrives_exactly(read, database_url):
     "value",
     [
         "'NaN'::numeric(5,2)",
-        "1 / 3::numeric",
+        "1e20 + 1 / 3::numeric",
+        "1e20 - 1e-19",
         "1e30::numeric",
         "340282366920938463463374607431768211457::numeric",
         "'infinity'::date",

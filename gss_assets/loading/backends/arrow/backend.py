@@ -19,7 +19,7 @@ from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.backends.arrow.commit import write_rows
 from gss_assets.loading.backends.arrow.spool import Spools
 from gss_assets.loading.backends.base import Fitting, Supervision
-from gss_assets.model.files import FileSource
+from gss_assets.model.files import DateFix, FileSource
 from gss_assets.model.load import Partitioning
 from gss_assets.model.names import SNAPSHOT_COLUMN
 from gss_assets.model.request import RowSelection
@@ -54,11 +54,17 @@ class ArrowBackend:
         return database.read(selection)
 
     def query_rows(
-        self, sql: str, dialect: str, tables: list[LakeTable], as_of: date, parameters: Mapping[str, Any]
+        self,
+        sql: str,
+        dialect: str,
+        tables: list[LakeTable],
+        as_of: date,
+        parameters: Mapping[str, Any],
+        date_fix: DateFix | None,
     ) -> pa.RecordBatchReader:
         # A session of its own, which users' SQL cannot see the load's relations in.
         session = self._queries.enter_context(closing(DuckSession(self._check_cancelled)))
-        return run_query(session, to_duckdb(sql, dialect), tables, as_of, parameters)
+        return run_query(session, to_duckdb(sql, dialect), tables, as_of, parameters, date_fix=date_fix)
 
     def file_data(self, environment: Environment, source: FileSource) -> "FileData":
         from gss_assets.sources.files.reader import read_source

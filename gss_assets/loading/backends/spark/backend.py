@@ -18,7 +18,7 @@ from gss_assets.loading.backends.spark.columns import FrameRows, fit_frame
 from gss_assets.loading.backends.spark.commit import SparkCommit
 from gss_assets.loading.backends.spark.query import query_rows
 from gss_assets.loading.backends.spark.workspace import SparkWorkspace
-from gss_assets.model.files import FileSource
+from gss_assets.model.files import DateFix, FileSource
 from gss_assets.model.load import Partitioning
 from gss_assets.model.request import RowSelection
 from gss_assets.sources.base import Rows, TableForm
@@ -62,7 +62,13 @@ class SparkBackend:
         return rows
 
     def query_rows(
-        self, sql: str, dialect: str, tables: list[LakeTable], as_of: date, parameters: Mapping[str, Any]
+        self,
+        sql: str,
+        dialect: str,
+        tables: list[LakeTable],
+        as_of: date,
+        parameters: Mapping[str, Any],
+        date_fix: DateFix | None,
     ) -> Rows:
         return query_rows(self.session, sql, dialect, tables, as_of, parameters)
 

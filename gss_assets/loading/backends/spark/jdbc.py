@@ -13,7 +13,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sf
 
 from gss_assets.errors import LoadError
-from gss_assets.lake.values import TIMESTAMP
+from gss_assets.lake.values import LAST_ZONED_MICROSECOND, TIMESTAMP, UNCONSTRAINED_DECIMAL, past_scale
 from gss_assets.loading.backends.spark.columns import FrameRows, by_position, in_zone, refuse_misfits, spark_type
 from gss_assets.loading.backends.spark.failures import SPARK_ERRORS
 from gss_assets.loading.backends.spark.workspace import SparkWorkspace
@@ -54,7 +54,7 @@ def database_rows(
             if not (said := _FROM_THE_DATABASE.search(str(error))):
                 raise
             raise database.failure(LoadError(said[1]), passing=bool(_PASSING.search(said[1]))) from None
-        return _parsed(texts, schema, database.zone)
+        return _parsed(texts, reader.schema, database)
 
     return FrameRows(schema, read)
 
@@ -70,7 +70,7 @@ class _PostgreSqlJdbc:
         database, url = self._database, self._database.url
         slices = _slices(database, condition, split)
         setup, projection = database.session_setup, self._projection
-        columns = [f"{self._form(f'c{at}', kind)} AS c{at}" for at, kind in enumerate(self.schema.types)]
+        columns = [f"{self._form(f'c{at}', field)} AS c{at}" for at, field in enumerate(self.schema)]
         if split and slices:
             projection, columns = f"{projection}, {database.column(split.column)}", [*columns, _SPLIT]
             setup = f"{self._shared_snapshot()}; {setup}"
@@ -98,7 +98,10 @@ class _PostgreSqlJdbc:
         options = {"connectTimeout": "30", "tcpKeepAlive": "true", "ApplicationName": "gss-assets"} | given
         return f"jdbc:postgresql://{host}:{port}/{quote_plus(url.database or '')}?{urlencode(options)}"
 
-    def _form(self, column: str, kind: pa.DataType) -> str:
+    def _form(self, column: str, field: pa.Field) -> str:
+        kind = field.type
+        if pa.types.is_temporal(kind) and self._database.is_counted(field.name):
+            return column
         if kind == TIMESTAMP:
             return f"({column} AT TIME ZONE 'UTC')::text || 'Z'"
         return f"{column}::text" if pa.types.is_temporal(kind) or pa.types.is_decimal(kind) else column
@@ -192,21 +195,34 @@ def _tsql(value: Any) -> str:
     return tsql.literal(Watermark.of(kind, value))
 
 
-def _parsed(frame: DataFrame, schema: pa.Schema, zone: str) -> DataFrame:
+def _parsed(frame: DataFrame, schema: pa.Schema, database: Database) -> DataFrame:
     frame, columns = by_position(frame)
-    parsed, suspects = [], []
-    for column, read, field in zip(columns, frame.dtypes, schema, strict=True):
-        value = column.try_cast(spark_type(field.type))
-        if read[1] == "string" and not pa.types.is_string(field.type):
-            suspects.append((field, column, value.isNull() | _loses_digits(column, field.type)))
-        if pa.types.is_timestamp(field.type):
-            value = sf.when(column.rlike(_HAS_OFFSET), value).otherwise(in_zone(value, zone))
+    parsed, suspects, rounded = [], [], {}
+    for column, (_, read), field in zip(columns, frame.dtypes, schema, strict=True):
+        kind = field.type
+        if pa.types.is_temporal(kind) and read in ("int", "bigint"):
+            parsed.append(_from_count(column, kind, database.zone))
+            continue
+        value = column.try_cast(spark_type(TIMESTAMP if pa.types.is_timestamp(kind) else kind))
+        if read == "string" and pa.types.is_temporal(kind):
+            suspects.append((field, column, value.isNull() | ~column.rlike(r"^\d{4}-") | column.contains("BC")))
+        elif read == "string" and not pa.types.is_string(kind):
+            suspects.append((field, column, value.isNull()))
+        if read == "string" and kind == UNCONSTRAINED_DECIMAL:
+            rounded[field.name] = sf.count_if(column.rlike(past_scale(kind.scale)))
+        if pa.types.is_timestamp(kind):
+            value = sf.when(column.rlike(_HAS_OFFSET), value).otherwise(in_zone(value, database.zone))
         parsed.append(value)
     refuse_misfits(frame, suspects)
+    if rounded:
+        database.rounded.update(dict(zip(rounded, frame.agg(*rounded.values()).collect()[0], strict=True)))
     return frame.select(*parsed)
 
 
-def _loses_digits(text: Column, kind: pa.DataType) -> Column:
-    if pa.types.is_decimal(kind):
-        return text.rlike(rf"\.\d{{{kind.scale}}}\d*[1-9]")
-    return ~text.rlike(r"^\d{4}-") | text.contains("BC")
+def _from_count(count: Column, kind: pa.DataType, zone: str) -> Column:
+    if kind == pa.date32():
+        return sf.date_from_unix_date(count)
+    moment = sf.timestamp_micros(count)
+    return (
+        moment if kind.tz else sf.when(sf.abs(count) > LAST_ZONED_MICROSECOND, moment).otherwise(in_zone(moment, zone))
+    )
