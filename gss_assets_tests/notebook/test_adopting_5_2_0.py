@@ -16,9 +16,9 @@ flow.init_metadata_layer_postgres(connection)
 connection.execute('''
     INSERT INTO metadata.execution_workspace_config (workspace_key, execution_engine, workspace_id, is_active)
     VALUES ('north', 'fabric', 'id-1', true), ('south', 'fabric', 'id-2', true), ('old', 'fabric', 'id-2', false);
-    INSERT INTO metadata.pipeline_execution_config (pipeline_name, execution_engine, parameters_json,
+    INSERT INTO metadata.pipeline_execution_config (pipeline_name, execution_engine, execution_workspace_key,
         fabric_pipeline_id, medallion_layer, is_active)
-    VALUES ('copy', 'fabric', '{"workspace_key": "north"}', 'item', 'bronze', true);
+    VALUES ('copy', 'fabric', 'north', 'item', 'bronze', true);
     INSERT INTO metadata.dataset_execution_policy (dataset, min_interval_minutes, skip_if_fresh, is_active)
     VALUES ('orders', 600, true, true)''')
 task = flow.PipelineContext(None, "copy", "orders", dataset="orders", metadata_connection=connection)
@@ -41,10 +41,7 @@ def test_its_history_counts_and_it_goes_on_working_beside_us(database_url):
 
     decision = orchestrator.get_dataset_execution_decision("orders", pipeline_name="copy")
     assert (decision["decision"], decision["reused_run_id"]) == ("SKIP_FRESH", their_run)
-    assert (
-        "/workspaces/id-1/items/item/"
-        in orchestrator.execute_dataset(None, "copy", "orders", dry_run=True)["request"]["url"]
-    )
+    assert "/workspaces/id-1/items/item/" in orchestrator.execute_dataset(None, "copy", "orders", dry_run=True)["url"]
     assert orchestrator.get_execution_workspace_config(workspace_id="id-2")["workspace_key"] == "south"
     with pytest.raises(InputError, match=r"2 rows.*old, south"):
         orchestrator.get_execution_workspace_config(active_only=False, workspace_id="id-2")
