@@ -9,6 +9,7 @@ from gss_assets_tests.support.postgres import find_binaries, running_server
 
 BENCHMARKS = {
     "plan": planning.plan,
+    "decision": planning.decision,
     "load": loading.load,
     "workbook": loading.workbook,
     "assets": orchestrating.idle_assets,

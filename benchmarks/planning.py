@@ -1,4 +1,4 @@
-"""The JSON plan, beside gss-bi-udfs."""
+"""The JSON plan and single decisions, beside gss-bi-udfs."""
 
 from pathlib import Path
 
@@ -30,9 +30,7 @@ def plan(server: Server, _folder: Path) -> None:
     """The JSON plan of a group: the call alone, best of three."""
     url = _estate(server, 1000, 100)
     usual = show("gss-assets, 1,000 nodes, 100 tasks each", ours("plan", "gss_assets", url))
-    for name, *_ in (index for migration in MIGRATIONS for index in migration.indexes):
-        sql(url, f"DROP INDEX metadata.{name}")
-    sql(url, "CREATE INDEX ON metadata.task_run (dataset); ANALYZE")
+    _index_as_a_user_would(url)
     old = show("gss-bi-udfs 4.2.1, with an index", peer("plan", "gss_spark_flow", url))
     same(usual.said["plan"], old.said["plan"])
     wide, deep = _larger(server, 10_000, 100), _larger(server, 1000, 1000)
@@ -41,6 +39,23 @@ def plan(server: Server, _folder: Path) -> None:
     at_most(f"statements (the peer sends {old.said['statements']})", most, 20)
     at_most("cost of ten times the nodes", wide.wall / usual.wall, 12)
     at_most("cost of ten times the history", deep.wall / usual.wall, 2)
+
+
+def decision(server: Server, _folder: Path) -> None:
+    """500 single decisions, as a notebook's loop asks for them: best of three."""
+    url = _estate(server, 1000, 100)
+    usual = show("gss-assets, 1,000 nodes, 100 tasks each", ours("decision", "gss_assets", url))
+    helped = show("gss-bi-udfs 4.2.1, with our indexes", peer("decision", "gss_spark_flow", url))
+    _index_as_a_user_would(url)
+    old = show("gss-bi-udfs 4.2.1, with an index", peer("decision", "gss_spark_flow", url))
+    same(*(figures.said["decisions"] for figures in (usual, helped, old)))
+    at_most("cost beside the peer's", usual.wall / old.wall, 1)
+
+
+def _index_as_a_user_would(url: str) -> None:
+    for name, *_ in (index for migration in MIGRATIONS for index in migration.indexes):
+        sql(url, f"DROP INDEX metadata.{name}")
+    sql(url, "CREATE INDEX ON metadata.task_run (dataset); ANALYZE")
 
 
 def _larger(server: Server, nodes: int, days: int) -> Figures:

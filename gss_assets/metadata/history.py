@@ -1,15 +1,17 @@
 """Reads the History of any number of nodes in a fixed number of statements."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields
 from datetime import date
+from functools import cache
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select, true
+from sqlalchemy import ColumnElement, Connection, Executable, Select, bindparam, exists, func, select, true
 
 from gss_assets.metadata import additions, locks, remote_runs
 from gss_assets.metadata.additions import run_moment, task_moment
 from gss_assets.metadata.tables import run, task_run
-from gss_assets.metadata.tasks import IDENTITY, TASK_SOURCE, TASKS, dataset_in, name_table, read_tasks
+from gss_assets.metadata.tasks import IDENTITY, TASK_SOURCE, TASKS, dataset_in_names, name_table, read_tasks
 from gss_assets.model.estate import Estate
 from gss_assets.model.history import History, Task
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
@@ -23,6 +25,9 @@ _IS_LOAD = (task_run.c.status == Status.SUCCESS.value) & (
 )
 _own = additions.task.c
 _IS_PRESENT_LOAD = _IS_LOAD & _own.other_date.is_(None)
+_IS_CHANGE = (task_run.c.status == Status.SUCCESS.value) & (
+    (task_run.c.rows_out > 0) | (task_run.c.rows_deleted > 0) | _own.table_stamp.is_not(None)
+)
 _IS_GOOD_RUN = run.c.status == Status.SUCCESS.value
 _IS_PRESENT_RUN = _IS_GOOD_RUN & ~exists().where(
     task_run.c.run_id == run.c.run_id, _own.task_run_id == task_run.c.task_run_id, _own.other_date.is_not(None)
@@ -40,8 +45,6 @@ def read_history(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> Hi
     loads = {key: task for key, task in latest.items() if task.status == Status.SUCCESS and not task.windowed}
     loads |= _newest(db, estate, latest.keys() - loads.keys(), _IS_LOAD)
     good_runs = _newest_runs(db, pipelines, _IS_GOOD_RUN)
-    undone = {key for key in loads if key in estate.nodes and estate.nodes[key].holds_one_state}
-    present = _newest(db, estate, {key for key, task in loads.items() if task.other_date} - undone, _IS_PRESENT_LOAD)
     present_runs = _newest_runs(db, [name for name, last in good_runs.items() if last.other_date], _IS_PRESENT_RUN)
     return History(
         latest=latest,
@@ -49,7 +52,18 @@ def read_history(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> Hi
         latest_run=_newest_runs(db, pipelines, run.c.status.is_not(None)),
         last_good_run=good_runs,
         holders={holder.node: holder for holder in locks.holders(db, estate)},
-        last_present=present | {last.node: last for last in present_runs.values()},
+        last_present=_present_loads(db, estate, loads) | {last.node: last for last in present_runs.values()},
+        launched_for_other_date=_launched_for_other_date(db, estate, loads),
+    )
+
+
+def read_own_history(db: Connection, estate: Estate, key: NodeKey) -> History:
+    """Only the loads and the holders of the node's dataset name, which is enough to tell whether it is due."""
+    loads = _newest(db, estate, {key}, _IS_LOAD)
+    return History(
+        last_load=loads,
+        holders={holder.node: holder for holder in locks.holders_of_name(db, estate, key.dataset)},
+        last_present=_present_loads(db, estate, loads),
         launched_for_other_date=_launched_for_other_date(db, estate, loads),
     )
 
@@ -61,8 +75,12 @@ def newest_tasks(db: Connection, estate: Estate) -> dict[NodeKey, Task]:
 
 def newest_changes(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> dict[NodeKey, Task]:
     """Each node's newest success that changed a row or says where it left its table, backfills included."""
-    changed = (task_run.c.rows_out > 0) | (task_run.c.rows_deleted > 0) | _own.table_stamp.is_not(None)
-    return _newest(db, estate, set(nodes), (task_run.c.status == Status.SUCCESS.value) & changed)
+    return _newest(db, estate, set(nodes), _IS_CHANGE)
+
+
+def _present_loads(db: Connection, estate: Estate, loads: Mapping[NodeKey, Task]) -> dict[NodeKey, Task]:
+    undone = {key for key in loads if key in estate.nodes and estate.nodes[key].holds_one_state}
+    return _newest(db, estate, {key for key, task in loads.items() if task.other_date} - undone, _IS_PRESENT_LOAD)
 
 
 def _launched_for_other_date(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> set[NodeKey]:
@@ -72,30 +90,50 @@ def _launched_for_other_date(db: Connection, estate: Estate, nodes: Iterable[Nod
 
 
 def _newest(db: Connection, estate: Estate, nodes: set[NodeKey], kind: ColumnElement[bool]) -> dict[NodeKey, Task]:
-    found: dict[NodeKey, Task] = {}
-    unsettled = {key.dataset for key in nodes}
-    if unsettled and (names := name_table(db, unsettled)) is not None:
-        # One index probe per dataset name settles nearly every node, however long the history.
-        probe = (
-            select(task_run.c.task_run_id)
-            .select_from(TASK_SOURCE)
-            .where(task_run.c.dataset == names.c.value, task_moment.is_not(None), kind)
-            .order_by(task_moment.desc())
-            .limit(1)
-            .correlate(names)
-        )
-        # Without DISTINCT, PostgreSQL runs each probe twice.
-        ids = select(probe.scalar_subquery()).select_from(names).distinct().correlate(None)
-        found = {task.node: task for task in read_tasks(db, estate, TASKS.where(task_run.c.task_run_id.in_(ids)))}
-        unsettled = {key.dataset for key in nodes if key not in found}
-    if unsettled:
-        # Left: names that several pipelines use, tasks with no dates, and nodes with no task at all.
-        rank = func.row_number().over(partition_by=IDENTITY, order_by=task_moment.desc().nulls_last())
-        ranked = select(task_run.c.task_run_id, rank.label("rank")).select_from(TASK_SOURCE)
-        candidates = ranked.where(dataset_in(db, unsettled), kind).subquery()
-        query = TASKS.where(task_run.c.task_run_id.in_(select(candidates.c.task_run_id).where(candidates.c.rank == 1)))
-        found |= {task.node: task for task in read_tasks(db, estate, query.order_by(task_moment.asc().nulls_first()))}
+    dialect, names = db.dialect.name, list({key.dataset for key in nodes})
+    probed: list[Task] = []
+    # One index probe per dataset name settles nearly every node, however long the history.
+    if len(names) == 1 and dialect != "spark":
+        probed = read_tasks(db, estate, _probe_of_one(kind), name=names[0])
+    elif names and (probes := _probe_of_each(dialect, kind)) is not None:
+        probed = read_tasks(db, estate, probes, names=names)
+    found = {task.node: task for task in probed}
+    # Left: names that several pipelines use, tasks with no dates, and nodes with no task at all.
+    if left := list({key.dataset for key in nodes if key not in found}):
+        ranking = _ranking(dialect, kind, or_none=WHOLE_PIPELINE in left)
+        found |= {task.node: task for task in read_tasks(db, estate, ranking, names=left)}
     return found
+
+
+# Building a statement costs more than running it, so each is built once.
+@cache
+def _probe_of_one(kind: ColumnElement[bool]) -> Executable:
+    return _newest_first(TASKS, bindparam("name"), kind)
+
+
+@cache
+def _probe_of_each(dialect: str, kind: ColumnElement[bool]) -> Executable | None:
+    if (names := name_table(dialect)) is None:
+        return None
+    probe = _newest_first(select(task_run.c.task_run_id).select_from(TASK_SOURCE), names.c.value, kind).correlate(names)
+    # Without DISTINCT, PostgreSQL runs each probe twice.
+    ids = select(probe.scalar_subquery()).select_from(names).distinct().correlate(None)
+    return TASKS.where(task_run.c.task_run_id.in_(ids))
+
+
+def _newest_first(
+    tasks: Select[*tuple[Any, ...]], name: ColumnElement[str], kind: ColumnElement[bool]
+) -> Select[*tuple[Any, ...]]:
+    return tasks.where(task_run.c.dataset == name, task_moment.is_not(None), kind).order_by(task_moment.desc()).limit(1)
+
+
+@cache
+def _ranking(dialect: str, kind: ColumnElement[bool], *, or_none: bool) -> Executable:
+    rank = func.row_number().over(partition_by=IDENTITY, order_by=task_moment.desc().nulls_last())
+    ranked = select(task_run.c.task_run_id, rank.label("rank")).select_from(TASK_SOURCE)
+    candidates = ranked.where(dataset_in_names(dialect, or_none=or_none), kind).subquery()
+    query = TASKS.where(task_run.c.task_run_id.in_(select(candidates.c.task_run_id).where(candidates.c.rank == 1)))
+    return query.order_by(task_moment.asc().nulls_first())
 
 
 def _newest_runs(db: Connection, pipelines: Collection[str], kind: ColumnElement[bool]) -> dict[str, Task]:

@@ -5,7 +5,7 @@ import os
 import socket
 from dataclasses import replace
 
-from sqlalchemy import Connection, literal_column
+from sqlalchemy import Connection, bindparam, literal_column, select, union_all
 
 from gss_assets.errors import LockLost
 from gss_assets.metadata import ledger
@@ -29,7 +29,12 @@ from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import OPEN_STATUSES
 
 # Spelled out, because a planner uses the partial index only for a literal.
-_RUNNING_TASKS = TASKS.where(task_run.c.status == literal_column("'RUNNING'"))
+_IS_RUNNING = task_run.c.status == literal_column("'RUNNING'")
+_RUNNING_TASKS = TASKS.where(_IS_RUNNING)
+_SIGNS_OF_A_HOLD = union_all(
+    select(lock.c.dataset).where(lock.c.dataset == bindparam("name")),
+    select(task_run.c.dataset).where(task_run.c.dataset == bindparam("name"), _IS_RUNNING),
+)
 _LONGEST_FREEZE = "30s"
 
 
@@ -122,6 +127,13 @@ def holders(db: Connection, estate: Estate) -> list[Holder]:
     held = [holder for row in rows if (holder := _with_task(db, _from_row(row), running))]
     covered = {holder.task_run_id for holder in held}
     return [*(_from_task(task) for task in running if task.task_run_id not in covered), *held]
+
+
+def holders_of_name(db: Connection, estate: Estate, dataset: str) -> list[Holder]:
+    """Those of them on a dataset of that name. Usually there is none, which one small statement shows."""
+    if db.execute(_SIGNS_OF_A_HOLD, {"name": dataset}).first() is None:
+        return []
+    return [holder for holder in holders(db, estate) if holder.node.dataset == dataset]
 
 
 def _running(db: Connection, estate: Estate, node: NodeKey | None = None) -> list[Task]:

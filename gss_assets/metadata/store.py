@@ -52,6 +52,8 @@ class MetadataStore:
             if db.dialect.name == "sqlite":
                 db.exec_driver_sql("BEGIN")
             yield db
+            if db.dialect.name == "postgresql":
+                db.commit()  # at a rollback, psycopg 3 forgets the statements that it has prepared
 
     @contextmanager
     def write(self) -> Iterator[Connection]:

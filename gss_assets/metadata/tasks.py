@@ -1,10 +1,8 @@
 """Reads `task_run` rows and ties each to its node, which the table itself does not name."""
 
-import json
-from collections.abc import Collection
 from datetime import date, datetime
 
-from sqlalchemy import ColumnElement, Connection, Executable, Text, bindparam, func, select
+from sqlalchemy import JSON, ColumnElement, Connection, Executable, Text, bindparam, func, select
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.sql.selectable import TableValuedAlias
 
@@ -48,10 +46,11 @@ def _find_owner(
     return by_run
 
 
-def read_tasks(db: Connection, estate: Estate, query: Executable) -> list[Task]:
+def read_tasks(db: Connection, estate: Estate, query: Executable, **parameters: object) -> list[Task]:
     """Run `TASKS`, narrowed by the caller."""
     tasks = []
-    for dataset, declared, run_name, task_name, task_run_id, run_id, status, started, ended, *rest in db.execute(query):
+    for row in db.execute(query, parameters):
+        dataset, declared, run_name, task_name, task_run_id, run_id, status, started, ended, *rest = row
         node = _find_owner(estate, dataset or "", declared, run_name, task_name)
         rest[-1] = rest[-1] and date.fromisoformat(rest[-1])
         tasks.append(Task(node, task_run_id, run_id, status, started, ended, Counts(*rest[:6]), *rest[6:]))
@@ -77,16 +76,16 @@ def tasks_since(db: Connection, estate: Estate, moment: datetime, node: NodeKey 
     return [task for task in read_tasks(db, estate, query) if node in (None, task.node)]
 
 
-def name_table(db: Connection, names: Collection[str]) -> TableValuedAlias | None:
-    """Any number of names as a table with the column `value`, bound as one parameter. None where that cannot be."""
-    if db.dialect.name == "postgresql":
-        return func.unnest(bindparam(None, list(names), type_=ARRAY(Text))).table_valued("value").render_derived()
-    if db.dialect.name == "sqlite":
-        return func.json_each(json.dumps(list(names))).table_valued("value")
+def name_table(dialect: str) -> TableValuedAlias | None:
+    """The parameter `names`, however long, as a table with the column `value`. None where that cannot be."""
+    if dialect == "postgresql":
+        return func.unnest(bindparam("names", type_=ARRAY(Text))).table_valued("value").render_derived()
+    if dialect == "sqlite":
+        return func.json_each(bindparam("names", type_=JSON)).table_valued("value")
     return None
 
 
-def dataset_in(db: Connection, names: Collection[str]) -> ColumnElement[bool]:
-    listed = name_table(db, names)
-    named = task_run.c.dataset.in_(list(names) if listed is None else select(listed.c.value))
-    return named | task_run.c.dataset.is_(None) if "" in names else named
+def dataset_in_names(dialect: str, *, or_none: bool) -> ColumnElement[bool]:
+    listed = name_table(dialect)
+    named = task_run.c.dataset.in_(bindparam("names", expanding=True) if listed is None else select(listed.c.value))
+    return named | task_run.c.dataset.is_(None) if or_none else named

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from gss_assets.metadata.history import read_history
+from gss_assets.metadata.history import read_own_history
 from gss_assets.metadata.rows import Row
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.estate import Estate
@@ -12,22 +12,20 @@ from gss_assets.model.names import LAYERS, NodeKey
 from gss_assets.model.outcome import Action
 from gss_assets.notebook import claims
 from gss_assets.notebook.results import DecisionFormatter
-from gss_assets.notebook.snapshots import ConfigurationSnapshot
+from gss_assets.notebook.snapshots import read_with_snapshot
 from gss_assets.planning.freshness import Decision, decide_for_notebook
 
 LAUNCHED = "launched_by_orchestrator"
 
 
-def decide_dataset(
-    store: MetadataStore, snapshot: ConfigurationSnapshot, pipeline: str | None, dataset: str | None, moment: datetime
-) -> Row:
+def decide_dataset(store: MetadataStore, pipeline: str | None, dataset: str | None, moment: datetime) -> Row:
     """The decision on a dataset. The job that a step launched is told to process: its step has decided already."""
-    estate, history = snapshot.estate, History()
-    decision = Decision(Action.PROCESS, "dataset_not_defined")
-    if dataset is not None:
-        with store.read() as db:
+    history, decision = History(), Decision(Action.PROCESS, "dataset_not_defined")
+    with read_with_snapshot(store) as (db, snapshot):
+        if dataset is not None:
+            estate = snapshot.estate
             key = NodeKey(pipeline or _find_earliest_pipeline(estate, dataset), dataset)
-            history = read_history(db, estate, [key])
+            history = read_own_history(db, estate, key)
             decision = decide_for_notebook(
                 estate, history, key if pipeline else _resolve_bare_name(history, key), moment
             )

@@ -1,13 +1,14 @@
 """The configuration as it is now, cheap enough to ask for on every call of a notebook's loop."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import Select, Table, Text, cast, literal_column, select
+from sqlalchemy import Connection, Select, Table, Text, cast, literal_column, select
 
 from gss_assets.metadata import tables
 from gss_assets.metadata.configuration import BOOKKEEPING_COLUMNS, CONFIGURATION_TABLES, Configuration
@@ -63,30 +64,44 @@ def _per_table(expression: str) -> Select[*tuple[str, ...]]:
 
 # Any write gives a row a new xmin, the id of the transaction that wrote it, so no client can go unnoticed.
 _VERSION = _per_table("concat(count(*), '/', sum(hashtext(t.xmin::text)))")
+# This changes at every commit on the server, except on a standby.
+_COMMITS = select(literal_column("CASE WHEN NOT pg_is_in_recovery() THEN txid_current_snapshot()::text END", Text))
 # One statement sees one version of all the tables, in either layout.
-_VERSION_AND_ROWS = _VERSION.add_columns(*_per_table("json_agg(t)").selected_columns)
-_newest: WeakKeyDictionary[MetadataStore, ConfigurationSnapshot] = WeakKeyDictionary()
+_EVERYTHING = _COMMITS.add_columns(*_VERSION.selected_columns, *_per_table("json_agg(t)").selected_columns)
+_newest: WeakKeyDictionary[MetadataStore, tuple[ConfigurationSnapshot, str | None]] = WeakKeyDictionary()
 
 
 def current_snapshot(store: MetadataStore) -> ConfigurationSnapshot:
-    known = _newest.get(store)
     if store.engine.dialect.name == "postgresql":
-        snapshot = _postgres_snapshot(store, known)
-    else:
-        configuration = store.configuration()
-        snapshot = known if known and known.configuration == configuration else ConfigurationSnapshot(configuration)
-    _newest[store] = snapshot
+        with store.read() as db:
+            return _postgres_snapshot(store, db)
+    configuration, (known, _) = store.configuration(), _newest.get(store, (None, None))
+    snapshot = known if known and known.configuration == configuration else ConfigurationSnapshot(configuration)
+    _newest[store] = snapshot, None
     return snapshot
 
 
-def _postgres_snapshot(store: MetadataStore, known: ConfigurationSnapshot | None) -> ConfigurationSnapshot:
+@contextmanager
+def read_with_snapshot(store: MetadataStore) -> Iterator[tuple[Connection, ConfigurationSnapshot]]:
+    """`store.read()` and the current snapshot, which on PostgreSQL share a transaction."""
+    snapshot = None if store.engine.dialect.name == "postgresql" else current_snapshot(store)
     with store.read() as db:
-        if known is not None and known.version == tuple(db.execute(_VERSION).one()):
-            return known
-        answer = tuple(db.execute(_VERSION_AND_ROWS).one())
+        yield db, snapshot or _postgres_snapshot(store, db)
+
+
+def _postgres_snapshot(store: MetadataStore, db: Connection) -> ConfigurationSnapshot:
+    """Asks the cheapest question first: has anything been committed, and then, has the configuration changed?"""
+    if (known := _newest.get(store)) is not None:
+        (snapshot, commits_then), commits = known, db.scalar(_COMMITS)
+        if (commits is not None and commits == commits_then) or snapshot.version == tuple(db.execute(_VERSION).one()):
+            _newest[store] = snapshot, commits
+            return snapshot
+    commits, *answer = db.execute(_EVERYTHING).one()
     version, contents = answer[: len(CONFIGURATION_TABLES)], answer[len(CONFIGURATION_TABLES) :]
     rows = {table.name: _rows(table, text) for table, text in zip(CONFIGURATION_TABLES, contents, strict=True)}
-    return ConfigurationSnapshot(Configuration(rows), version)
+    snapshot = ConfigurationSnapshot(Configuration(rows), tuple(version))
+    _newest[store] = snapshot, commits
+    return snapshot
 
 
 def _rows(table: Table, text: str | None) -> list[Row]:

@@ -49,7 +49,7 @@ def test_init_only_adds_to_either_layout(grocer_url, id_column):
 
 def test_migrations_are_recorded_by_number(store):
     with store.read() as db:
-        assert sorted(db.scalars(sa.select(tables.schema_version.c.version))) == ["gss-assets.1", "gss-assets.2"]
+        assert sorted(db.scalars(sa.select(tables.schema_version.c.version))) == [f"gss-assets.{n}" for n in (1, 2, 3)]
 
 
 def test_metadata_from_a_newer_version_is_refused(store):
@@ -68,7 +68,7 @@ def test_rival_first_uses_migrate_once(database_url):
         rival.start()
     for rival in rivals:
         rival.join()
-    assert [migration.number for migration in applied] == [1, 2]
+    assert [migration.number for migration in applied] == [1, 2, 3]
 
 
 def test_postgresql_asks_for_init_and_takes_any_schema_name(database_url):

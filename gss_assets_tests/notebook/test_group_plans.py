@@ -86,4 +86,4 @@ def test_the_json_plan_takes_the_same_few_statements_at_any_size(postgres_metada
     statements = []
     event.listen(orchestrator.metadata_store.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
     assert len(json.loads(orchestrator.get_group_execution_plan_json("daily"))["steps"]) > size
-    assert len(statements) == 10
+    assert len(statements) == 11

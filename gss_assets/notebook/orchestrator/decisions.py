@@ -22,8 +22,8 @@ class DecisionMethods(OrchestratorBase):
         self, dataset: str | None, reference_ts: datetime | str | None = None, pipeline_name: str | None = None
     ) -> Row:
         """Whether to load the dataset. A `reference_ts` without a zone is read in the metadata's."""
-        snapshot, pipeline, name = self._snapshot(), arguments.optional(pipeline_name), arguments.optional(dataset)
-        result = decide_dataset(self.metadata_store, snapshot, pipeline, name, self._moment(reference_ts))
+        pipeline, name = arguments.optional(pipeline_name), arguments.optional(dataset)
+        result = decide_dataset(self.metadata_store, pipeline, name, self._moment(reference_ts))
         if name is not None:
             claims.note_decision(NodeKey(pipeline or "", name), result["should_process"])
         return result
