@@ -36,7 +36,7 @@ test-newest:
 
 # The notebook tests on the light wheel, installed over the libraries of one of notebook_package/runtimes.
 test-runtime: dist
-	PYTHON=$(PYTHON) notebook_package/test-runtime $(RUNTIME) $(ARGS)
+	notebook_package/test-runtime $(RUNTIME) $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -29,7 +29,10 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          # The notebook runtime's, and then the one that `python` names.
+          python-version: |
+            3.11
+            ${{ matrix.python }}
           cache: pip
       - uses: actions/setup-java@v4
         with:

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote
 
+from gss_assets.distributions import installed_name
 from gss_assets.errors import InputError
 from gss_assets.redaction import redact, remember_secret
 from gss_assets.storage.variables import default_account
@@ -76,7 +77,8 @@ class ObjectAddress:
     def check_extra(self) -> None:
         module, extra = ("s3fs", "s3") if self.is_s3 else ("adlfs", "azure")
         if find_spec(module) is None:
-            raise InputError(f"{self.url} needs the {extra} extra. Install it with: pip install 'gss-assets[{extra}]'")
+            package = f"{installed_name()}[{extra}]"
+            raise InputError(f"{self.url} needs the {extra} extra. Install it with: pip install '{package}'")
 
     def check_fits_table(self) -> None:
         if found := re.search(r"[#?%]", self.key):

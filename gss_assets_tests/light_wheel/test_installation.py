@@ -5,6 +5,7 @@ import pkgutil
 import subprocess
 import sys
 import sysconfig
+from contextlib import nullcontext
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -33,20 +34,17 @@ def test_this_is_the_wheel_and_it_came_alone():
     assert [name for name in ("dagster", "duckdb", "deltalake") if find_spec(name)] == []
 
 
-def test_every_module_imports_or_names_the_package_that_it_needs():
-    def modules_of(package):
-        for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-            try:
-                module = importlib.import_module(found.name) if not found.name.endswith("__main__") else None
-            except NeedsFullPackage:
-                continue
-            yield found.name
-            yield from modules_of(module) if found.ispkg else ()
+@pytest.mark.parametrize("name", [found.name for found in pkgutil.iter_modules(gss_assets.__path__)])
+def test_a_module_imports_or_names_the_package_that_it_needs(name):
+    is_beyond_notebooks = name in ("contracts", "definitions", "demo", "lake", "loading", "orchestration")
+    with pytest.raises(NeedsFullPackage) if is_beyond_notebooks else nullcontext():
+        importlib.import_module(f"gss_assets.{name}")
 
-    imported = set(modules_of(gss_assets))
-    notebook = Path(gss_assets.__file__).with_name("notebook")
-    wanted = {".".join(path.relative_to(notebook.parents[1]).with_suffix("").parts) for path in notebook.rglob("*.py")}
-    assert {name.removesuffix(".__init__") for name in wanted} <= imported
+
+def test_a_missing_extra_is_asked_of_the_light_package(monkeypatch):
+    monkeypatch.setenv("GSS_FILES_ROOT", "s3://bucket/files")
+    with pytest.raises(ValueError, match=r"pip install 'gss-assets-notebook\[s3\]'"):
+        gss_assets.io.load_latest_file(None, "sales")
 
 
 def test_a_name_beyond_the_notebook_api_says_what_it_needs():

@@ -12,6 +12,7 @@ from gss_assets.metadata.store import embedded_store, postgres_store
 from gss_assets.metadata.unity.copying import copy_metadata
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.postgres import sql
+from gss_assets_tests.support.runtimes import full_package_only
 from gss_assets_tests.support.unity import SCHEMA
 
 # In New York this is the second 01:30 of that night.
@@ -62,7 +63,7 @@ def test_a_row_that_differs_stops_the_copy_until_someone_chooses(source, target)
 
 def test_a_dry_run_counts_and_leaves_not_even_the_tables(source, target):
     assert sum(copy.added for copy in copy_metadata(source, target, dry_run=True)) == 3
-    assert len(target.pending_migrations()) == 2
+    assert len(target.pending_migrations()) == 3
 
 
 def test_rows_that_postgresql_did_not_keep_fail_the_copy(source, target, database_url):
@@ -72,10 +73,12 @@ def test_rows_that_postgresql_did_not_keep_fail_the_copy(source, target, databas
         copy_metadata(source, target)
 
 
+@full_package_only
 def test_the_command_needs_a_postgresql_target():
     assert "GSS_SPARK_FLOW_POSTGRES_DSN" in gss("copy-metadata", "--catalog", "c", status=2).output
 
 
+@full_package_only
 def test_the_command_copies_what_only_delta_could_hold(spark, unity_store, target, database_url):
     os.environ["GSS_SPARK_FLOW_POSTGRES_DSN"] = database_url
     edge = "('p', NULL, 'c', 'd', '{}', NULL)".format

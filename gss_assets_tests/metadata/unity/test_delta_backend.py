@@ -36,7 +36,7 @@ def test_opening_older_metadata_only_adds_and_leaves_the_session_where_it_was(sp
     with unity_store.read() as db:
         versions = {row["version"]: row["description"] for row in find_rows(db, tables.schema_version)}
     assert versions["1.0.0"] == "theirs"
-    assert sorted(versions) == ["1.0.0", "gss-assets.1", "gss-assets.2"]
+    assert sorted(versions) == ["1.0.0", "gss-assets.1", "gss-assets.2", "gss-assets.3"]
     assert (spark.catalog.currentCatalog(), spark.catalog.currentDatabase()) == ("spark_catalog", "default")
 
 
