@@ -41,7 +41,21 @@ class LakeTable:
         self.version = delta.version()
         self.schema = pa.schema(delta.schema().to_arrow())
         self.partition_columns = delta.metadata().partition_columns
-        self.is_snapshot = SNAPSHOT_COLUMN in self.partition_columns
+
+    @cached_property
+    def is_snapshot(self) -> bool:
+        """Whether it is partitioned by day. Another writer's column of that name may hold something else."""
+        if SNAPSHOT_COLUMN not in self.partition_columns:
+            return False
+        kind = self.schema.field(SNAPSHOT_COLUMN).type
+        if kind != pa.string() and not pa.types.is_timestamp(kind):
+            return bool(kind == pa.date32())
+        actions = self._add_actions()
+        values = actions[f"partition.{SNAPSHOT_COLUMN}"] if len(actions) else pa.chunked_array([], kind)
+        try:
+            return bool(values.cast(pa.date32()).cast(values.type).equals(values))
+        except pa.ArrowInvalid:
+            return False
 
     def _add_actions(self) -> pa.Table:
         # deltalake's own flattening fails when only some files have a deletion vector.

@@ -1,5 +1,6 @@
 """Names and values as standard SQL, which DuckDB, deltalake, PostgreSQL and SQLite all read."""
 
+import math
 from collections.abc import Iterable
 
 NOT_DISTINCT = "IS NOT DISTINCT FROM"
@@ -16,6 +17,8 @@ def backticked(*parts: str) -> str:
 
 
 def literal(value: object) -> str:
+    if isinstance(value, float) and not math.isfinite(value):
+        return f"CAST('{value}' AS DOUBLE)"
     if isinstance(value, bool | int | float):
         return repr(value)
     return "'" + str(value).replace("'", "''") + "'"

@@ -1,8 +1,10 @@
 """SQL over the lake gives what DuckDB gives on the same rows in memory."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
+import pyarrow as pa
 import pytest
+from deltalake import write_deltalake
 
 from gss_assets.errors import LoadError
 from gss_assets.operations.maintenance import maintain_table
@@ -68,3 +70,20 @@ def test_checks_judge_the_rows_that_duckdb_would(loader, column):
         same = f"(SELECT count(*) FROM bronze.t o WHERE {among} AND o.{name} = t.{name})"
         passing = f"SELECT * FROM bronze.t t WHERE {name} IS NULL OR {same} {matches}"
         assert stored(loader, f"gold.{label}") == as_text(database, passing)
+
+
+@pytest.mark.parametrize(
+    ("values", "seen"),
+    [
+        (["2026-02-01", "2026-02-02"], [2]),
+        ([datetime(2026, 2, day, tzinfo=UTC) for day in (1, 2)], [2]),
+        ([datetime(2026, 2, day, 9, tzinfo=UTC) for day in (1, 2)], [1, 2]),
+        ([20260201, 20260202], [1, 2]),
+        (["week 5", "week 6"], [1, 2]),
+    ],
+)
+def test_another_writers_partitions_are_snapshots_only_if_they_are_days(loader, values, seen):
+    rows = pa.table({"id": [1, 2], "SnapshotDate": values})
+    write_deltalake(loader.lake.location("bronze.t"), rows, partition_by=["SnapshotDate"])
+    loader.run(loader.dataset("gold.t", sql="SELECT * FROM bronze.t"))
+    assert loader.rows("gold.t") == [(key, values[key - 1]) for key in seen]

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
+from deltalake import write_deltalake
 
 from gss_assets.operations.maintenance import maintain_table
 
@@ -72,3 +73,19 @@ def test_a_merge_matches_a_nested_key(loader):
         sql = f"SELECT 1 AS id, {{'a': [n, NULL]}} AS k, {value} AS v FROM (VALUES (1), ({value} + 1)) AS n(n)"
         loader.run(loader.dataset(sql=sql, write={"mode": "merge", "keys": ["id", "k"]}))
     assert loader.column("v") == [1, 2, 2]
+
+
+def test_a_filter_on_floats_does_not_trust_statistics(loader):
+    for first, value in ((0, math.nan), (2, -0.0)):
+        rows = {"id": [first, first + 1], "v.1": [-5.0, value], "s": [{"x": -5.0}, {"x": value}]}
+        write_deltalake(loader.lake.location("bronze.t"), pa.table(rows), mode="append")
+    filters = {'"v.1" = -5': [0, 2], '"v.1" > 6': [1], "s.x >= 0": [1, 3]}
+    sql = " UNION ALL ".join(f"SELECT {n} AS n, id FROM bronze.t WHERE {test}" for n, test in enumerate(filters))
+    loader.run(loader.dataset("gold.t", sql=sql))
+    assert loader.rows("gold.t") == [(n, key) for n, keys in enumerate(filters.values()) for key in keys]
+
+
+def test_a_check_may_name_infinity(loader):
+    checks = [{"range": {"column": "v", "max": math.inf}, "on_failure": "quarantine"}]
+    loader.run(loader.dataset(sql="SELECT v::double AS v FROM (VALUES ('inf'), ('nan')) AS n(v)", checks=checks))
+    assert loader.column("v") == [math.inf]

@@ -9,7 +9,7 @@ from functools import cached_property, reduce
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as sf
 
 from gss_assets.cancel_watch import interrupt_on_cancel
@@ -19,6 +19,7 @@ from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.backends.spark.columns import FrameRows, arrow_schema, spark_schema
 from gss_assets.loading.backends.spark.failures import SPARK_ERRORS, explain
 from gss_assets.model.names import SNAPSHOT_COLUMN
+from gss_assets.sql.quoting import backticked
 from gss_assets.sql.spark_dialect import to_spark
 from gss_assets.storage import hadoop_options, spark_location
 
@@ -53,7 +54,24 @@ def table_frame(session: SparkSession, table: LakeTable, snapshot: date | None) 
     """That version of the table, or one snapshot of it."""
     reader = session.read.format("delta").options(versionAsOf=table.version, **hadoop_options(table.location))
     frame = reader.load(spark_location(table.location))
+    columns = ((field.name, _past_statistics(sf.col(backticked(field.name)), field.type)) for field in table.schema)
+    if wrapped := {name: column for name, column in columns if column is not None}:
+        frame = frame.withColumns(wrapped)
     return frame.where(sf.col(SNAPSHOT_COLUMN) == sf.lit(str(snapshot)).cast("date")) if snapshot else frame
+
+
+def _past_statistics(column: Column, kind: pa.DataType) -> Column | None:
+    """The same values, in a form that no filter on a float is pushed through. None when it has no float.
+
+    Spark would skip files by statistics that leave NaN out, and that tell 0.0 from -0.0.
+    """
+    if pa.types.is_floating(kind):
+        return sf.nanvl(column, column)
+    wrapped = column
+    for field in kind if pa.types.is_struct(kind) else ():
+        if (member := _past_statistics(column.getField(field.name), field.type)) is not None:
+            wrapped = wrapped.withField(backticked(field.name), member)
+    return None if wrapped is column else wrapped
 
 
 class SparkWorkspace:
