@@ -10,7 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gss_assets.cli.terminal import warn
+from gss_assets.errors import InputError
 from gss_assets.model.files import ReadOptions
+from gss_assets.sources.files.parquet import refuse_unspellable
 from gss_assets.sources.files.reader import read_path
 from gss_assets.sources.files.values import spell_schema
 
@@ -48,9 +50,12 @@ def read(file: str, types: bool, **given: Any) -> None:
     if types:
         click.echo(spell_schema(data.table.schema).encode())
         return
-    _print_rows([data.table.column_names])
+    names = data.table.column_names
+    for name, values in zip(names, data.table.columns, strict=True):
+        refuse_unspellable(file, name, values)
+    _print_rows([names])
     for batch in data.table.to_batches(10_000):
-        _print_rows(zip(*map(_printable, batch.columns), strict=True))
+        _print_rows(zip(*map(_printable, names, batch.columns), strict=True))
 
 
 def _print_rows(rows: Iterable[Iterable[object]]) -> None:
@@ -60,9 +65,16 @@ def _print_rows(rows: Iterable[Iterable[object]]) -> None:
     click.echo(text.getvalue().encode(), nl=False)
 
 
-def _printable(values: pa.Array) -> Any:
+def _printable(name: str, values: pa.Array) -> Any:
     if pa.types.is_decimal(values.type):
         return [None if value is None else f"{value:f}" for value in values.to_pylist()]
-    if pa.types.is_temporal(values.type) or pa.types.is_boolean(values.type):
-        return pc.replace_substring_regex(values.cast(pa.string()), r"\.0+(\D|$)", r"\1").to_pylist()
-    return values.to_pylist()
+    try:
+        if pa.types.is_temporal(values.type) or pa.types.is_boolean(values.type):
+            return pc.replace_substring_regex(values.cast(pa.string()), r"\.0+(\D|$)", r"\1").to_pylist()
+        return values.to_pylist()
+    # A KeyError is an unknown time zone.
+    except (OverflowError, ValueError, KeyError) as error:
+        raise InputError(
+            f"Column {name!r} ({values.type}) holds a value that cannot be printed ({error}). "
+            "Correct it, or name the other columns in --schema."
+        ) from error

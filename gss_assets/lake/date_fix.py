@@ -6,18 +6,18 @@ from datetime import date, datetime, time, timedelta
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gss_assets.errors import LoadError, did_you_mean
-from gss_assets.lake.side_tables import AUDIT_SCHEMA
-from gss_assets.lake.values import (
+from gss_assets.arrow_values import (
     END_DAY,
     FIRST_GREGORIAN_DAY,
     FIRST_SAFE_TIMESTAMP_DAY,
-    WALL_TIME,
     extremes,
     infinity_of,
     is_distant,
     units_per_day,
 )
+from gss_assets.errors import LoadError, did_you_mean
+from gss_assets.lake.side_tables import AUDIT_SCHEMA
+from gss_assets.lake.values import WALL_TIME
 from gss_assets.model.columns import name_key
 from gss_assets.model.files import DateFix
 

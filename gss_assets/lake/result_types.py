@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from gss_assets.arrow_values import extremes, leaves, units_per_day
 from gss_assets.errors import LoadError
-from gss_assets.lake.values import TIMESTAMP, WALL_TIME, extremes, leaves, refuse_distant_dates, units_per_day
+from gss_assets.lake.values import TIMESTAMP, WALL_TIME, refuse_distant_dates
 from gss_assets.model.files import DateFix
 from gss_assets.sql.quoting import quote
 

@@ -1,5 +1,9 @@
 from datetime import date
 
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
 from gss_assets_tests.support import manual
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.files import stage, workbook
@@ -44,3 +48,17 @@ def test_the_manual_and_the_runbook_work_on_a_workbook_and_a_dataflow(tmp_path, 
     loaded = gss("query", "select * from bronze.tesoreria order by cuenta", "--csv").stdout.splitlines()
     assert loaded[1:] == ["007,1234.00,", "020,5.00,2026-04-03"]
     assert "042" in gss("query", "select Code from bronze.crm_orders", "--csv").stdout
+
+
+@pytest.mark.parametrize(
+    ("value", "kind"),
+    [
+        (2**60, pa.timestamp("us")),
+        ({"t": 2**60}, pa.struct({"t": pa.timestamp("us")})),
+        ([-800_000], pa.list_(pa.date32())),
+        (1, pa.timestamp("us", "Mars/Olympus")),
+    ],
+)
+def test_a_value_that_cannot_be_printed_names_its_column(tmp_path, value, kind):
+    parquet.write_table(pa.table({"cuando": pa.array([value], kind)}), tmp_path / "t.parquet")
+    assert "olumn 'cuando'" in gss("read", tmp_path / "t.parquet", status=2).stderr

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gss_assets.model.files import ReadOptions
-from gss_assets.sources.files.reader import read_file
+from gss_assets.sources.files.reader import read_file, read_path
 
 
 def workbook(path, rows, edit=None):
@@ -26,12 +26,12 @@ def workbook(path, rows, edit=None):
     return path
 
 
-def rewrite_sheet(path, change):
+def rewrite_sheet(path, change, part="sheet1.xml"):
     with zipfile.ZipFile(path) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in parts.items():
-            archive.writestr(name, change(content) if name.endswith("sheet1.xml") else content)
+            archive.writestr(name, change(content) if name.endswith(part) else content)
     return path
 
 
@@ -42,6 +42,10 @@ def aged(path, seconds=600):
 
 def read(path, **options):
     return read_file(path, ReadOptions(**options)).to_pydict()
+
+
+def warnings_of(path, **options):
+    return " ".join(read_path(path, ReadOptions(**options)).warnings)
 
 
 def escaped(name):

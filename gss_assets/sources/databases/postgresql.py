@@ -15,6 +15,7 @@ import psycopg2
 import pyarrow as pa
 import pyarrow.compute as compute
 
+from gss_assets.arrow_values import infinity_of
 from gss_assets.cancel_watch import interrupt_on_cancel
 from gss_assets.errors import LoadError
 from gss_assets.lake.values import (
@@ -23,7 +24,6 @@ from gss_assets.lake.values import (
     WALL_TIME,
     decimal_type,
     exact_decimal,
-    infinity_of,
     misfit,
     past_scale,
     refuse_distant_dates,

@@ -1,14 +1,14 @@
 """Dates that Spark wrote in its legacy calendar, which is Julian before 15 October 1582."""
 
+import re
 from collections.abc import Mapping
-from datetime import date, datetime, timedelta
-from zoneinfo import ZoneInfo
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gss_assets.lake.values import FIRST_GREGORIAN_DAY, FIRST_SAFE_TIMESTAMP_DAY
+from gss_assets.arrow_values import FIRST_GREGORIAN_DAY, FIRST_SAFE_TIMESTAMP_DAY
 from gss_assets.model.clock import zone_named
 
 _EPOCH = date(1970, 1, 1)
@@ -29,11 +29,16 @@ def is_legacy(footer: Mapping[bytes, bytes], *, int96: bool) -> bool:
     return version < corrected_from or _SPARK + key in footer
 
 
-def writer_zone(footer: Mapping[bytes, bytes]) -> ZoneInfo:
-    return zone_named(footer.get(_SPARK + b"timeZone", b"UTC").decode())
+def _writer_zone(footer: Mapping[bytes, bytes]) -> tzinfo:
+    name = footer.get(_SPARK + b"timeZone", b"UTC").decode()
+    # Java also names a zone by its offset.
+    if fixed := re.fullmatch(r"Z|(?:GMT|UTC?)?([-+])(\d\d?):?(\d\d)?", name):
+        span = timedelta(hours=int(fixed[2] or 0), minutes=int(fixed[3] or 0))
+        return timezone(-span if fixed[1] == "-" else span)
+    return zone_named(name)
 
 
-def rebase(values: pa.Array, zone: ZoneInfo) -> pa.Array:
+def rebase(values: pa.Array, footer: Mapping[bytes, bytes]) -> pa.Array:
     """The same calendar days and clock times, in the Gregorian calendar that Arrow uses."""
     if pa.types.is_date32(values.type):
         numbers, limit = values.cast(pa.int32()), epoch_day(FIRST_GREGORIAN_DAY)
@@ -45,6 +50,7 @@ def rebase(values: pa.Array, zone: ZoneInfo) -> pa.Array:
     ancient = pc.less(numbers, limit).fill_null(False)
     old = numbers.filter(ancient).dictionary_encode()
     is_date = pa.types.is_date32(values.type)
+    zone = UTC if is_date or not len(old) else _writer_zone(footer)
     new = [_rebase_day(each) if is_date else _rebase_instant(each, zone) for each in old.dictionary.to_pylist()]
     return pc.replace_with_mask(numbers, ancient, pa.array(new, numbers.type).take(old.indices)).cast(values.type)
 
@@ -61,7 +67,7 @@ def _rebase_day(day: int) -> int:
     return int(first_of_month.astype(np.int64)) + day_of_year - (153 * months + 2) // 5
 
 
-def _rebase_instant(micros: int, zone: ZoneInfo) -> int:
+def _rebase_instant(micros: int, zone: tzinfo) -> int:
     # Java's old library gives every instant before 1900 today's standard offset; the new one, local mean time.
     modern = datetime(2100, 1, 1, tzinfo=zone)
     day, clock = divmod(micros + _micros(modern.utcoffset()) - _micros(modern.dst()), _DAY_MICROS)

@@ -61,27 +61,41 @@ def read_delimited(name: str, content: bytes, options: ReadOptions) -> Grid:
 
 def _find_delimiter(sample: str, options: ReadOptions) -> str:
     """The separator that splits the most lines, the header among them, into one same number of fields."""
+    bare = _without_quoted_text(sample, options)
 
-    def score(separator: str) -> tuple[int, int]:
+    def score(separator: str) -> tuple[int, bool]:
         records: list[list[str]] = []
         with suppress(csv.Error):
-            records.extend(islice(filter(any, _records(sample, separator, options, strict=False)), 200))
+            records.extend(islice(filter(any, _records(bare, separator, options, strict=False)), 200))
         widths = Counter(len(record) for record in records if len(record) > 1)
         if not widths:
-            return 0, 0
+            return 0, False
         width, lines = widths.most_common(1)[0]
         first = next(record for record in records if len(record) > 1)
         # A lone column of 12,5 has no comma in its header.
         if options.header and len(records[0]) == 1 and first[-1].strip(" -)").isdigit() and width == 2:
-            return 0, 0
-        return (lines, width) if lines * 2 >= len(records) or len(records[0]) > 1 or width > 2 else (0, 0)
+            return 0, False
+        splits_all = widths.total() == len(records)
+        if options.ragged and len(records[0]) >= max(widths):
+            lines = widths.total()
+        return (lines, splits_all) if lines * 2 >= len(records) or len(records[0]) > 1 or width > 2 else (0, False)
 
     scores = {separator: score(separator) for separator in _SEPARATORS}
-    best = max(scores, key=lambda separator: scores[separator][0])
+    best = max(scores, key=scores.__getitem__)
     if scores[best][0]:
         return best
     first_line = re.split(r"[\r\n]", sample.lstrip(), maxsplit=1)[0]
     return "," if "," in first_line and first_line.startswith('"') else _UNIT_SEPARATOR
+
+
+def _without_quoted_text(sample: str, options: ReadOptions) -> str:
+    """What is inside quotes separates nothing, whichever separator is beside them."""
+    if not options.quote:
+        return sample
+    quote, escape = re.escape(options.quote), re.escape(options.escape or options.quote)
+    ends = re.escape(f"{_SEPARATORS}\r\n")
+    quoted = rf"(?<![^{ends}]) *{quote}(?:{escape}[{quote}{escape}]|[^{quote}])*+{quote} *(?![^{ends}])"
+    return re.sub(quoted, "x", sample)
 
 
 def _records(text: str, delimiter: str, options: ReadOptions, *, strict: bool) -> Iterator[list[str]]:

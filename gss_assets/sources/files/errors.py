@@ -1,4 +1,4 @@
-"""The two ways in which a file fails to become a table."""
+"""The ways in which a file fails to become a table."""
 
 from gss_assets.errors import InputError
 
@@ -9,3 +9,7 @@ class UnreadableFile(InputError):
 
 class ConversionError(InputError):
     """The file opens, but its layout or its cells do not make the table that was asked for."""
+
+
+class DamagedWorkbook(UnreadableFile):
+    """One library cannot open the workbook, which another may."""

@@ -12,6 +12,8 @@ _FAMILIES: dict[str, Family] = {
     "xlsx": "excel",
     "xlsm": "excel",
     "xls": "excel",
+    "xlsb": "excel",
+    "ods": "excel",
     "csv": "delimited",
     "tsv": "delimited",
     "tab": "delimited",

@@ -76,6 +76,8 @@ class Cells:
             if (chosen := codes == code).any():
                 kinds[chosen] = _KINDS[python_type]
                 text = pc.replace_with_mask(text, chosen, _as_text(python_type, objects[chosen].tolist()))
+        if (numbers := codes == _CODES[float]).any():
+            kinds[np.flatnonzero(numbers)[~np.isfinite(objects[numbers].astype(float))]] = CellKind.ERROR
         kinds[to_mask(text.is_null())] = CellKind.BLANK
         return cls(text, kinds)
 
@@ -90,11 +92,11 @@ class Cells:
         return Cells(pc.if_else(unwanted, None, self.text), np.where(unwanted, 0, self.kinds).astype(np.int8))
 
     def are(self, *kinds: CellKind) -> Mask:
-        return np.logical_or.reduce([self.kinds == kind for kind in kinds])  # type: ignore[no-any-return]
+        return np.logical_or.reduce([self.kinds == int(kind) for kind in kinds])  # type: ignore[no-any-return]
 
     @property
     def filled(self) -> Mask:
-        return ~self.are(CellKind.BLANK)
+        return self.kinds.astype(bool)
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,8 @@ def spell_row(row: Mapping[int, str]) -> str:
 
 
 def to_mask(flags: pa.Array) -> Mask:
-    return flags.fill_null(False).to_numpy(zero_copy_only=False)  # type: ignore[no-any-return]
+    known = flags.fill_null(False) if flags.null_count else flags
+    return known.to_numpy(zero_copy_only=False)  # type: ignore[no-any-return]
 
 
 def match_cells(text: pa.Array, pattern: str) -> Mask:

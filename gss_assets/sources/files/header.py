@@ -11,10 +11,10 @@ from gss_assets.errors import did_you_mean
 from gss_assets.model.columns import Column, name_key
 from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.errors import ConversionError
-from gss_assets.sources.files.grid import CellKind, Grid, Mask, Positions, cell_name, excerpt, match_cells, spell_row
-from gss_assets.sources.files.values import DATE_SHAPE, NUMBER_SHAPE, looking_like
+from gss_assets.sources.files.grid import Grid, Positions, cell_name, excerpt, spell_row
+from gss_assets.sources.files.header_doubts import check_header
+from gss_assets.sources.files.sample import SAMPLE_ROWS, RowSample
 
-SAMPLE_ROWS = 100
 _NOTE = re.compile(r"#\s*\w.*:|# \w+ \w|.*:$")
 
 
@@ -28,27 +28,7 @@ class Header(NamedTuple):
     """-1 when there is no header."""
     names: Mapping[int, str]
     """By column. Columns without a name are left out."""
-
-
-class RowSample(NamedTuple):
-    """Some rows of a grid, as masks of rows by columns."""
-
-    filled: Mask
-    numbers: Mask
-    dates: Mask
-
-    @classmethod
-    def of(cls, grid: Grid, rows: Positions) -> "RowSample":
-        columns = [cells.take(rows) for cells in grid.columns]
-        return cls(
-            np.column_stack([cells.filled for cells in columns]),
-            np.column_stack([looking_like(cells, CellKind.NUMBER, NUMBER_SHAPE) for cells in columns]),
-            np.column_stack([looking_like(cells, CellKind.DATE, DATE_SHAPE) for cells in columns]),
-        )
-
-    @property
-    def values(self) -> Mask:
-        return self.numbers | self.dates
+    warnings: Sequence[str] = ()
 
 
 def find_header(grid: Grid, rows: Positions, options: ReadOptions, schema: Sequence[Column]) -> Header:
@@ -65,8 +45,7 @@ def find_header(grid: Grid, rows: Positions, options: ReadOptions, schema: Seque
     at = _first_table_row(grid, top, sample)
     if options.header_rows > 1:
         return _header_at(grid, _top_of_header(grid, top, sample, at, options.header_rows), options.header_rows)
-    _refuse_data_as_header(grid, top, sample, at)
-    return _header_at(grid, int(top[at]), 1)
+    return _header_at(grid, int(top[at]), 1)._replace(warnings=check_header(grid, top[at:]))
 
 
 def _best_match(grid: Grid, top: Positions, depth: int, schema: Sequence[Column]) -> Header:
@@ -112,19 +91,6 @@ def _top_of_header(grid: Grid, top: Positions, sample: RowSample, at: int, depth
     return max(int(top[last]) - depth + 1, int(top[0]))
 
 
-def _refuse_data_as_header(grid: Grid, top: Positions, sample: RowSample, at: int) -> None:
-    if at + 1 == len(top):
-        return
-    # Years, months and ageing buckets do head columns of numbers.
-    counts = np.array([match_cells(cells.text.slice(top[at], 1), r"^[1-9]\d{0,3}$")[0] for cells in grid.columns])
-    alike = (sample.numbers[at] & ~counts & sample.numbers[at + 1]) | (sample.dates[at] & sample.dates[at + 1])
-    if alike.any():
-        raise ConversionError(
-            f"{grid.place}: row {top[at] + 1} ({spell_row(grid.row(top[at]))}) looks like data, not column names. "
-            "Set `header: false` if the file has no header, or `header_row` to the header's row."
-        )
-
-
 def _header_at(grid: Grid, first: int, depth: int) -> Header:
     last = min(first + depth, len(grid.columns[0])) - 1
     rows = [grid.row(position) for position in range(first, last + 1)]
@@ -154,7 +120,8 @@ def declared_columns(place: str, names: Mapping[int, str], schema: Sequence[Colu
         raise MissingColumns(
             f"{place} has no column {', '.join(map(repr, missing))}. Its columns are {spell_row(names)}."
             f"{did_you_mean(missing[0], set(names.values()) - {names[at] for at in positions})} "
-            "Correct the header or `schema`; `header_row` and `header_rows` say where the names are."
+            "Correct the header or `schema`; `header_row` and `header_rows` say where the names are, and "
+            "`header: false` that there are none."
         )
     if len(set(positions)) < len(positions):
         twice = names[Counter(positions).most_common(1)[0][0]]

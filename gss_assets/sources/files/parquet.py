@@ -1,6 +1,6 @@
 """Parquet files and folders of them, with ancient dates as their writer meant them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from urllib.parse import unquote
 
 import numpy as np
@@ -8,17 +8,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from upath import UPath
 
+from gss_assets.arrow_values import extremes, is_distant
 from gss_assets.model.columns import Column
 from gss_assets.model.files import ReadOptions
 from gss_assets.model.locales import conventions
 from gss_assets.sources.files.bad_cells import BadCells, ColumnContext, WrongType
-from gss_assets.sources.files.calendars import is_legacy, rebase, writer_zone
+from gss_assets.sources.files.calendars import is_legacy, rebase
 from gss_assets.sources.files.errors import ConversionError, UnreadableFile
-from gss_assets.sources.files.grid import CellKind, Cells, match_cells
+from gss_assets.sources.files.grid import CellKind, Cells, match_cells, to_mask
 from gss_assets.sources.files.header import declared_columns
 from gss_assets.sources.files.tables import describe_bad_cells, without_null_values
 from gss_assets.sources.files.values import arrow_type, convert_cells
 
+_SPELLED_MARGIN_DAYS = 20_000 * 365
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -33,26 +35,37 @@ def read_parquet(name: str, content: bytes) -> pa.Table:
         raise UnreadableFile(f"{name} is corrupt or was not copied whole ({error}). Export it again.") from error
     footer = file.metadata.metadata or {}
 
-    def repair(values: pa.Array, int96: bool) -> pa.Array:
-        if int96 and values.type.tz is None:
-            values = values.cast(pa.timestamp("us", "UTC"))
-        return rebase(values, writer_zone(footer)) if is_legacy(footer, int96=int96) else values
-
-    stored_as_int96 = [file.schema.column(at).physical_type == "INT96" for at in range(len(file.schema))]
-    columns, first_leaf = [], 0
-    for column in table.columns:
-        leaves = list(_leaf_types(column.type))
-        if any(pa.types.is_date32(leaf) or pa.types.is_timestamp(leaf) for leaf in leaves):
-            chunks = column.chunks or [pa.array([], column.type)]
-            column = pa.chunked_array(
-                [_map_leaves(each, iter(stored_as_int96[first_leaf:]), repair) for each in chunks]
-            )
-        columns.append(column)
-        first_leaf += len(leaves)
+    is_int96 = iter([file.schema.column(at).physical_type == "INT96" for at in range(len(file.schema))])
+    columns = []
+    for label, column in zip(table.column_names, table.columns, strict=True):
+        try:
+            columns.append(_as_meant(column, [next(is_int96) for _ in _leaf_types(column.type)], footer))
+        except pa.ArrowInvalid as error:
+            raise ConversionError(
+                f"{name}: column {label!r} holds a value that is no {column.type} ({error}). Export it again."
+            ) from error
     return pa.table(columns, names=table.column_names)
 
 
+def _as_meant(column: pa.ChunkedArray, int96_leaves: list[bool], footer: Mapping[bytes, bytes]) -> pa.ChunkedArray:
+    def repair(values: pa.Array, int96: bool) -> pa.Array:
+        if int96 and values.type.tz is None:
+            values = values.cast(pa.timestamp("us", "UTC"))
+        return rebase(values, footer) if is_legacy(footer, int96=int96) else values
+
+    kinds = list(_leaf_types(column.type))
+    # Nothing else checks that text is UTF-8, or a time within its day.
+    if not any(map(pa.types.is_decimal, kinds)):
+        column.validate(full=True)
+    is_dated = any(pa.types.is_date32(kind) or pa.types.is_timestamp(kind) for kind in kinds)
+    if not (any(int96_leaves) or (is_dated and is_legacy(footer, int96=False))):
+        return column
+    chunks = column.chunks or [pa.array([], column.type)]
+    return pa.chunked_array([_map_leaves(each, iter(int96_leaves), repair) for each in chunks])
+
+
 def _leaf_types(kind: pa.DataType) -> Iterator[pa.DataType]:
+    kind = getattr(kind, "storage_type", kind)
     if not kind.num_fields:
         yield kind
     for at in range(kind.num_fields):
@@ -68,11 +81,14 @@ def _map_leaves(values: pa.Array, flags: Iterator[bool], change: Callable[[pa.Ar
         return pa.StructArray.from_arrays(children, [field.name for field in values.type], mask=values.is_null())
     if pa.types.is_fixed_size_list(values.type):
         values = values.cast(pa.list_(values.type.value_type))
-    offsets = pa.array(values.offsets.to_numpy())
-    inner = _map_leaves(values.values, flags, change)
+    elif hasattr(values, "sizes"):
+        values = pa.array(values.to_pylist(), pa.list_(values.type.value_type))
+    # A null offset marks a null row. pyarrow 14 takes no mask for a map.
+    nulls = np.append(to_mask(values.is_null()), False)
+    offsets, inner = pa.array(values.offsets.to_numpy(), mask=nulls), _map_leaves(values.values, flags, change)
     if pa.types.is_map(values.type):
-        return pa.MapArray.from_arrays(offsets, inner.field(0), inner.field(1), mask=values.is_null())
-    return type(values).from_arrays(offsets, inner, mask=values.is_null())
+        return pa.MapArray.from_arrays(offsets, inner.field(0), inner.field(1))
+    return type(values).from_arrays(offsets, inner)
 
 
 def join_parts(folder: UPath, parts: Sequence[tuple[UPath, pa.Table]]) -> pa.Table:
@@ -120,7 +136,19 @@ def with_types(place: str, table: pa.Table, schema: Sequence[Column], options: R
     return pa.table(arrays)
 
 
+def refuse_unspellable(place: str, name: str, values: pa.ChunkedArray) -> None:
+    """Arrow spells a date that is tens of thousands of years away as another date, or as an apology."""
+    kind = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
+    is_dated = pa.types.is_date32(kind) or pa.types.is_timestamp(kind)
+    if is_dated and any(is_distant(end, _SPELLED_MARGIN_DAYS) for end in extremes(values.cast(kind))):
+        raise ConversionError(
+            f"{place}: column {name!r} holds a date over 20,000 years away, which cannot be written out. Its writer "
+            "may have mixed seconds and milliseconds. Correct it, or leave the column out of `schema`."
+        )
+
+
 def _as_cells(place: str, column: Column, values: pa.ChunkedArray) -> Cells:
+    refuse_unspellable(place, column.name, values)
     try:
         cells = Cells.of_text(values.cast(pa.string()).combine_chunks())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:

@@ -1,6 +1,8 @@
 """The one reader behind contracts, `gss read` and the notebook loaders."""
 
+import io
 import json
+import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,7 +17,7 @@ from gss_assets.sources.files.errors import UnreadableFile
 from gss_assets.sources.files.formats import OLE, ZIP, extension, family_of, family_of_content
 from gss_assets.sources.files.limits import check_size
 from gss_assets.sources.files.parquet import join_parts, read_parquet, with_schema
-from gss_assets.sources.files.sheets import damaged, read_workbook
+from gss_assets.sources.files.sheets import damaged
 from gss_assets.sources.files.tables import Reading, declared_schema, read_grid
 from gss_assets.sources.files.versions import (
     FileVersion,
@@ -24,8 +26,7 @@ from gss_assets.sources.files.versions import (
     list_versions,
     sha256_of,
 )
-from gss_assets.sources.files.xls import XlsWorkbook
-from gss_assets.sources.files.xlsx import XlsxWorkbook
+from gss_assets.sources.files.workbooks import read_workbook
 from gss_assets.storage import locate
 
 
@@ -104,9 +105,10 @@ def _parse(path: UPath, content: bytes, options: ReadOptions) -> Reading:
     name = path.name
     if not content:
         raise UnreadableFile(f"{name} is empty (0 bytes). Export or copy it again.")
-    if content.startswith((ZIP, OLE)):
-        return read_workbook((XlsxWorkbook if content.startswith(ZIP) else XlsWorkbook)(name, content), options)
     expected = family_of(options.format) or family_of(extension(path))
+    # A web server may have sent a blank line or a notice before the workbook.
+    if content.startswith((ZIP, OLE)) or (expected == "excel" and zipfile.is_zipfile(io.BytesIO(content))):
+        return read_workbook(name, content, options)
     if "parquet" in (expected, family_of_content(content[:8])):
         return _typed(name, read_parquet(name, content), options)
     start = content[:2048].removeprefix(b"\xef\xbb\xbf").lstrip().lower()

@@ -1,13 +1,13 @@
-"""What .xlsx and .xls workbooks share: which sheet to read, merged cells and zero-padded numbers."""
+"""What every workbook shares: which sheet to read, merged cells and zero-padded numbers."""
 
 import re
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
-from gss_assets.errors import did_you_mean
+from gss_assets.errors import GssError, did_you_mean
 from gss_assets.model.files import ReadOptions
-from gss_assets.sources.files.errors import ConversionError, UnreadableFile
+from gss_assets.sources.files.errors import ConversionError, DamagedWorkbook, UnreadableFile
 from gss_assets.sources.files.grid import CellFault, Cells, Grid, cell_name
 from gss_assets.sources.files.header import MissingColumns, declared_columns, find_header
 from gss_assets.sources.files.tables import Reading, declared_schema, read_grid
@@ -26,15 +26,29 @@ class Workbook(Protocol):
     def grid(self, sheet: str, options: ReadOptions) -> Grid: ...
 
 
-def damaged(name: str, cause: object) -> UnreadableFile:
-    return UnreadableFile(f"{name} is corrupt or was not copied whole ({cause}). Save or copy the workbook again.")
+def damaged(name: str, cause: object) -> DamagedWorkbook:
+    return DamagedWorkbook(f"{name} is corrupt or was not copied whole ({cause}). Save or copy the workbook again.")
+
+
+@contextmanager
+def reporting_damage(name: str) -> Iterator[None]:
+    """For a library's own parsing, which fails on bad bytes with errors of every type."""
+    try:
+        yield
+    except (GssError, MemoryError):
+        raise
+    except BaseException as error:
+        # A panic in calamine is not an Exception, and its class cannot be imported.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        raise damaged(name, error) from error
 
 
 def protected(name: str) -> UnreadableFile:
     return UnreadableFile(f"{name} is password-protected. Save a copy without the password or sensitivity label.")
 
 
-def read_workbook(book: Workbook, options: ReadOptions) -> Reading:
+def read_sheet(book: Workbook, options: ReadOptions) -> Reading:
     sheet, grid = _chosen_sheet(book, options)
     others = [other for other, shown in book.sheets.items() if shown and other != sheet]
     # A sheet that was named is meant. The first one may be a cover that someone added.
@@ -102,6 +116,10 @@ def _refuse_table_elsewhere(book: Workbook, sheet: str, others: Sequence[str], o
             f"{book.name}: the table seems to be on sheet {' or '.join(map(repr, found))}, not on {sheet!r}. "
             f"Set `sheet` to the name of the one to read, such as `sheet: {found[0]}`."
         )
+
+
+def without_result(formula: str) -> CellFault:
+    return CellFault(f"={formula}, a formula saved without its result")
 
 
 def padding_of(number_format: str) -> str | None:

@@ -14,7 +14,7 @@ from gss_assets.model.locales import conventions
 from gss_assets.sources.files.bad_cells import BadCells, ColumnContext
 from gss_assets.sources.files.body import find_data_rows
 from gss_assets.sources.files.errors import ConversionError, UnreadableFile
-from gss_assets.sources.files.grid import Cells, Grid, Positions, cell_name, excerpt, to_mask
+from gss_assets.sources.files.grid import CellKind, Cells, Grid, Mask, Positions, cell_name, excerpt, to_mask
 from gss_assets.sources.files.header import Header, declared_columns, find_header, refuse_repeated_names
 from gss_assets.sources.files.values import convert_cells, infer_column
 
@@ -42,10 +42,11 @@ def read_grid(grid: Grid, options: ReadOptions) -> Reading:
     rows = grid.filled_rows()
     if not len(rows):
         raise UnreadableFile(f"{grid.place} is empty: it has no header and no rows. Export it again.")
-    schema = declared_schema(options)
+    schema, grid = declared_schema(options), _with_nulls_marked(grid, options)
     from_workbook = grid.field_counts is None
     context = ColumnContext(conventions(options.locale), grid.epoch_1904, from_workbook, list(grid.warnings))
     header = find_header(grid, rows, options, schema)
+    context.warnings.extend(header.warnings)
     wanted = _select_declared(grid, header, schema) if schema else None
     if wanted and header.names:
         rows = _without_side_rows(grid, rows, header, [column.position for column in wanted], context)
@@ -80,10 +81,21 @@ def _without_side_rows(
     return rows[np.flatnonzero(own)]
 
 
-def without_null_values(cells: Cells, options: ReadOptions) -> Cells:
+def _with_nulls_marked(grid: Grid, options: ReadOptions) -> Grid:
+    """A text of `null_values` keeps its row in the table, but counts neither as a word nor as a value."""
     if not options.null_values:
-        return cells
-    return cells.without(to_mask(pc.is_in(cells.text, pa.array(options.null_values))))
+        return grid
+    kinds = (np.where(_says_null(cells, options), CellKind.ERROR, cells.kinds) for cells in grid.columns)
+    columns = [Cells(cells.text, own.astype(np.int8)) for cells, own in zip(grid.columns, kinds, strict=True)]
+    return replace(grid, columns=columns)
+
+
+def without_null_values(cells: Cells, options: ReadOptions) -> Cells:
+    return cells.without(_says_null(cells, options)) if options.null_values else cells
+
+
+def _says_null(cells: Cells, options: ReadOptions) -> Mask:
+    return to_mask(pc.is_in(cells.text, pa.array(options.null_values)))
 
 
 def describe_bad_cells(name: str, declared: Column | None, cells: Cells, bad: BadCells, places: Iterable[str]) -> str:

@@ -17,8 +17,8 @@ _BOOLEAN_WORD = "(?i)^(?:true|false|verdadero|falso)$"
 NUMBER_SHAPE = r"^[-+−–($€£ ]*[.,]?[\d０-９][\d０-９.,．'’ ]*(?:[eE][-+]?\d+)?[-−–)$€£ ]*$"
 # Without a declared type, 1.1.01 is an account and 46115 a number.
 DATE_SHAPE = (
-    r"^(?:\pL{3,}\.?,? )?(?:\d{4}[-/.]\w{1,9}[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    r"|\d\d?[-/. º°][-/. \pL]{4,}\d{2,4}|\pL{3,}\.? \d\d?\w*,? \d{4})(?:[T, ]+\d\d?:\d\d.*)?$"
+    r"^(?:[A-Za-zÀ-ÿ]{3,}\.?,? )?(?:\d{4}[-/.]\w{1,9}[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    r"|\d\d?[-/. º°][-/. ºA-Za-zÀ-ÿ]{4,}\d{2,4}|[A-Za-zÀ-ÿ]{3,}\.? \d\d?\w*,? \d{4})(?:[T, ]+\d\d?:\d\d.*)?$"
 )
 _CODE_SHAPE = r"^(?:0\d|\+\d[\d ]{7,}$)"
 _SIMPLE_TYPES = {

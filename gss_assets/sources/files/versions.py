@@ -24,7 +24,8 @@ from gss_assets.sources.files.formats import (
 _SPARK_PART = re.compile(r"part-\d+.*\.parquet")
 # What copying tools and editors leave: p.xlsx._COPYING_, p.xlsx.part1, p.xlsx~.
 _LEFTOVER = re.compile(r".*\.(?:xls[xm]?|parquet)(?:~|\.\D.*)", re.IGNORECASE)
-_UNREAD_WORKBOOKS = ("xlsb", "ods")
+# Beside other data files, a .txt is someone's notes, and these workbooks a working copy.
+_LAST_RESORTS = {"txt": 1, "xlsb": 2, "ods": 2}
 
 
 @dataclass(frozen=True)
@@ -108,8 +109,8 @@ def _candidates(folder: UPath, family: Family | None, extensions: Collection[str
     if family in (None, "parquet") and any(_SPARK_PART.fullmatch(entry.name) for entry in entries):
         return [folder]
     found = [entry for entry in entries if (own := _family(entry)) and family in (None, own)]
-    # Beside other data files, a .txt is someone's notes.
-    return [entry for entry in found if extension(entry) != "txt"] or found
+    best = min((_LAST_RESORTS.get(extension(entry), 0) for entry in found), default=0)
+    return [entry for entry in found if _LAST_RESORTS.get(extension(entry), 0) == best]
 
 
 def _family(entry: UPath) -> Family | None:
@@ -153,7 +154,7 @@ def _other_formats(folder: UPath, latest: UPath, candidates: list[UPath]) -> lis
     return [
         f"{latest.name} was read, though {path.name} looks like a later version. Save that as {latest.suffix}."
         for path in sorted(set(folder.iterdir()) - set(candidates), key=_natural_order, reverse=True)
-        if not is_hidden(path.name) and (family_of(extension(path)) or extension(path) in _UNREAD_WORKBOOKS)
+        if not is_hidden(path.name) and family_of(extension(path))
         if (own := _natural_order(path)[0])[0] == order[0] and own > order
     ][:1]
 

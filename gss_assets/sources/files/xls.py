@@ -1,18 +1,17 @@
 """Workbooks in the older .xls. xlrd reads them, since calamine tells nothing of their errors and number formats."""
 
 import io
-import struct
 from datetime import datetime, time, timedelta
 from typing import Any
 
 import xlrd
-from xlrd.compdoc import CompDocError
 
 from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.dates import from_serial
+from gss_assets.sources.files.errors import DamagedWorkbook
 from gss_assets.sources.files.grid import CellFault, Grid
 from gss_assets.sources.files.limits import check_cells
-from gss_assets.sources.files.sheets import damaged, padded, padding_of, protected, sheet_grid
+from gss_assets.sources.files.sheets import padded, padding_of, protected, reporting_damage, sheet_grid
 
 # An encrypted .xlsx is stored in the same container as an .xls, under this name.
 _ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
@@ -21,12 +20,13 @@ _ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
 class XlsWorkbook:
     def __init__(self, name: str, content: bytes) -> None:
         self.name = name
-        if _ENCRYPTED_STREAM in content:
-            raise protected(name)
         try:
-            self._book = xlrd.open_workbook(file_contents=content, formatting_info=True, logfile=io.StringIO())
-        except (xlrd.XLRDError, CompDocError, struct.error, AssertionError, LookupError, ValueError) as error:
-            raise (protected(name) if "encrypted" in str(error) else damaged(name, error)) from error
+            with reporting_damage(name):
+                self._book = xlrd.open_workbook(file_contents=content, formatting_info=True, logfile=io.StringIO())
+        except DamagedWorkbook as error:
+            if _ENCRYPTED_STREAM in content or "encrypted" in str(error.__cause__):
+                raise protected(name) from error
+            raise
         self.sheets = {sheet.name: sheet.visibility == 0 for sheet in self._book.sheets()}
         formats = self._book.format_map
         self._paddings = {

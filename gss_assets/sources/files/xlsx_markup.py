@@ -12,6 +12,7 @@ from typing import IO
 from gss_assets.sources.files.dates import from_serial
 from gss_assets.sources.files.grid import CellFault
 from gss_assets.sources.files.limits import check_cells
+from gss_assets.sources.files.sheets import without_result
 
 _CHUNK = 2**22
 _PREFIX = re.compile(rb"<(\w+:)worksheet\b")
@@ -20,7 +21,8 @@ _FORMULA = rb"<f(?:\s[^<>]*)?(?:/>|>[^<]*</f>)\s*"
 _NO_RESULT = re.compile(_FORMULA + rb"(?:<v\s*/>|<v></v>|</c>)")
 _ZERO_RESULT = re.compile(_FORMULA + rb"<v>0</v>")
 _OTHER_RESULT = re.compile(_FORMULA + rb"<v>(?!0?<)")
-_WIDE_CELL = re.compile(rb""" r=["']([A-Z]{2,})\d+["'][^<>]*(?<!/)>""")
+_WIDE_CELL = re.compile(rb""" r=["']([A-Z]{2,})\d+["'][^<>]*(?<!/)>(?!\s*</c>)""")
+_CONTENT_ENDS = (b"</v>", b"</is>", b"</f>")
 _REFERENCE = re.compile(rb"""\sr=["']([A-Z]*)(\d+)""")
 _CELL_TAG = re.compile(rb"<c(?:[\s/][^<>]*)?>")
 _ROW_TAG = re.compile(rb"<row[\s/>]")
@@ -51,9 +53,9 @@ def scan_markup(place: str, sheet: IO[bytes], styles: WorkbookStyles) -> MarkupF
     width = 1
     cells_seen = 0
     for chunk in _chunks(sheet):
-        if (last := chunk.xml.rfind(b"</c>")) >= 0:
+        if (last := max(map(chunk.xml.rfind, _CONTENT_ENDS))) >= 0:
             height = chunk.position(last)[0] + 1
-            cells_seen += chunk.xml.count(b"</c>")
+            cells_seen += chunk.xml.count(b"</v>") + chunk.xml.count(b"</is>")
             wide = map(_column_number, set(_WIDE_CELL.findall(chunk.xml)))
             width = max(width, cells_seen // max(height, 1), *wide)
             check_cells(place, height, width)
@@ -102,6 +104,8 @@ class _Chunk:
 
 def _chunks(sheet: IO[bytes]) -> Iterator[_Chunk]:
     pending = sheet.read(_CHUNK)
+    if b"\0" in pending[:4]:
+        raise ValueError("a sheet is in UTF-16, which calamine takes for empty")
     prefix = match[1] if (match := _PREFIX.search(pending, 0, 4096)) else b""
     row_end = b"</" + prefix + b"row>"
     rows = 0
@@ -137,7 +141,7 @@ def _faults(chunk: _Chunk, styles: WorkbookStyles) -> Iterator[tuple[Position, C
         # A formula whose result is empty text was calculated.
         if not (b't="str"' in cell and b"<v" in cell) and (formula := _FORMULA_TEXT.search(cell)):
             text = html.unescape(formula[1].decode(errors="replace"))
-            yield chunk.position(match.start()), CellFault(f"={text}, a formula saved without its result")
+            yield chunk.position(match.start()), without_result(text)
 
 
 def _early_dates(chunk: _Chunk, styles: WorkbookStyles) -> Iterator[tuple[Position, object]]:

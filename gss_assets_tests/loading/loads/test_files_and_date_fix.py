@@ -6,6 +6,7 @@ import pytest
 from pyarrow import parquet
 
 from gss_assets.errors import LoadError
+from gss_assets_tests.support.loading import Loader, Source
 
 FIX = {"columns": ["born", "seen"]}
 AUDIT = ("audit.date_fix", "target", "column_name", "original_value", "action")
@@ -34,6 +35,14 @@ def test_a_file_is_appended_once(loader, drop_file, crashed):
     loader.run(node)
     assert loader.run(node).action == "SKIP_UNCHANGED"
     assert loader.column() == [1, 2]
+
+
+@pytest.mark.parametrize("born", [pa.array([2**30], pa.date32()), pa.array([[-(2**30)]], pa.list_(pa.date32()))])
+def test_a_date_that_deltalake_cannot_write_names_its_column(tmp_path, monkeypatch, drop_file, born):
+    loader = Loader("local", Source(f"sqlite:///{tmp_path}/source.db"), monkeypatch)
+    drop_file("v1.parquet", born=born)
+    with pytest.raises(LoadError, match="Column born holds"):
+        loader.run(loader.dataset(source={"file": "sales"}))
 
 
 @pytest.mark.parametrize("write", [{"mode": "snapshot"}, {"mode": "merge", "keys": ["ID"]}], ids=str)

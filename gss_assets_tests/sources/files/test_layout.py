@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 
 from gss_assets.sources.files.errors import ConversionError
-from gss_assets_tests.support.files import read, workbook
+from gss_assets_tests.support.files import read, warnings_of, workbook
 
 SCHEMA = "cuenta string, nombre string, importe double, fecha date"
 HEADER = ["cuenta", "nombre", "importe", "fecha"]
@@ -120,3 +120,123 @@ def test_the_first_bad_cells_of_every_column_are_listed(save):
     path = save([["a", "b"], [1, "2026-01-01"], *[["abc", "2026-01-01"]] * 7, [2, "ayer"]])
     with pytest.raises(ConversionError, match=r"(?s)t\.\w+.*A3: 'abc'.*and 2 more.*B10: 'ayer'"):
         read(path, schema="a int, b date")
+
+
+CASH = [["cuenta", "sector", "importe"], ["caja", "norte", 1], ["banco", "sur", 2], ["fondo", "sur", 3]]
+
+
+def padded(rows):
+    return [[*row, None, None][:3] if row else row for row in rows]
+
+
+@pytest.mark.parametrize("schema", ["cuenta string, sector string", None])
+@pytest.mark.parametrize(
+    "notes",
+    [
+        [["Notas:"], [None, "sin auditar"], ["Elaborado por", "control", "de gestión"]],
+        [["Generado el", date(2026, 4, 3)]],
+        [["Registros:", None, 3]],
+        [["(3 rows affected)"]],
+        [["Página 1 de 1"]],
+        [["Usuario: jperez"], ["Hora: 10:15"]],
+        [["Fuente", "tesorería"]],
+        [[None, "(1) Incluye intereses"]],
+        [[None, None, "provisorio"]],
+        [["Los importes están en miles de pesos"]],
+        [[], ["Tipo de cambio", 1050.5]],
+        [[], ["Firma", "Aclaración", "Cargo"]],
+        [[], ["Resumen"], ["moneda", "plaza", "cambio"], *[["USD", "NY", 1.5]] * 250],
+    ],
+)
+def test_rows_under_the_table_do_not_load(save, notes, schema):
+    path, count = save(padded([*CASH, *notes])), sum(map(bool, notes))
+    with pytest.raises(ConversionError, match=f"row [56] .*`skip_footer: {count}`"):
+        read(path, schema=schema)
+    assert read(path, schema=schema, skip_footer=count)["cuenta"] == ["caja", "banco", "fondo"]
+    assert len(read(path, schema=schema, skip_footer=0)["cuenta"]) == 3 + count
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["cuenta"], ["caja"], ["banco"], ["Fuente: tesorería"]],
+        [["cuenta", "sector"], ["caja", None], ["banco", "sur"], ["Nota:", "sin auditar"]],
+        [["cuenta", "sector"], ["Nota: sin movimientos", None]],
+    ],
+)
+def test_a_note_is_told_under_a_narrow_a_sparse_or_an_empty_table(save, rows):
+    with pytest.raises(ConversionError, match="`skip_footer: 1`"):
+        read(save(rows))
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        [["otros", "sur"]],
+        [[], ["otros", None, 4]],
+        [[], ["otros", "sur", 4]],
+        [["Nota: de crédito", "sur", 4]],
+        [["Bach: suites"], ["otros", "sur", 4]],
+    ],
+)
+def test_an_incomplete_or_oddly_named_row_is_data(save, last):
+    path = save(padded([*CASH, *last]))
+    assert (len(read(path)["cuenta"]), warnings_of(path)) == (3 + sum(map(bool, last)), "")
+
+
+@pytest.mark.parametrize(
+    ("last", "options", "warning"),
+    [
+        ([["Borrador"]], {}, "`skip_footer: 1`"),
+        ([["Fuente: tesorería"], ["Generado hoy"]], {"skip_footer": 1}, "`skip_footer: 2`"),
+        ([["Página 1 de 2"], ["otros", "sur", 4]], {}, "a note inside the table"),
+    ],
+)
+def test_a_doubtful_row_loads_with_a_warning(save, last, options, warning):
+    assert warning in warnings_of(save(padded([*CASH, *last])), **options)
+
+
+def test_a_text_that_means_null_is_neither_a_unit_nor_a_note_and_hides_no_total(save):
+    rows = [["a", "b", "c"], ["?", "?", None], [1, 2, 3], [4, 5, 6], [], [None, "?", None]]
+    assert read(save(rows), null_values=["?"])["b"] == [None, 2, 5, None]
+    rows = [["cuenta", "importe"], ["a", 10.5], ["b", "?"], ["c", 2], ["Total a-c", 12.5], ["d", 1]]
+    with pytest.raises(ConversionError, match="totals: drop"):
+        read(save(rows), null_values=["?"])
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [[31, 8, 12], [40, 2, 7]],
+        [[1, 2, 3], [4, 5, 6]],
+        [[1, "Ana"], [2, "Luis"]],
+        [["caja", 10], ["banco", 20]],
+        [[2025, "Ana"], [2026, "Luis"]],
+        [["caja", 1.5], ["banco", None], ["fondo", 2.5]],
+        [["caja", "n/a", 7], ["banco", 2.5, 9]],
+    ],
+)
+def test_a_first_row_like_the_others_is_not_a_header(save, rows):
+    with pytest.raises(ConversionError, match="`header: false`"):
+        read(save(rows))
+    assert len(read(save(rows), header=False)["column_1"]) == len(rows)
+
+
+@pytest.mark.parametrize(
+    ("header", "is_doubtful"),
+    [
+        (["cuenta", 0, "importe", "saldo"], False),
+        (["cuenta", 2024, 2025, 2026], False),
+        (["cuenta", 30, 60, 90], True),
+        (["cuenta", 0.5, "importe", "saldo"], True),
+    ],
+)
+def test_a_number_may_name_a_column(save, header, is_doubtful):
+    path = save([header, ["caja", 1, 7, 3], ["banco", 2, 5, 4]])
+    assert (list(read(path)), "`header_row`" in warnings_of(path)) == (list(map(str, header)), is_doubtful)
+    assert warnings_of(path, header_row=1) == ""
+
+
+@pytest.mark.parametrize("rows", [[["caja", "sur"], ["banco", "sur"]], [["caja", 10.5]]])
+def test_a_header_that_may_be_data_is_warned_of(save, rows):
+    assert "`header: false`" in warnings_of(save(rows))

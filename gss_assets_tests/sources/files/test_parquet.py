@@ -51,3 +51,38 @@ def test_ancient_dates_read_as_spark_wrote_them(spark, tmp_path, mode, encoding,
     assert table["day"].to_pylist() == [date.fromisoformat(day) for day in DAYS]
     assert table["at"].cast(pa.int64()).to_pylist() == table["micros"].to_pylist()
     assert [nest[0]["d"] for nest in table["nest"].to_pylist()] == table["day"].to_pylist()
+
+
+def save(folder, values, footer=None, **options):
+    pq.write_table(pa.table({"a": values}).replace_schema_metadata(footer), folder / "t.parquet", **options)
+    return folder / "t.parquet"
+
+
+@pytest.mark.parametrize("nest", [lambda kind: pa.map_(pa.string(), kind), pa.list_, pa.large_list])
+def test_nested_times_are_repaired_and_nulls_stay_null(tmp_path, nest):
+    kind, moment = nest(pa.timestamp("us", "UTC")), datetime(9999, 1, 1, tzinfo=UTC)
+    entry = ("k", moment) if pa.types.is_map(kind) else moment
+    rows = [None, [entry], None, [], [entry], None]
+    assert read(save(tmp_path, pa.array(rows, kind), use_deprecated_int96_timestamps=True)) == {"a": rows}
+
+
+@pytest.mark.parametrize("zone", ["GMT-03:00", "+05:30", "Z"])
+def test_a_legacy_writers_zone_may_be_an_offset(tmp_path, zone):
+    footer = {"org.apache.spark.version": "2.4.8", "org.apache.spark.timeZone": zone}
+    path = save(tmp_path, [datetime(1582, 10, 14, 12, tzinfo=UTC)], footer)
+    assert read(path) == {"a": [datetime(1582, 10, 4, 12, tzinfo=UTC)]}
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pa.array([2**60], pa.timestamp("us", "UTC")),
+        pa.array([2**30], pa.date32()),
+        pa.array([2**40], pa.time64("us")),
+        pa.array([b"\xf1"]).view(pa.string()),
+    ],
+    ids=lambda values: str(values.type),
+)
+def test_a_value_that_has_no_text_names_its_column(tmp_path, values):
+    with pytest.raises(InputError, match="column 'a' holds"):
+        read(save(tmp_path, values), schema="a string")

@@ -53,6 +53,13 @@ def test_a_workbook_with_macros_is_a_version_like_any_other(folder):
     }
 
 
+def test_a_binary_workbook_is_a_version_only_where_there_is_no_other(folder):
+    workbook(folder / "p_v2.xlsb", [["a"], [2]])
+    assert latest_version(Environment.from_settings(), SOURCE).name == "p_v2.xlsb"
+    workbook(folder / "p_v1.xlsx", [["a"], [1]])
+    assert latest_version(Environment.from_settings(), SOURCE).name == "p_v1.xlsx"
+
+
 @pytest.mark.parametrize("name", ["p_v2.xlsx._COPYING_", "p_v2.xlsx.part1", "p_v2.XLSX~"])
 def test_what_a_copying_tool_leaves_is_no_version(folder, name):
     (folder / name).write_bytes(workbook(folder / "p_v1.xlsx", [["a"], [1]]).read_bytes())

@@ -1,4 +1,5 @@
 import re
+import zipfile
 from datetime import date
 
 import pytest
@@ -7,7 +8,7 @@ from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from gss_assets.sources.files.errors import ConversionError, UnreadableFile
 from gss_assets.sources.files.formats import OLE
-from gss_assets_tests.support.files import read, rewrite_sheet, workbook
+from gss_assets_tests.support.files import read, rewrite_sheet, warnings_of, workbook
 
 
 @pytest.fixture
@@ -127,3 +128,73 @@ def test_a_workbook_past_a_limit_is_refused_before_it_is_parsed(path, monkeypatc
 def test_a_number_that_is_no_sheet_s_position_is_its_name(path):
     workbook(path, [["a"], [1]], lambda sheet: setattr(sheet, "title", "2026"))
     assert read(path, sheet=2026) == {"a": [1]}
+
+
+def with_other_times(path):
+    path.write_bytes(re.sub(rb"(?s)(PK\x03\x04.{6})..", lambda found: found[1] + b"\1\1", path.read_bytes()))
+
+
+def with_renamed_parts(path):
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name.replace("xl/", "book/"), content.replace(b"xl/", b"book/"))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        with_other_times,
+        with_renamed_parts,
+        lambda path: path.write_bytes(b"<html>Notice: undefined index\n" + path.read_bytes()),
+        lambda path: rewrite_sheet(path, lambda xml: xml.decode().encode("utf-16")),
+        lambda path: rewrite_sheet(path, lambda xml: re.sub(rb'(dimension ref=")[^"]*', rb"\1A0:", xml)),
+        lambda path: rewrite_sheet(
+            path, lambda xml: xml.replace(b"</sheetData>", b'<row r="999999"><c r="XFD999999"></c></row></sheetData>')
+        ),
+    ],
+)
+def test_a_workbook_that_openpyxl_opens_is_read_with_every_check(path, change):
+    def style(sheet):
+        sheet["A2"].number_format = "00000"
+        sheet.merge_cells("B2:B3")
+
+    rows = [["a", "b", "c", "d", "e"], [120, "Sur", date(2026, 4, 3), "#N/A", "=1+1"], ["x_x0041_", None, None, 1.5, 2]]
+    change(workbook(path, rows, style))
+    schema = "a string, b string, c date"
+    assert read(path, schema=schema) == {"a": ["00120", "xA"], "b": ["Sur", "Sur"], "c": [date(2026, 4, 3), None]}
+    assert warnings_of(path, schema=schema) == ""
+    with pytest.raises(ConversionError, match=r"(?s)D2: '#N/A'.*E2: '=1\+1, a formula saved without"):
+        read(path)
+
+
+@pytest.mark.parametrize("part", ["workbook.xml", "styles.xml"])
+def test_a_workbook_that_only_calamine_opens_is_read_with_a_warning(path, part):
+    rewrite_sheet(workbook(path, [["a"], [1]]), lambda xml: xml + b"\0", part)
+    assert read(path) == {"a": [1]}
+    assert re.search("#N/A is null.*may be damaged", warnings_of(path))
+
+
+def test_an_open_document_sheet_is_read_with_a_warning(tmp_path):
+    cells = ['office:value-type="string" office:string-value="a"', 'office:value-type="float" office:value="1.5"']
+    rows = "".join(f"<table:table-row><table:table-cell {cell}/></table:table-row>" for cell in cells)
+    with zipfile.ZipFile(path := tmp_path / "t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="Hoja1">{rows}</table:table>')
+    assert read(path) == {"a": [1.5]}
+    assert warnings_of(path).endswith("Save it from Excel as .xlsx to have those checked.")
+
+
+def test_the_next_sheet_is_not_read_in_place_of_one_that_is_lost(path):
+    workbook(path, [["a"], [1]], lambda sheet: sheet.parent.copy_worksheet(sheet))
+    rewrite_sheet(path, lambda xml: xml.replace(b"sheet1.xml", b"lost.xml"), "workbook.xml.rels")
+    with pytest.raises(UnreadableFile, match="is corrupt"):
+        read(path)
+
+
+def test_a_stored_nan_is_a_cell_without_a_value(path):
+    rewrite_sheet(workbook(path, [["a"], [1.5]]), lambda xml: xml.replace(b"1.5<", b"NaN<"))
+    with pytest.raises(ConversionError, match="A2: 'nan' has no value"):
+        read(path, schema="a decimal(9,2)")

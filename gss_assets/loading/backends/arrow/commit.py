@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 import pyarrow as pa
 from deltalake import write_deltalake
 
+from gss_assets.arrow_values import leaves
 from gss_assets.errors import GssError, LoadError
 from gss_assets.lake.commit import KEEP_LOG, TABLE_PROPERTIES, WRITER, Commit
 from gss_assets.lake.plan import DELETE_FLAG, TableChange
-from gss_assets.lake.values import leaves
 from gss_assets.sql.quoting import NOT_DISTINCT, chained, quote
 from gss_assets.storage import delta_options
 

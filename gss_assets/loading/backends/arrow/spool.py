@@ -6,14 +6,18 @@ from collections.abc import Callable, Iterable, Iterator
 
 import pyarrow as pa
 
+from gss_assets.arrow_values import leaves
 from gss_assets.lake.columns import fit_batch, on_local_clock
 from gss_assets.lake.failures import storage_errors
 from gss_assets.lake.side_tables import AUDIT_SCHEMA
 from gss_assets.lake.staging_folder import staging_folder
+from gss_assets.lake.values import refuse_distant_dates
 from gss_assets.loading.backends.base import DATE_FIX_AUDIT, Fitting
 from gss_assets.model.files import DateFix
 
 Read = Callable[[], pa.RecordBatchReader]
+# deltalake panics on a date past the year 262000.
+_WRITABLE_MARGIN_DAYS = 250_000 * 365
 
 
 class Spool:
@@ -65,7 +69,7 @@ class Spools:
         """As `Backend.take`."""
         batches = self._with_fixed_dates(rows, fitting, fitting.date_fix) if fitting.date_fix else rows
         fitted = (fit_batch(batch.select(fitting.columns), fitting.schema, fitting.zone) for batch in batches)
-        taken = self.add(name, fitting.schema, fitted).rows
+        taken = self.add(name, fitting.schema, map(_with_writable_dates, fitted)).rows
         return taken, self.by_name[DATE_FIX_AUDIT].rows if fitting.date_fix else 0
 
     def close(self) -> None:
@@ -82,3 +86,11 @@ class Spools:
             for part in changed.to_batches():
                 audit.add(part)
             yield fixed
+
+
+def _with_writable_dates(batch: pa.RecordBatch) -> pa.RecordBatch:
+    for field, values in zip(batch.schema, batch.columns, strict=True):
+        for leaf in leaves(values) if "date32" in str(field.type) else ():
+            if leaf.type == pa.date32():
+                refuse_distant_dates(leaf, field.name, _WRITABLE_MARGIN_DAYS)
+    return batch

@@ -12,8 +12,9 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sf
 
+from gss_assets.arrow_values import LAST_ZONED_MICROSECOND
 from gss_assets.errors import LoadError
-from gss_assets.lake.values import LAST_ZONED_MICROSECOND, TIMESTAMP, UNCONSTRAINED_DECIMAL, past_scale
+from gss_assets.lake.values import TIMESTAMP, UNCONSTRAINED_DECIMAL, past_scale
 from gss_assets.loading.backends.spark.columns import FrameRows, by_position, in_zone, refuse_misfits, spark_type
 from gss_assets.loading.backends.spark.failures import SPARK_ERRORS
 from gss_assets.loading.backends.spark.workspace import SparkWorkspace

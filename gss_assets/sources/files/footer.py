@@ -1,0 +1,134 @@
+"""Rows under a table that are not of it: notes, a report's last lines, or another table."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gss_assets.model.files import ReadOptions
+from gss_assets.sources.files.errors import ConversionError
+from gss_assets.sources.files.grid import CellKind, Grid, Mask, Positions, spell_row
+from gss_assets.sources.files.sample import SAMPLE_ROWS, RowSample
+
+_NOTE = (
+    r"(?i)^(?:(?:fuentes?|sources?|notas?|notes?|obs\.?|observaci\S+|aclaraci\S+|referencias?|n\.?b\.?) ?\d? ?:"
+    r"|(?:generado|generated|elaborado|prepared|impreso|printed|exportado|exported)[ :]|p[aá]g(?:e|ina|\.) \d"
+    r"|\(?\d[\d.,]* (?:rows?|records?|filas?|registros?)\b|\(?\*+\)? ?\w|\(\d\) ?\D|[-=_*]{3,}|# |©"
+    r"|(?:fin|end|eof)(?:$| del? | of )|\D{2,40}:$)"
+)
+_LABELLED = r"^\D{2,40}: "
+_NOTE_WORD = r"(?i)^(?:fuentes?|sources?|notas?|notes?|observaciones)$"
+_WORDS_IN_A_SENTENCE = 3
+_UNDER_A_GAP = 4
+
+
+class _Finding(NamedTuple):
+    row: int
+    what: str
+    is_sure: bool = True
+    is_last: bool = True
+
+
+def check_footer(grid: Grid, rows: Positions, totals: Mask, options: ReadOptions) -> list[str]:
+    """Raises when the last of `rows` are not the table's. Returns a warning when they only may not be."""
+    if options.skip_footer == 0 or (found := _Footer(grid, rows[~totals]).find(options.ragged)) is None:
+        return []
+    count = (options.skip_footer or 0) + int((rows >= found.row).sum())
+    row = f"row {found.row + 1} ({spell_row(grid.row(found.row))}) looks like {found.what}"
+    remedy = f"Set `skip_footer: {count}` to end the table above it" if found.is_last else "Take it out of the file"
+    # With a count already set, an error would leave no way to say that the row is data.
+    if options.skip_footer:
+        return [f"{row}, and was read as data. {remedy}."]
+    if not found.is_sure:
+        return [f"{row}, and was read as data. {remedy}; `skip_footer: 0` says that it is data."]
+    raise ConversionError(f"{grid.place}: {row}. {remedy}; `skip_footer: 0` says that it is data.")
+
+
+class _Footer:
+    """Judges each row against those above it, among the first rows, the last, and those under an empty one."""
+
+    def __init__(self, grid: Grid, rows: Positions) -> None:
+        apart = _set_apart(grid, rows)
+        under_gaps = np.flatnonzero(apart)[-SAMPLE_ROWS:, None] + np.arange(_UNDER_A_GAP)
+        places = np.arange(len(rows))
+        chosen = np.unique(np.concatenate([places[:SAMPLE_ROWS], places[-SAMPLE_ROWS:], under_gaps.ravel()]))
+        chosen = chosen[chosen < len(rows)]
+        self.grid, self.rows, self.apart = grid, rows[chosen], apart[chosen]
+        self.sample = sample = RowSample.of(grid, self.rows)
+        self.values = sample.values
+        self.width = sample.filled.sum(axis=1)
+        first = np.arange(len(chosen)), sample.filled.argmax(axis=1)
+        self.marked = (sample.matching(_NOTE) & sample.words)[first]
+        self.labelled = (sample.matching(_LABELLED)[first] & (self.width == 1)) | sample.matching(_NOTE_WORD)[first]
+        # Whoever wrote "no value" in a cell was writing a row.
+        self.has_null = np.asarray(sample.are(CellKind.ERROR).any(axis=1))
+        self.is_text = np.asarray(~self.values.any(axis=1) & sample.words.any(axis=1) & ~self.has_null)
+
+    def find(self, ragged: bool) -> _Finding | None:
+        if len(self.rows) == 1 and self.marked[0] and self.width[0] == 1 < len(self.grid.columns):
+            return _Finding(int(self.rows[0]), "a note in an empty table")
+        doubt = None
+        for at in np.flatnonzero(self.apart | self.marked | self.labelled | self.is_text).tolist():
+            found = self._judge(at, ragged) if at else None
+            if found and found.is_sure:
+                return found
+            doubt = doubt or found
+        return doubt
+
+    def _judge(self, at: int, ragged: bool) -> _Finding | None:
+        sample, row, above = self.sample, int(self.rows[at]), slice(at)
+        typed, usual = sample.typed(above), sample.filled[above].mean(axis=0) >= 0.9
+        if self.apart[at] and self._heads_a_table(at, typed):
+            return _Finding(row, "the start of another table")
+        wordy = sample.words[above].any(axis=0) & ~self.values[above].any(axis=0)
+        lacking = (usual & ~sample.filled[at:]).sum(axis=1)
+        word_for_value = np.asarray((sample.words[at:] & typed).any(axis=1))
+        clashes = word_for_value | (self.values[at:] & wordy).any(axis=1)
+        is_odd = (lacking > 0) | clashes
+        note, doubt = (_Finding(row, "a note under the table", is_sure) for is_sure in (True, False))
+        if self._opens_notes(at, is_odd[0]):
+            if (is_odd | self.is_text[at:] | self.marked[at:]).all():
+                return note
+            if self.marked[at] and is_odd[0]:
+                return _Finding(row, "a note inside the table", is_sure=False, is_last=False)
+        if not is_odd.all() or self.has_null[at]:
+            return None
+        is_lone = self.width[at] == 1 and self.is_text[at]
+        if self.apart[at]:
+            is_sparse = self.width[at] * 2 < usual.sum()
+            if is_lone or is_sparse or word_for_value[0] or (clashes[0] and lacking[0]):
+                return note
+            return doubt if self.is_text[at] or clashes[0] else None
+        if not (is_lone and lacking[0] and self.is_text[at:].all()):
+            return None
+        if at > 1 and (clashes[0] or self._is_sentence(at)):
+            return note
+        return doubt if clashes[0] or self._is_sentence(at) or (lacking[0] > 1 and not ragged) else None
+
+    def _opens_notes(self, at: int, is_odd: bool) -> bool:
+        """Whether the row starts as notes do, and no row above it does."""
+        if self.marked[at] and not self.marked[:at].any():
+            is_label = next(iter(self.grid.row(self.rows[at]).values())).endswith(":")
+            return bool(is_odd or is_label or (self.is_text[at] and (self.apart[at] or at + 1 == len(self.rows))))
+        return bool(is_odd and self.labelled[at] and not self.labelled[:at].any())
+
+    def _heads_a_table(self, at: int, typed: Mask) -> bool:
+        """Whether the row, or one under its title, has names over the columns of numbers and dates."""
+        names = at
+        while names + 1 < len(self.rows) and self.width[names] == 1 and self.is_text[names]:
+            names += 1
+        if names + 1 == len(self.rows) or self.width[names] < 2 or not self.is_text[names]:
+            return False
+        return bool((self.sample.words[names] & typed).any() and self.values[names + 1].any())
+
+    def _is_sentence(self, at: int) -> bool:
+        ((column, text),) = self.grid.row(self.rows[at]).items()
+        earlier = self.grid.columns[column].text.take(self.rows[:at]).drop_null().to_pylist()
+        longest = max((len(each.split()) for each in earlier), default=0)
+        return len(text.split()) >= max(_WORDS_IN_A_SENTENCE, longest + 2)
+
+
+def _set_apart(grid: Grid, rows: Positions) -> Mask:
+    """The rows with more empty ones above them than most have, since some exports are double-spaced."""
+    filled = grid.filled_rows()
+    gaps = np.diff(filled, prepend=-1)[np.searchsorted(filled, rows)]
+    return np.asarray(gaps > (np.sort(gaps)[(len(gaps) - 1) // 2] if len(gaps) else 0))
