@@ -53,7 +53,10 @@ def spark_location(location: str) -> str:
     if not is_remote(location):
         return str(local_path(location))
     address = parse_address(location)
-    return f"s3a://{address.container}/{address.key}".rstrip("/") if address.is_s3 else address.with_account().url
+    place = f"s3a://{address.container}"
+    if not address.is_s3:
+        place = f"abfss://{address.container}@{address.with_account().served_host}"
+    return f"{place}/{address.key}".rstrip("/")
 
 
 def hadoop_options(location: str) -> dict[str, str]:

@@ -12,10 +12,10 @@ from gss_assets.redaction import redact, remember_secret
 from gss_assets.storage.variables import default_account
 
 _URL = re.compile(r"([A-Za-z][\w+.-]*)://([^/]*)/?(.*)", re.DOTALL)
-# A workspace's private link puts `.z` and the first two digits of its id after that id.
-_AZURE_HOST = re.compile(
-    r"([a-z0-9-]+(?:\.z[0-9a-f]{2}(?=\.\w+\.fabric\.))?)\.(?:dfs|blob)\.(core\.windows\.net|fabric\.microsoft\.com)"
-)
+_AZURE_HOST = re.compile(r"([a-z0-9-]+)\.(?:dfs|blob)\.(core\.windows\.net|fabric\.microsoft\.com)")
+# A workspace's private link is its id, then `.z` and the id's first two digits. deltalake parses the host only without
+# that label, so addresses leave it out and `served_host` puts it back.
+_PRIVATE_LINK = re.compile(r"^(([0-9a-f]{2})[0-9a-f]{30})(?:\.z\2)?(?=\.\w+\.fabric\.microsoft\.com$)")
 _CONTAINER = re.compile(r"[\w.-]+", re.ASCII)
 _SIGNED = re.compile(r"(?:^|&)sig=")
 _FORMS = (
@@ -51,6 +51,10 @@ class ObjectAddress:
     @property
     def account(self) -> str:
         return self.host.partition(".")[0]
+
+    @property
+    def served_host(self) -> str:
+        return _PRIVATE_LINK.sub(r"\1.z\2", self.host)
 
     @property
     def url(self) -> str:
@@ -134,7 +138,7 @@ def _parse_url(url: str) -> ObjectAddress:
 
 
 def _dfs_host(url: str, host: str) -> str:
-    found = _AZURE_HOST.fullmatch(host.lower())
+    found = _AZURE_HOST.fullmatch(_PRIVATE_LINK.sub(r"\1", host.lower()))
     if found is None:
         raise _refusal(url, "is not on a host of Azure Storage or OneLake")
     return f"{found[1]}.dfs.{found[2]}"

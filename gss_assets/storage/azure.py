@@ -89,7 +89,7 @@ class AzureContainer:
 def azure_container(address: ObjectAddress) -> AzureContainer:
     full = address.with_account()
     return AzureContainer(
-        full.container, full.account, full.host, _endpoint(full), find_credential(full, address.signature)
+        full.container, full.account, full.served_host, _endpoint(full), find_credential(full, address.signature)
     )
 
 
@@ -99,4 +99,4 @@ def _endpoint(address: ObjectAddress) -> str:
         return variables.checked_endpoint(given, f"BlobEndpoint in {variables.CONNECTION_STRING}")
     if is_named_account(address) and (given := variables.endpoint("AZURE_STORAGE_ENDPOINT")):
         return given
-    return f"https://{address.host.replace('.dfs.', '.blob.', 1)}"
+    return f"https://{address.served_host.replace('.dfs.', '.blob.', 1)}"

@@ -128,3 +128,14 @@ def test_what_sparks_connector_cannot_do_is_refused(variables, said):
     os.environ.update(variables)
     with pytest.raises(InputError, match=said):
         storage.hadoop_options(ADLS)
+
+
+def test_both_engines_go_to_a_workspaces_private_link():
+    os.environ.update(PRINCIPAL)
+    link = f"c0{'1' * 30}.zc0"
+    table = str(storage.locate(f"https://{link}.blob.fabric.microsoft.com/sales/G.Lakehouse") / "t")
+    assert storage.delta_options(table)["azure_storage_endpoint"] == f"https://{link}.blob.fabric.microsoft.com"
+    assert storage.spark_location(table) == f"abfss://sales@{link}.dfs.fabric.microsoft.com/G.Lakehouse/t"
+    assert storage.hadoop_options(table)[f"fs.azure.account.auth.type.{link}.dfs.fabric.microsoft.com"] == "OAuth"
+    with pytest.raises(InputError, match="is not on a host"):
+        storage.locate(f"abfss://sales@{link.replace('zc0', 'z12')}.dfs.fabric.microsoft.com/t")

@@ -12,7 +12,7 @@ from deltalake import write_deltalake
 from gss_assets.lake.commit import TABLE_PROPERTIES
 from gss_assets_tests.support.azurite import running_azurite
 from gss_assets_tests.support.commands import start_gss
-from gss_assets_tests.support.entra import CLIENT_ID, CLIENT_SECRET, TENANT, Entra
+from gss_assets_tests.support.entra import CLIENT_ID, CLIENT_SECRET, TENANT, Entra, IdentityEndpoint
 
 AUDIENCE = "https://storage.azure.com"
 
@@ -26,6 +26,15 @@ def token(seconds):
 class StorageEntra(Entra):
     def __init__(self, certificate):
         super().__init__(None, None, certificate)
+        self._audiences = {f"{AUDIENCE}/.default": self}
+
+    def accept(self, _, seconds):
+        return token(seconds)
+
+
+class StorageIdentity(IdentityEndpoint):
+    def __init__(self):
+        super().__init__(None, None)
         self._audiences = {f"{AUDIENCE}/.default": self}
 
     def accept(self, _, seconds):
@@ -66,6 +75,15 @@ def test_a_principal_or_a_token_opens_the_workspace(services, credential):
     status, output = maintain(services, **credential)
     assert status == 0, output
     assert output.endswith("bronze.t 1 1 0")
+
+
+def test_a_managed_identity_opens_a_workspace_on_its_private_link(services):
+    workspace = "c0" + "1" * 30
+    root = services["GSS_LAKE"].replace("//onelake.", f"//{workspace}.zc0.")
+    private = {"GSS_LAKE": root, "AZURE_STORAGE_ACCOUNT_NAME": workspace, "GSS_MANAGED_IDENTITY": "true"}
+    with StorageIdentity() as identity:
+        status, output = maintain(services, **private, **identity.environment())
+    assert (status, output.endswith("bronze.t 1 1 0")) == (0, True), output
 
 
 @pytest.mark.parametrize("tables", [(), ("bronze.t",)])

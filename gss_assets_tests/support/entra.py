@@ -73,7 +73,8 @@ class IdentityEndpoint(StandIn):
         }
 
     def handle(self, request):
-        if (request.path, request.headers.get("X-IDENTITY-HEADER")) != ("/msi/token", self.HEADER):
+        sent = {name.lower(): value for name, value in request.headers.items()}
+        if (request.path, sent.get("x-identity-header")) != ("/msi/token", self.HEADER):
             return Reply(401, {"statusCode": 401, "message": "The header is missing or wrong."})
         if request.query.get("client_id", self.USER_ASSIGNED) != self.USER_ASSIGNED:
             return Reply(400, {"statusCode": 400, "message": "No User Assigned Managed Identity found for that id."})
