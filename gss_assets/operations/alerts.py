@@ -9,6 +9,7 @@ from gss_assets.metadata.rows import delete_rows, insert_if_absent, node_columns
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
 from gss_assets.model.outcome import GOOD_STATUSES, Status
+from gss_assets.operations.alert_formats import body_for, format_of
 from gss_assets.operations.holds import zombie_holds
 from gss_assets.planning.lock_liveness import describe_holder, release_advice
 from gss_assets.settings import current_settings
@@ -51,8 +52,6 @@ def alert_zombies(store: MetadataStore) -> int:
 
 
 def _send_once(store: MetadataStore, alert_id: str, payload: dict[str, Any]) -> None:
-    import requests
-
     if not (url := current_settings().webhook_url):
         return
     try:
@@ -63,12 +62,23 @@ def _send_once(store: MetadataStore, alert_id: str, payload: dict[str, Any]) -> 
     with store.write() as db:
         if not insert_if_absent(db, additions.alert, {"alert_id": alert_id, "sent_ts": now()}):
             return
-    try:
-        requests.post(url, json=payload, timeout=_TIMEOUT_SECONDS).raise_for_status()
-    except (requests.RequestException, ValueError) as error:  # urllib3 lets a bad host name out as a ValueError
-        # The error's text has the URL, and a webhook's URL is its password.
-        response = getattr(error, "response", None)
-        cause = type(error).__name__ if response is None else f"HTTP {response.status_code}"
+    if cause := _post(url, payload):
         _log.warning("The call to GSS_WEBHOOK_URL failed (%s). The watchdog sensor will try again.", cause)
         with store.write() as db:
             delete_rows(db, additions.alert, alert_id=alert_id)
+
+
+def _post(url: str, payload: dict[str, Any]) -> str | None:
+    """Why it failed, if it did. An error's own text has the URL, and a webhook's URL is its password."""
+    import requests
+
+    try:
+        receiver = format_of(url, current_settings().webhook_format)
+        # A chat service redirects a wrong address to a page that answers 200.
+        is_plain = receiver == "plain"
+        answer = requests.post(
+            url, json=body_for(receiver, payload), timeout=_TIMEOUT_SECONDS, allow_redirects=is_plain
+        )
+    except (requests.RequestException, ValueError) as error:  # urllib3 lets a bad host name out as a ValueError
+        return type(error).__name__
+    return None if answer.ok and not answer.is_redirect else f"HTTP {answer.status_code}"
