@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from unittest import mock
 
 import pytest
@@ -39,6 +40,22 @@ def database_url(postgres):
     url = postgres.new_database()
     yield url
     postgres.drop(url)
+
+
+@pytest.fixture(scope="session")
+def sqlserver_process():
+    if find_spec("mssql_python") is None:
+        missing("mssql-python is not installed")
+    from gss_assets_tests.support.sqlserver.server import ServerProcess
+
+    with ServerProcess() as process:
+        yield process
+
+
+@pytest.fixture
+def sqlserver(sqlserver_process):
+    """An empty stand-in for SQL Server, whose login writes the day before the month."""
+    return sqlserver_process.new_server(day_first=True)
 
 
 @pytest.fixture

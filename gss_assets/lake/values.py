@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from gss_assets.arrow_values import LAST_ZONED_MICROSECOND, extremes, is_distant
 from gss_assets.errors import LoadError
+from gss_assets.model.clock import zone_named
 
 BATCH_ROWS = 32_768
 TIMESTAMP = pa.timestamp("us", "UTC")
@@ -70,13 +71,6 @@ def to_array(values: Sequence[Any], field: pa.Field, convert: Convert | None) ->
     return pa.array(converted, field.type)
 
 
-def row_batches(cursor: Any, schema: pa.Schema, converters: Sequence[Convert | None]) -> Iterator[pa.RecordBatch]:
-    """The rest of a DB-API cursor's rows."""
-    while rows := cursor.fetchmany(BATCH_ROWS):
-        columns = zip(zip(*rows, strict=True), schema, converters, strict=True)
-        yield pa.RecordBatch.from_arrays([to_array(*column) for column in columns], schema=schema)
-
-
 def in_zone(wall_times: pa.Array, zone: str) -> pa.Array:
     """The instants that zone-less timestamps mean. Like Java and Python, it uses the offset before a clock change."""
     if zone == "UTC":
@@ -94,4 +88,12 @@ def in_zone(wall_times: pa.Array, zone: str) -> pa.Array:
             compute.subtract(wall_times, day), zone, ambiguous="earliest", nonexistent="latest"
         )
         instants = compute.if_else(skipped, compute.add(before, day), instants)
+    # Arrow knows no clock change after 2037, and Python no year after 9999.
+    years = compute.year(wall_times)
+    is_far = compute.and_(compute.greater(years, 2037), compute.less_equal(years, date.max.year))
+    if compute.any(is_far).as_py():
+        far = compute.unique(wall_times.filter(is_far))
+        offsets = pa.array(map(zone_named(zone).utcoffset, far.to_pylist()), pa.duration("us"))
+        in_utc = compute.subtract(wall_times, offsets.take(compute.index_in(wall_times, far)))
+        return compute.if_else(is_far, in_utc.cast(TIMESTAMP), instants.cast(TIMESTAMP))
     return instants.cast(TIMESTAMP)

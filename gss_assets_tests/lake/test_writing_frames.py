@@ -2,6 +2,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, time
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pyarrow as pa
@@ -115,3 +116,10 @@ stage, commit = lambda: write.stage(pa.table({{"id": range(100_000)}}).to_reader
     failure = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     assert "TransientError: The disk is full" in failure
     assert lake.read("gold.t").num_rows == 1
+
+
+@pytest.mark.parametrize("zone", ["America/Santiago", "Europe/Madrid"])
+def test_clocks_go_on_changing_after_2037(zone):
+    walls = [datetime(year, month, 1) for year in (2037, 2038, 9999, 2038) for month in (1, 7)]
+    expected = [wall.replace(tzinfo=ZoneInfo(zone)) for wall in walls]
+    assert in_zone(pa.array([None, *walls]), zone).to_pylist() == [None, *expected]

@@ -47,7 +47,7 @@ class Source:
 
     def __init__(self, url, zone="UTC"):
         self.url, self.zone = url, zone
-        self.type = url.partition(":")[0]
+        self.type = url.partition(":")[0].replace("mssql", "sqlserver")
 
     def run(self, script):
         if self.type == "postgresql":

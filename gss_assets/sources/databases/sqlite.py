@@ -10,10 +10,11 @@ from typing import Any
 import pyarrow as pa
 
 from gss_assets.errors import InputError, LoadError
-from gss_assets.lake.values import misfit, row_batches
+from gss_assets.lake.values import misfit
 from gss_assets.model.clock import zone_named
 from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
+from gss_assets.sources.databases.batches import row_batches
 from gss_assets.sources.databases.database import Database
 from gss_assets.sources.databases.sqlite_types import converter, declared_type, has_offset, observed_type, sortable_time
 from gss_assets.sql.quoting import literal

@@ -1,57 +1,74 @@
 """SQL Server, through Microsoft's mssql-python."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, datetime
 from decimal import Decimal
-from functools import partial
 from types import ModuleType
 from typing import Any
+from uuid import UUID
 
 import pyarrow as pa
+import pyarrow.compute as compute
 from sqlalchemy import URL
 
-from gss_assets.errors import InputError
-from gss_assets.lake.values import TIMESTAMP, Convert, exact_decimal, row_batches
+from gss_assets.errors import InputError, LoadError
+from gss_assets.lake.values import BATCH_ROWS, TIMESTAMP, Convert, in_zone
 from gss_assets.model.clock import zone_named
 from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
+from gss_assets.sources.databases.batches import BATCH_BYTES, joined, row_batches
 from gss_assets.sources.databases.database import Database
+from gss_assets.sources.databases.sqlserver_errors import explain
 from gss_assets.sql import tsql
 from gss_assets.sql.tokens import TSQL_TOKENS
 
-_PLAIN = {bool: pa.bool_(), float: pa.float64(), date: pa.date32(), bytes: pa.binary(), bytearray: pa.binary()}
-_PASSING = (
-    "communication link",
-    "timeout",
-    "unable to establish",
-    "deadlock",
-    "tcp provider",
-    "not currently available",
-)
+_PLAIN = {bool: pa.bool_(), float: pa.float64(), date: pa.date32(), datetime: TIMESTAMP, bytes: pa.binary()}
+# What a `max`, xml or text value is taken to hold, since its column declares no length.
+_LONG_VALUE_BYTES = 2**18
+_SWITCHES = ("encrypt", "trustservercertificate", "trust_server_certificate", "multisubnetfailover")
+_FROM_JDBC = {"true": "yes", "false": "no"}
 
 
 class SqlServer(Database):
     dialect, tokens = "sqlserver", TSQL_TOKENS
     url_schemes, url_example = ("mssql", "sqlserver"), "mssql://user@host/database"
+    python_types: list[type]
+    """The driver's, for each column. Unlike `schema`, they tell a GUID or a time from other text."""
+    has_variants = False
+    """Whether a column is an sql_variant, which the driver can give only as Python's values."""
     _connection: Any = None
+    _cursor: Any = None
 
     def connect(self) -> None:
         with self.errors():
             self._connection = _driver().connect(connection_string(self.url), autocommit=True)
-            self.columns = [column[0] for column in self._execute(self.select("TOP 0 *")).description]
+            cursor = self._execute(self.select("TOP 0 *"))
+            described = [(name, kind, size, scale) for name, kind, _, size, _, scale, _ in cursor.description]
+            try:
+                cursor.arrow_batch(1)
+            except RuntimeError:
+                self.has_variants = True
+        self.columns, self.python_types = [each[0] for each in described], [each[1] for each in described]
+        self.schema = pa.schema((name, _arrow_type(*rest)) for name, *rest in described)
+        self._row_bytes = sum(min(2 * size or _LONG_VALUE_BYTES, _LONG_VALUE_BYTES) for _, _, size, _ in described)
 
     def close(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            # One that was dropped cannot be closed either, and nothing was written on it.
+            with suppress(_driver().Error):
+                connection.close()
 
     def read(self, selection: RowSelection) -> pa.RecordBatchReader:
         with self.errors():
             cursor = self._execute(self.select("*", self.condition(selection)))
-        forms = [self._form(python_type, *sizes[2:4]) for _, python_type, *sizes in cursor.description]
-        schema = pa.schema((name, kind) for name, (kind, _) in zip(self.columns, forms, strict=True))
-        return self.stream(schema, row_batches(cursor, schema, [convert for _, convert in forms]))
+        if [each[0] for each in cursor.description] != self.columns:
+            changed = LoadError("The source's columns changed during the load")
+            raise self.failure(changed, passing=True, remedy="Let that change finish")
+        if self.has_variants:
+            return self.stream(self.schema, row_batches(cursor, self.schema, list(map(self._converter, self.schema))))
+        return self.stream(self.schema, map(self._typed, joined(self._fetch(cursor))))
 
     def select(self, columns: str, condition: str | None = None) -> str:
         return tsql.select_from(self.query, columns, "q", condition)
@@ -59,21 +76,35 @@ class SqlServer(Database):
     def quote(self, name: str) -> str:
         return tsql.quote_name(name)
 
-    def _form(self, python_type: type, precision: int, scale: int) -> tuple[pa.DataType, Convert | None]:
-        if python_type is int:
-            return pa.int16() if precision <= 5 else pa.int32() if precision <= 10 else pa.int64(), None
-        if python_type is Decimal:
-            return (kind := pa.decimal128(precision, scale)), partial(exact_decimal, kind=kind)
-        if python_type is datetime:
-            # The driver describes datetimeoffset and datetime2 alike; only the values differ.
+    def _fetch(self, cursor: Any) -> Iterator[pa.RecordBatch]:
+        """As Arrow. The driver's Python rows drop a leading BOM and some NULs from `max` text."""
+        rows = max(1, min(BATCH_ROWS, BATCH_BYTES // self._row_bytes))
+        while len(batch := cursor.arrow_batch(rows)):
+            yield batch
+
+    def _typed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        columns = []
+        for values, python_type, field in zip(batch.columns, self.python_types, self.schema, strict=True):
+            if python_type is UUID:
+                values = compute.ascii_lower(values)
+            elif pa.types.is_time(values.type):
+                texts = values.cast(pa.time64("us"), safe=False).cast(pa.string())
+                values = compute.replace_substring(texts, ".000000", "")
+            elif python_type is datetime and values.type.tz is None:
+                values = in_zone(values, self.zone)
+            columns.append(values.cast(field.type))
+        return pa.RecordBatch.from_arrays(columns, schema=self.schema)
+
+    def _converter(self, field: pa.Field) -> Convert | None:
+        if field.type == TIMESTAMP:
             zone = zone_named(self.zone)
-            return TIMESTAMP, lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=zone)
-        return (_PLAIN[python_type], None) if python_type in _PLAIN else (pa.string(), str)
+            return lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=zone)
+        return str if field.type == pa.string() else None
 
     def _execute(self, statement: str) -> Any:
-        cursor = self._connection.cursor()
-        cursor.execute(statement, *self.arguments)
-        return cursor
+        self._cursor = self._connection.cursor()
+        self._cursor.execute(statement, *self.arguments)
+        return self._cursor
 
     def value(self, statement: str) -> Any:
         with self.errors():
@@ -102,15 +133,35 @@ class SqlServer(Database):
         driver = _driver()
         try:
             yield
-        except driver.Error as error:
-            raise self.failure(error, passing=any(phrase in str(error).lower() for phrase in _PASSING)) from None
+        except LoadError:
+            raise
+        # Its native part raises RuntimeError when a long value is cut short, or a library is missing.
+        except (driver.Error, driver.ConnectionStringParseError, RuntimeError) as error:
+            number = self._last_error() if self._cursor else 0
+            raise explain(self, str(error), number, is_cut_off=number is None) from None
+
+    def _last_error(self) -> int | None:
+        """The server's number for it, which the driver leaves out. None if the connection is gone."""
+        try:
+            self._cursor.close()
+            return int(self._connection.cursor().execute("SELECT @@ERROR").fetchall()[0][0])
+        except (_driver().Error, RuntimeError) as error:
+            return None if "Communication link failure" in str(error) else 0
+
+
+def _arrow_type(python_type: type, precision: int, scale: int) -> pa.DataType:
+    if python_type is int:
+        return pa.int16() if precision <= 5 else pa.int32() if precision <= 10 else pa.int64()
+    return pa.decimal128(precision, scale) if python_type is Decimal else _PLAIN.get(python_type, pa.string())
 
 
 def connection_string(url: URL) -> str:
     """The URL's query, such as ?Encrypt=yes, passes on to the driver."""
     server = f"{url.host},{url.port}" if url.port else url.host
     parts = {"Server": server, "Database": url.database, "UID": url.username, "PWD": url.password}
-    parts |= {name: str(value) for name, value in url.query.items() if name.lower() != "driver"}
+    for name, (*_, value) in url.normalized_query.items():
+        if name.lower() != "driver":
+            parts[name] = _FROM_JDBC.get(value.lower(), value) if name.lower() in _SWITCHES else value
     return ";".join(f"{name}={{{value.replace('}', '}}')}}}" for name, value in parts.items() if value)
 
 

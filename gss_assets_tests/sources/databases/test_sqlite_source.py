@@ -7,6 +7,9 @@ import pytest
 
 from gss_assets.errors import LoadError, TransientError
 from gss_assets.lake.columns import describe
+from gss_assets.lake.values import BATCH_ROWS
+from gss_assets.model.request import RowSelection
+from gss_assets.sources.databases.batches import BATCH_BYTES
 from gss_assets_tests.support.loading import Source
 
 
@@ -92,3 +95,13 @@ def test_a_locked_file_is_transient(read, source):
         writer.execute("BEGIN EXCLUSIVE")
         with pytest.raises(TransientError, match=r"locked.*finish"):
             read(source.url + "?timeout=0", "t")
+
+
+def test_a_batch_is_bounded_in_bytes_when_values_turn_long(opened, source):
+    source.run("""CREATE TABLE t (b BLOB);
+        WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 40150)
+        INSERT INTO t SELECT zeroblob(iif(i > 40000, 200000, 1)) FROM n""")
+    with opened(source.url, "t") as database:
+        batches = list(database.read(RowSelection()))
+    assert (sum(map(len, batches)), len(batches[0])) == (40150, BATCH_ROWS)
+    assert max(batch.nbytes for batch in batches) < 2 * BATCH_BYTES

@@ -57,7 +57,7 @@ class SparkBackend:
     def database_rows(self, database: Database, selection: RowSelection, split: Partitioning | None) -> Rows:
         if jdbc.reachable_by_jdbc(database):
             return jdbc.database_rows(self.session, database, selection, split)
-        self._log(f"The executors cannot reach connection {database.name}, so the driver reads it, as one stream.")
+        self._log(f"The executors cannot read this from connection {database.name}, so the driver does, as one stream.")
         rows: Rows = database.read(selection)
         return rows
 

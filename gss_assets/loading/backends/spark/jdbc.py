@@ -1,12 +1,15 @@
 """PostgreSQL and SQL Server, read by the executors over JDBC, with the local engine's types and values."""
 
+import math
 import os
 import re
 from collections.abc import Callable
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 from urllib.parse import quote_plus, urlencode
+from uuid import UUID
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
@@ -21,15 +24,21 @@ from gss_assets.loading.backends.spark.workspace import SparkWorkspace
 from gss_assets.model.load import Partitioning
 from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark
+from gss_assets.sources.databases import sqlserver_errors
 from gss_assets.sources.databases.database import Database
+from gss_assets.sources.databases.sqlserver import SqlServer
 from gss_assets.sql import tsql
 
 _FETCH_ROWS = 10_000
 _SPLIT = "gss_split"
+_SECOND, _FARTHEST = timedelta(seconds=1), 2**62
 _POSTGRESQL_OPTIONS = {"connect_timeout": "connectTimeout", "application_name": "ApplicationName"}
+_SQL_SERVER_OPTIONS = {"uid": "user", "pwd": "password", "database": "databaseName"} | {
+    "trust_server_certificate": "trustServerCertificate"
+}
 _FROM_THE_DATABASE = re.compile(r"(?:PSQLException|SQLServerException): (.+)")
 _PASSING = re.compile(
-    r"connection (attempt failed|reset|refused|has been closed|is closed)|Connection to \S+ refused|I/O error|TCP/IP"
+    r"connection (attempt failed|reset|refused|has been closed|is closed)|Connection to \S+ refused|I/O error"
     r"|terminating connection|timed? ?out|deadlock|conflict with recovery|too many (clients|connections)",
     re.IGNORECASE,
 )
@@ -37,7 +46,12 @@ _HAS_OFFSET = r"[ T].*[Z+-]"
 
 
 def reachable_by_jdbc(database: Database) -> bool:
-    """Whether the executors can read it. A Unix socket exists only on the driver's machine."""
+    """Whether the executors can read it.
+
+    A Unix socket exists only on the driver's machine, and the server would round an sql_variant to make text of it.
+    """
+    if isinstance(database, SqlServer) and database.has_variants:
+        return False
     return database.dialect in _READERS and bool(database.url.host) and "host" not in database.url.query
 
 
@@ -48,14 +62,17 @@ def database_rows(
     schema = pa.schema(f.with_type(TIMESTAMP) if pa.types.is_timestamp(f.type) else f for f in reader.schema)
 
     def read() -> DataFrame:
-        options = reader.options(database.condition(selection), split)
+        condition = database.condition(selection)
+        slices = _slices(database, condition, split)
+        options = reader.options(condition, split.column if split and slices else None)
+        url, table = options.pop("url"), options.pop("dbtable")
         try:
-            texts = spark.keep(spark.session.read.format("jdbc").options(**options).load().drop(_SPLIT))
+            texts = spark.keep(spark.session.read.jdbc(url, table, predicates=slices, properties=options).drop(_SPLIT))
         except SPARK_ERRORS as error:
             if not (said := _FROM_THE_DATABASE.search(str(error))):
                 raise
-            raise database.failure(LoadError(said[1]), passing=bool(_PASSING.search(said[1]))) from None
-        return _parsed(texts, reader.schema, database)
+            raise reader.failure(said[1], error) from None
+        return _parsed(reader.respelled(texts), reader.schema, database)
 
     return FrameRows(schema, read)
 
@@ -67,20 +84,18 @@ class _PostgreSqlJdbc:
         self._database = database
         self._projection, self.schema = database.projection()
 
-    def options(self, condition: str | None, split: Partitioning | None) -> dict[str, str]:
+    def options(self, condition: str | None, sliced_by: str | None) -> dict[str, str]:
         database, url = self._database, self._database.url
-        slices = _slices(database, condition, split)
         setup, projection = database.session_setup, self._projection
         columns = [f"{self._form(f'c{at}', field)} AS c{at}" for at, field in enumerate(self.schema)]
-        if split and slices:
-            projection, columns = f"{projection}, {database.column(split.column)}", [*columns, _SPLIT]
+        if sliced_by:
+            projection, columns = f"{projection}, {database.column(sliced_by)}", [*columns, _SPLIT]
             setup = f"{self._shared_snapshot()}; {setup}"
         names = ", ".join(column.rpartition(" ")[2] for column in columns)
         query = f"SELECT {', '.join(columns)} FROM ({database.select(projection, condition)}) AS p ({names})"
         return {
             **{name: str(value) for name, value in url.query.items() if "password" in name},
             **_login(url.username or os.environ.get("PGUSER"), url.password or os.environ.get("PGPASSWORD")),
-            **slices,
             "driver": "org.postgresql.Driver",
             "url": self._jdbc_url(),
             # JDBC would take jsonb's ? operators for parameters.
@@ -88,6 +103,13 @@ class _PostgreSqlJdbc:
             "sessionInitStatement": setup,
             "fetchsize": str(_FETCH_ROWS),
         }
+
+    def respelled(self, texts: DataFrame) -> DataFrame:
+        return texts
+
+    def failure(self, said: str, _: Exception) -> LoadError:
+        failure: LoadError = self._database.failure(LoadError(said), passing=bool(_PASSING.search(said)))
+        return failure
 
     def _jdbc_url(self) -> str:
         """Spark Connect lowers the case of options, and the driver would then ignore these."""
@@ -116,15 +138,15 @@ class _PostgreSqlJdbc:
 
 class _SqlServerJdbc:
     def __init__(self, database: Database) -> None:
-        self._database = database
-        self.schema = database.read(RowSelection(nothing=True)).read_all().schema
+        assert isinstance(database, SqlServer)
+        self._database, self.schema = database, database.schema
 
-    def options(self, condition: str | None, split: Partitioning | None) -> dict[str, str]:
+    def options(self, condition: str | None, sliced_by: str | None) -> dict[str, str]:
         database, url = self._database, self._database.url
-        slices = _slices(database, condition, split)
-        columns = [f"{self._form(field)} AS c{position}" for position, field in enumerate(self.schema)]
-        if split and slices:
-            columns.append(f"{database.column(split.column)} AS {_SPLIT}")
+        forms = map(self._form, self.schema, database.python_types)
+        columns = [f"{form} AS c{position}" for position, form in enumerate(forms)]
+        if sliced_by:
+            columns.append(f"{database.column(sliced_by)} AS {_SPLIT}")
         values = iter(database.arguments)
         select = f"SELECT {', '.join(columns)} FROM ("
         query = _with_question_marks(
@@ -134,21 +156,45 @@ class _SqlServerJdbc:
         with_clause, _, rest = query.partition(select)
         rest = re.sub(r"(?is)\sOPTION\s*\((?:[^()]|\([^()]*\))*\)$", "", rest)
         switches = {"yes": "true", "no": "false", "mandatory": "true", "optional": "false"}
+        given = {
+            _SQL_SERVER_OPTIONS.get(name.lower(), name): text
+            if name.lower() == "pwd"
+            else switches.get(text.lower(), text)
+            for name, (*_, text) in url.normalized_query.items()
+            if name.lower() != "driver"
+        }
         return {
-            **{name: switches.get(str(text).lower(), str(text)) for name, text in url.query.items()},
             **_login(url.username, url.password),
             **({"databaseName": url.database} if url.database else {}),
+            **given,
             **({"prepareQuery": with_clause} if with_clause else {}),
-            **slices,
             "driver": "com.microsoft.sqlserver.jdbc.SQLServerDriver",
             "url": f"jdbc:sqlserver://{url.host}{f':{url.port}' if url.port else ''}",
             "dbtable": f"({select}{rest}) AS gss_source",
             "fetchsize": str(_FETCH_ROWS),
         }
 
-    def _form(self, field: pa.Field) -> str:
+    def respelled(self, texts: DataFrame) -> DataFrame:
+        """GUIDs in lower case, and times with six digits of a second or none, as the local engine has them."""
+        columns = []
+        for name, python_type in zip(texts.columns, self._database.python_types, strict=True):
+            column = sf.col(name)
+            if python_type is time:
+                digits = sf.rpad(sf.substring(column, 10, 6), 6, "0")
+                clock = sf.substring(column, 1, 8)
+                column = sf.when(digits == "000000", clock).otherwise(sf.concat(clock, sf.lit("."), digits))
+            columns.append((sf.lower(column) if python_type is UUID else column).alias(name))
+        return texts.select(*columns)
+
+    def failure(self, said: str, error: Exception) -> LoadError:
+        cause = getattr(error, "java_exception", None)  # Spark Connect passes on only the text
+        while cause is not None and not cause.getClass().getName().endswith(".SQLServerException"):
+            cause = cause.getCause()
+        return sqlserver_errors.explain(self._database, said, cause and cause.getErrorCode())
+
+    def _form(self, field: pa.Field, python_type: type) -> str:
         column = self._database.column(field.name)
-        if pa.types.is_temporal(field.type):
+        if python_type in (date, time, datetime):
             return f"CONVERT(varchar(40), {column}, 126)"
         return f"CONVERT(nvarchar(max), {column})" if pa.types.is_string(field.type) else column
 
@@ -159,22 +205,44 @@ _READERS: dict[str, type[_PostgreSqlJdbc | _SqlServerJdbc]] = {
 }
 
 
-def _slices(database: Database, condition: str | None, split: Partitioning | None) -> dict[str, str]:
-    """Spark's options for parallel reads. The first and last slices are open-ended, and the first takes the nulls."""
+def _slices(database: Database, condition: str | None, split: Partitioning | None) -> list[str] | None:
+    """The condition of each parallel read. The first and last are open-ended, and the first takes the nulls.
+
+    Spark's own would spell a date in a way that SQL Server reads by the login's language.
+    """
     if split is None or split.count == 1:
-        return {}
+        return None
     column = database.column(split.column)
-    ends = [database.value(database.select(f"{end}({column})", condition)) for end in ("min", "max")]
-    if ends[0] is None:
-        return {}
-    if isinstance(ends[0], bool) or not isinstance(ends[0], int | float | Decimal | date):
+    least, greatest = (database.value(database.select(f"{end}({column})", condition)) for end in ("min", "max"))
+    if least is None:
+        return None
+    if isinstance(least, bool) or not isinstance(least, int | float | Decimal | date):
         raise LoadError(
             f"partitions.column {split.column} cannot be cut into ranges. Name a number, date or timestamp."
         )
-    lower, upper = (
-        str(end)[:19] if isinstance(end, date) else str(int(min(max(end, -(2**62)), 2**62))) for end in ends
-    )
-    return {"partitionColumn": _SPLIT, "lowerBound": lower, "upperBound": upper, "numPartitions": str(split.count)}
+    lower, upper = _on_a_line(least), _on_a_line(greatest)
+    points = sorted({lower + (upper - lower) * at // split.count for at in range(1, split.count)} - {lower})
+    if not (cuts := [_literal_at(point, like=least) for point in points]):
+        return None
+    middle = [f"{_SPLIT} >= {start} AND {_SPLIT} < {end}" for start, end in pairwise(cuts)]
+    return [f"{_SPLIT} < {cuts[0]} OR {_SPLIT} IS NULL", *middle, f"{_SPLIT} >= {cuts[-1]}"]
+
+
+def _on_a_line(value: float | Decimal | date) -> int:
+    """A timestamp in seconds, a date in days, and a number within a bigint."""
+    if isinstance(value, datetime):
+        return (value.replace(tzinfo=None) - datetime.min - (value.utcoffset() or timedelta())) // _SECOND
+    if isinstance(value, date):
+        return value.toordinal()
+    return _FARTHEST if math.isnan(value) else int(min(max(value, -_FARTHEST), _FARTHEST))
+
+
+def _literal_at(point: int, like: object) -> str:
+    """In the basic or the T form of ISO 8601, which both databases read in one way only."""
+    if isinstance(like, datetime):
+        moment = datetime.min + min(max(point, 0), _on_a_line(datetime.max)) * _SECOND
+        return f"'{moment.isoformat()}{'Z' if like.tzinfo else ''}'"
+    return f"'{date.fromordinal(point).isoformat().replace('-', '')}'" if isinstance(like, date) else str(point)
 
 
 def _login(user: str | None, password: str | None) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""A stand-in for SQL Server on loopback, which Microsoft's ODBC and JDBC drivers log in to and read from."""
