@@ -99,7 +99,7 @@ def _warn_of_swaps(cells: Cells, one_reading: Mask, either: Mask, context: Colum
     """Excel under the wrong locale turns 03/04 into 4 March, and leaves 15/04 as text."""
     stored = cells.are(CellKind.DATE)
     if stored.any() and one_reading.any() and not either.any():
-        days = pc.utf8_slice_codeunits(cells.text.filter(stored), 8, 10)
+        days = pc.utf8_slice_codeunits(cells.text.filter(pa.array(stored)), 8, 10)
         if pc.max(days).as_py() <= "12":
             context.warnings.append(
                 "has dates up to the 12th stored as dates, and later ones as text. "

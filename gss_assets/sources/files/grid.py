@@ -1,5 +1,6 @@
 """A sheet or a text file before it has a header or types: columns of cells, each with its text and its kind."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
@@ -169,7 +170,9 @@ def _tidy(text: pa.Array) -> pa.Array:
     """Removes the differences that nobody can see: padding, no-break spaces, accents stored apart."""
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.replace_substring_regex(text, "[\u00a0\u202f\u2007\u2009]", " ")
-        if match_cells(text, "[\u0300-\u036f]").any():
-            text = pc.utf8_normalize(text, "NFC")
+        if (apart := match_cells(text, "[\u0300-\u036f]")).any():
+            # In pyarrow 14, utf8_normalize composes nothing.
+            composed = [unicodedata.normalize("NFC", each) for each in text.filter(pa.array(apart)).to_pylist()]
+            text = pc.replace_with_mask(text, apart, pa.array(composed, text.type))
     text = pc.utf8_trim(text, _PADDING)
     return pc.if_else(pc.equal(text, ""), None, text)

@@ -45,7 +45,7 @@ def plain_numbers(cells: Cells, context: ColumnContext) -> pa.Array:
     text = cells.text
     point, comma = match_cells(text, _WITH_POINT) & written, match_cells(text, _WITH_COMMA) & written
     if (unusual := written & ~point & ~comma).any():
-        text = pc.replace_with_mask(text, unusual, _with_leading_sign(text.filter(unusual)))
+        text = pc.replace_with_mask(text, unusual, _with_leading_sign(text.filter(pa.array(unusual))))
         point, comma = match_cells(text, _WITH_POINT) & written, match_cells(text, _WITH_COMMA) & written
     if (bad := written & ~point & ~comma).any():
         raise WrongType(bad, "is not a number")
@@ -125,7 +125,7 @@ def as_shown_text(plain: pa.Array) -> pa.Array:
     """Stored numbers as a text column shows them: 120 and 0.3, never 120.0, 1.2e+2 or 0.30000000000000004."""
     refuse_lost_digits(plain)
     odd = match_cells(plain, r"e|[\d.]{17}")
-    shown = [format(_as_shown(text, 0), "f") for text in plain.filter(odd).to_pylist()]
+    shown = [format(_as_shown(text, 0), "f") for text in plain.filter(pa.array(odd)).to_pylist()]
     return pc.replace_with_mask(plain, odd, pa.array(shown, pa.string()))
 
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 from babel.dates import format_date
 from babel.numbers import format_decimal
-from hypothesis import given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from gss_assets.errors import InputError
@@ -16,7 +16,8 @@ from gss_assets.sources.files.bad_cells import BadCells, ColumnContext
 from gss_assets.sources.files.grid import Cells
 from gss_assets.sources.files.values import convert_cells, infer_column
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
+# Even so, Hypothesis also draws constants from whichever of our modules are imported, so edges are given as examples.
+seeded = settings(derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
 amounts = st.lists(st.decimals(-(10**9), 10**9, places=3), min_size=1, max_size=5)
 days = st.lists(st.dates(date(1753, 1, 1)), min_size=1, max_size=5)
 
@@ -37,6 +38,7 @@ def written_in(locale, number):
 
 @seeded
 @given(amounts, st.sampled_from(["es_AR", "en_US", "es_MX", "fr_FR", "de_CH"]), st.sampled_from(["-{}", "({})", "{}-"]))
+@example([Decimal("1000000000.000"), Decimal("-999999999.995"), Decimal("-0.001")], "de_CH", "({})")
 def test_numbers_in_any_locale_come_back_rounded_to_the_scale(numbers, locale, negative):
     texts = [(negative if each < 0 else "{}").format(written_in(locale, abs(each))) for each in numbers]
     assert parse(texts, "decimal(18,2)", locale) == [each.quantize(Decimal("0.01"), ROUND_HALF_UP) for each in numbers]
