@@ -90,7 +90,7 @@ def in_zone(wall_times: pa.Array, zone: str) -> pa.Array:
         instants = compute.if_else(skipped, compute.add(before, day), instants)
     # Arrow knows no clock change after 2037, and Python no year after 9999.
     years = compute.year(wall_times)
-    is_far = compute.and_(compute.greater(years, 2037), compute.less_equal(years, date.max.year))
+    is_far = compute.and_(compute.greater(years, 2037), compute.less_equal(years, 9999))
     if compute.any(is_far).as_py():
         far = compute.unique(wall_times.filter(is_far))
         offsets = pa.array(map(zone_named(zone).utcoffset, far.to_pylist()), pa.duration("us"))
