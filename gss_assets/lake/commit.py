@@ -14,8 +14,9 @@ from deltalake.transaction import AddAction, PostCommitHookProperties, create_ta
 
 from gss_assets.commit_log.stamp import Stamp
 from gss_assets.commit_log.trail import Trail
-from gss_assets.errors import LoadError, TransientError
+from gss_assets.errors import TransientError
 from gss_assets.lake.failures import is_disk_full, storage_errors
+from gss_assets.lake.features import NeedsSpark
 from gss_assets.lake.plan import TableChange
 from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.model.names import SNAPSHOT_COLUMN
@@ -158,10 +159,6 @@ def commit_no_rows(table: LakeTable, stamp: Stamp) -> None:
         if isinstance(error, DeltaProtocolError) or "Unsupported table features" in str(error):
             raise NeedsSpark(f"Only Spark can write to it ({error}).") from None
         raise
-
-
-class NeedsSpark(LoadError):
-    """The table has a feature that deltalake cannot write."""
 
 
 class Overtaken(TransientError):

@@ -14,6 +14,7 @@ import pyarrow as pa
 from gss_assets.cancel_watch import interrupt_on_cancel
 from gss_assets.errors import LoadError
 from gss_assets.lake.failures import disk_full, is_disk_full
+from gss_assets.lake.features import explain_feature
 from gss_assets.lake.result_types import exact_values, result_field, stored_as
 from gss_assets.lake.staging_folder import SPILL_PREFIX, staging_folder
 from gss_assets.lake.tables import LakeTable
@@ -145,8 +146,8 @@ class DuckSession:
     def _create_view(self, name: str, table: LakeTable, snapshot: date | None) -> None:
         paths = _plain_files(table, snapshot)
         if paths is None:
-            self._connection.register(source := f"gss_{uuid.uuid4().hex}", _Rescannable(lambda: table.scan(snapshot)))
-            self._scanned[source] = table.location
+            self._scanned[source := f"gss_{uuid.uuid4().hex}"] = table.location
+            self._connection.register(source, _Rescannable(lambda: table.scan(snapshot)))
             query = f"SELECT * FROM {source}"
         else:
             # The empty query supplies the columns that older files lack.
@@ -173,7 +174,7 @@ class DuckSession:
             if is_disk_full(error):
                 raise disk_full(staging_folder()) from error
             for source, location in self._scanned.items():
-                if source in str(error) and (explained := explain(location, error)):
+                if source in str(error) and (explained := explain_feature(location, error) or explain(location, error)):
                     raise explained from None
             if "Out of Memory" in str(error):
                 raise LoadError(

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from deltalake.exceptions import DeltaError
 
 from gss_assets.errors import GssError, LoadError, TransientError
+from gss_assets.lake.features import explain_feature
 from gss_assets.redaction import redact
 from gss_assets.storage import explain
 
@@ -38,7 +39,7 @@ def storage_errors(place: str) -> Iterator[None]:
         # deltalake raises some of its errors as a bare Exception.
         if not isinstance(error, OSError | DeltaError) and type(error) is not Exception:
             raise
-        if explained := explain(place, error):
+        if explained := explain_feature(place, error) or explain(place, error):
             raise explained from None
         reason = redact(f"Could not use {place}: {' '.join(str(error).split())}")
         if _PASSING.search(reason):

@@ -57,6 +57,10 @@ class LakeTable:
         except pa.ArrowInvalid:
             return False
 
+    @property
+    def has_column_mapping(self) -> bool:
+        return self.delta.metadata().configuration.get("delta.columnMapping.mode", "none") != "none"
+
     def _add_actions(self) -> pa.Table:
         # deltalake's own flattening fails when only some files have a deletion vector.
         return pa.RecordBatchReader.from_stream(self.delta.get_add_actions()).read_all().flatten()

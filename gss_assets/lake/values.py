@@ -1,6 +1,6 @@
 """Source values into Arrow, exactly or not at all."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from gss_assets.environment import Environment
 from gss_assets.errors import LoadError
-from gss_assets.lake.commit import NeedsSpark
 from gss_assets.lake.failures import storage_errors
+from gss_assets.lake.features import NeedsSpark
 from gss_assets.lake.staging_folder import SPILL_PREFIX, staging_folder
 from gss_assets.lake.tables import Lake
 from gss_assets.model.clock import now

@@ -4,7 +4,8 @@ import re
 
 from deltalake.exceptions import CommitFailedError
 
-from gss_assets.lake.commit import KEEP_LOG, TABLE_PROPERTIES, WRITER, NeedsSpark
+from gss_assets.lake.commit import KEEP_LOG, TABLE_PROPERTIES, WRITER
+from gss_assets.lake.features import NeedsSpark
 from gss_assets.lake.tables import LakeTable
 from gss_assets.operations.maintenance.ownership import has_our_properties
 from gss_assets.operations.maintenance.retention import LOG_RETENTION
@@ -17,7 +18,7 @@ def compact(table: LakeTable, is_ours: bool) -> str | None:
 
     Whatever it is told, deltalake trims the log after a compaction, unless the table's properties forbid it.
     """
-    if table.delta.metadata().configuration.get("delta.columnMapping.mode", "none") != "none":
+    if table.has_column_mapping:
         raise NeedsSpark("It has column mapping.")
     if any(":/" in file.path for file in table.files):
         raise NeedsSpark("It is a shallow clone.")

@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from gss_assets.errors import LockLost
+from gss_assets.errors import LoadError, LockLost
+from gss_assets.lake.features import NeedsSpark
 from gss_assets_tests.support.loading import Loader, Source, released_after
 
 
@@ -42,3 +43,50 @@ def test_rows_under_deletion_vectors_are_neither_counted_nor_read(spark, loader)
     assert loader.column("id", "gold.t") == [3, 5, 6, 7, 8, 9]
     counts = loader.run(loader.dataset(sql="SELECT 1 AS id, 1::double AS v")).counts
     assert (counts.rows_deleted, counts.target_rows_total) == (7, 1)
+
+
+def made_by_spark(spark, loader, clause):
+    """bronze.t, with one row."""
+    table = f"delta.`{loader.lake.location('bronze.t')}`"
+    rows = "SELECT 1L AS id, 'a' AS v, named_struct('x', 1L) AS nested"
+    spark.sql(f"CREATE TABLE {table} USING delta {clause} AS {rows}")
+    loader.engine_name = "local"
+    return lambda: sorted(map(tuple, spark.sql(f"SELECT id, v, nested.x FROM {table}").collect()))
+
+
+def test_a_column_mapped_table_takes_appends_but_no_new_column(spark, loader):
+    read_by_spark = made_by_spark(spark, loader, "TBLPROPERTIES ('delta.columnMapping.mode' = 'name')")
+    for columns in ("2::bigint AS id, 'b' AS v, {'x': 2::bigint} AS nested", "'c' AS V, 3::int AS id"):
+        loader.run(loader.dataset(sql=f"SELECT {columns}", write={"mode": "append"}))
+    with pytest.raises(NeedsSpark, match=r"column mapping.*`spark`"):
+        loader.run(loader.dataset(sql="SELECT 4 AS id, 4 AS added", write={"mode": "append"}))
+    assert read_by_spark() == [(1, "a", 1), (2, "b", 2), (3, "c", None)]
+
+
+@pytest.mark.parametrize(
+    ("clause", "feature"),
+    [
+        ("CLUSTER BY (id)", "liquid clustering"),
+        ("TBLPROPERTIES ('delta.enableRowTracking' = 'true')", "row tracking"),
+        ("TBLPROPERTIES ('delta.enableTypeWidening' = 'true')", "type widening"),
+    ],
+)
+def test_a_feature_that_needs_spark_is_named_and_that_engine_loads_it(spark, loader, clause, feature):
+    read_by_spark = made_by_spark(spark, loader, clause)
+    loader.source.run("CREATE TABLE t (id INTEGER, v TEXT); INSERT INTO t VALUES (2, 'b')")
+    merge = {"write": {"mode": "merge", "keys": ["id"]}}
+    refused = [merge, {"write": {"mode": "append"}}, {}]
+    if feature == "type widening":
+        refused.append({"target": "gold.t", "sql": "SELECT id FROM bronze.t"})
+    for contract in refused:
+        with pytest.raises(NeedsSpark, match=rf"bronze/t has {feature}, .*`spark`"):
+            loader.run(loader.dataset(**contract))
+    loader.engine_name = "spark"
+    loader.run(loader.dataset(**merge))
+    assert read_by_spark() == [(1, "a", 1), (2, "b", None)]
+
+
+def test_an_append_only_table_says_why_it_is_not_overwritten(spark, loader):
+    made_by_spark(spark, loader, "TBLPROPERTIES ('delta.appendOnly' = 'true')")
+    with pytest.raises(LoadError, match=r"delta\.appendOnly.*`mode: append`"):
+        loader.run(loader.dataset(sql="SELECT 2 AS id"))

@@ -44,13 +44,17 @@ def write_rows(commit: Commit, rows: pa.RecordBatchReader, check_cancelled: Call
 def _append_or_overwrite(commit: Commit, rows: pa.RecordBatchReader) -> None:
     change, table = commit.change, commit.table
     changes_schema = table and change.schema_after(table) != table.schema
+    schema_mode = ("overwrite" if changes_schema else None) if change.replaces_all else "merge"
+    if table and table.has_column_mapping and not changes_schema:
+        # There deltalake refuses to merge schemas, even equal ones.
+        rows, schema_mode = _with_all_columns(rows, table.schema), None
     write: Callable[..., None] = write_deltalake  # its overloads take only literal modes
     write(
         table.delta if table else commit.location,
         rows,
         mode=change.operation if table else "error",
         predicate=change.where if table else None,
-        schema_mode=("overwrite" if changes_schema else None) if change.replaces_all else "merge",
+        schema_mode=schema_mode,
         partition_by=None if table else change.partition_columns or None,
         configuration=None if table else TABLE_PROPERTIES,
         target_file_size=_FILE_BYTES,
@@ -59,6 +63,15 @@ def _append_or_overwrite(commit: Commit, rows: pa.RecordBatchReader) -> None:
         commit_properties=commit.properties(),
         post_commithook_properties=KEEP_LOG,
     )
+
+
+def _with_all_columns(rows: pa.RecordBatchReader, schema: pa.Schema) -> pa.RecordBatchReader:
+    def filled(batch: pa.RecordBatch) -> pa.RecordBatch:
+        given = dict(zip(batch.schema.names, batch.columns, strict=True))
+        columns = [given.get(field.name, pa.nulls(len(batch))).cast(field.type) for field in schema]
+        return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+    return pa.RecordBatchReader.from_batches(schema, map(filled, rows))
 
 
 def _merge(commit: Commit, rows: pa.RecordBatchReader) -> None:
