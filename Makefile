@@ -4,7 +4,7 @@ NEWEST := .venv/newest
 RUNTIME ?= fabric-1.3
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: install demo test test-newest test-runtime lint bench dist lock
+.PHONY: install demo test test-newest test-runtime soak lint bench dist lock
 
 install: .venv/.installed
 
@@ -37,6 +37,10 @@ test-newest:
 # The notebook tests on the light wheel, installed over the libraries of one of notebook_package/runtimes.
 test-runtime: dist
 	notebook_package/test-runtime $(RUNTIME) $(ARGS)
+
+# Random lives of a dataset, and killed loads, compared with a model.
+soak: install
+	$(BIN)/python -m gss_assets_tests.oracle $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

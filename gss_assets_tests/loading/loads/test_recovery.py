@@ -1,6 +1,4 @@
-import random
-from contextlib import suppress
-from datetime import date, timedelta
+from datetime import date
 
 import pytest
 from deltalake import write_deltalake
@@ -10,7 +8,7 @@ from gss_assets.errors import Cancelled, LockLost, TransientError
 from gss_assets.metadata.store import embedded_store
 from gss_assets.operations.maintenance import maintain_table
 from gss_assets.settings import current_settings
-from gss_assets_tests.support.loading import DAY, Loader, before_commit, refuse_commit
+from gss_assets_tests.support.loading import Loader, before_commit, refuse_commit
 
 BY_SEQ = {"column": "seq", "type": "long"}
 CONTRACTS = {
@@ -104,34 +102,6 @@ def test_a_load_overtaken_by_another_of_its_node_publishes_nothing(loader, monke
     with pytest.raises(TransientError, match="Something else wrote"):
         loader.run(node, before=before_commit(lambda: rival.run(node)))
     assert loader.column() == [1, 2, 3]
-
-
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("name", ["cdc append", "cdc merge", "cdc scd2"])
-def test_any_sequence_of_changes_runs_and_failures_leaves_each_row_once(loader, name, seed):
-    chance, source, day = random.Random(f"{name}{seed}"), {1: 1, 2: 2}, DAY
-    node = loader.dataset(checks=[{"sql": "id % 5 <> 0", "on_failure": "quarantine"}], **CONTRACTS[name])
-    steps = ["insert"] * 4 + ["update", "update", "run", "crash", "crash", "refuse", "rewind", "maintain", "midnight"]
-    for seq, step in enumerate([*chance.choices(steps, k=24), "run"], start=3):
-        if step == "insert" or (step == "update" and name != "cdc append"):
-            key = len(source) + 1 if step == "insert" else chance.choice([key for key in source if key % 5])
-            source[key] = seq
-            loader.source.run(f"DELETE FROM t WHERE id = {key}; INSERT INTO t VALUES ({key}, {seq})")
-        elif step in ("run", "crash", "refuse"):
-            with suppress(LockLost):
-                refusal = refuse_commit(lambda: chance.random() < 0.4) if step == "refuse" else None
-                loader.run(node, day, crash_after_commit=step == "crash", before=refusal)
-        elif step == "rewind":
-            loader.set_watermark(node, chance.randint(0, int(loader.watermark(node) or 0)))
-        elif step == "maintain" and loader.lake.exists("bronze.t"):
-            maintain_table(loader.lake, "bronze.t")
-        day += timedelta(days=step == "midnight")
-    rows = loader.lake.read("bronze.t").to_pylist()
-    current = sorted((row["id"], row["seq"]) for row in rows if row.get("is_current", True))
-    assert current == sorted(item for item in source.items() if item[0] % 5)
-    set_aside = loader.column("id", "quarantine.bronze_t") if loader.lake.exists("quarantine.bronze_t") else []
-    assert set_aside == [key for key in source if key % 5 == 0]
-    assert loader.watermark(node) == str(max(source.values()))
 
 
 def test_the_log_holds_no_parameter_yet_tells_requests_apart(loader):

@@ -1,0 +1,1 @@
+"""Random lives of a dataset, each load compared with a model. CONTRIBUTING.md says how to run and extend it."""

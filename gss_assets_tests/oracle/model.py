@@ -1,0 +1,182 @@
+"""What docs/loading.md and docs/quality.md promise, on lists of dicts. It imports nothing of the product.
+
+A row has an `id`, a `serial` that no other version of any row has, and the `minute` of its change, which is the
+watermark. A null is a missing key. Where the docs allow several results, a function gives each of them.
+"""
+
+import math
+from dataclasses import dataclass, field, replace
+from datetime import date
+
+BEGINNING = 0
+END_OF_TIME = date(9999, 12, 31)
+
+
+@dataclass(frozen=True)
+class Load:
+    """One run, and what its source holds."""
+
+    name: str
+    """That of its file's content, if it reads one."""
+    day: date
+    rows: list
+    full_refresh: bool = False
+    passes_over_files: bool = False
+
+    def __str__(self):
+        return "full refresh" if self.full_refresh else "load"
+
+
+@dataclass(frozen=True)
+class Table:
+    """All that a restore takes back."""
+
+    rows: list = field(default_factory=list)
+    bound: int = BEGINNING
+    rewound_to: float = math.inf
+    """The lowest rewind made since it was like this. If it is put back, it lacks what that rewind read."""
+    loads: frozenset = frozenset()
+    """The names of those that gave it its rows."""
+    last_load: Load | None = None
+    is_log_trimmed: bool = False
+
+
+@dataclass(frozen=True)
+class State:
+    table: Table = Table()
+    quarantine: list = field(default_factory=list)
+    set_by_hand: int | None = None
+    """A person's watermark, until a load has moved it."""
+    reported: frozenset = frozenset()
+    """The loads that the table had at the last success."""
+    unconfirmed: frozenset = frozenset()
+    backups: tuple = ()
+
+
+# Write modes: the table's rows after a load that read `read`, of which `good` passed the checks.
+
+
+def overwrite(shape, stored, read, good, day):
+    return good
+
+
+def snapshot(shape, stored, read, good, day):
+    return [row for row in stored if row["SnapshotDate"] != day] + [row | {"SnapshotDate": day} for row in good]
+
+
+def append(shape, stored, read, good, day):
+    had = {row["serial"] for row in stored} if shape.watermark else ()
+    return stored + [row for row in good if row["serial"] not in had]
+
+
+def merge(shape, stored, read, good, day):
+    return list({row["id"]: row for row in stored + good}.values())
+
+
+def scd2(shape, stored, read, good, day):
+    rows = [row for row in stored if not row["is_current"]]
+    current = {row["id"]: row for row in stored if row["is_current"]}
+    incoming, in_source = {row["id"]: row for row in good}, {row["id"] for row in read}
+    for key in sorted(current.keys() | incoming.keys()):
+        old, new = current.get(key), incoming.get(key)
+        new = new and new | {"valid_from": day, "valid_to": END_OF_TIME, "is_current": True}
+        is_unchanged = old and new and old == new | {"valid_from": old["valid_from"]}
+        if is_unchanged or (not new and (shape.watermark or key in in_source)):
+            rows.append(old)
+            continue
+        if old and old["valid_from"] != day:
+            rows.append(old | {"valid_to": day, "is_current": False})
+        if new:
+            rows.append(new)
+    return rows
+
+
+MODES = {mode.__name__: mode for mode in (overwrite, snapshot, append, merge, scd2)}
+
+
+# Loads
+
+
+def succeeded(shape, state, load, warned):
+    """The states that a SUCCESS may leave."""
+    for after, needs_warning in _commits(shape, state, load):
+        lost_history = shape.keeps_history and not after.reported <= after.table.loads
+        if warned or not (needs_warning or lost_history or load.passes_over_files):
+            was_moved = load.full_refresh or after.table.bound != state.set_by_hand
+            yield replace(after, reported=after.table.loads, set_by_hand=None if was_moved else state.set_by_hand)
+
+
+def failed(shape, state, load, has_committed=None):
+    """The states that a failure may leave: the whole load or none of it, and its quarantined rows first."""
+    for after, _ in _commits(shape, state, load):
+        if has_committed is not True:
+            yield state
+            yield replace(state, quarantine=after.quarantine)
+        if has_committed is not False:
+            yield (after := replace(after, unconfirmed=state.unconfirmed | {load.name}))
+            # The commit's bound takes over from a person's once a later load has found it.
+            yield replace(after, set_by_hand=None)
+
+
+def _commits(shape, state, load):
+    """Each state that the load may commit, and whether that one calls for a warning."""
+    table, last = state.table, state.table.last_load
+    if load.full_refresh:
+        yield _read(shape, replace(state, table=Table(), reported=frozenset()), load, BEGINNING), False
+    elif shape.watermark:
+        start = min(table.bound, table.rewound_to) if state.set_by_hand is None else state.set_by_hand
+        yield _read(shape, state, load, start), start > table.bound
+        if table.is_log_trimmed:
+            yield _read(shape, state, load, BEGINNING), False
+    elif shape.files:
+        yield state if load.name in table.loads else _read(shape, state, load, BEGINNING), False
+    elif shape.mode == "append":
+        is_rerun = last and last.name in state.unconfirmed and last.day == load.day and not last.full_refresh
+        if is_rerun:
+            yield replace(state, unconfirmed=state.unconfirmed - {last.name}), True
+        if not (is_rerun and last.name in table.loads):  # a load of no rows may have made no commit
+            yield _read(shape, state, load, BEGINNING), False
+        if table.is_log_trimmed:
+            yield _read(shape, state, _without_rows_of(table, load), BEGINNING), True
+    else:
+        yield _read(shape, state, load, BEGINNING), False
+
+
+def _without_rows_of(table, load):
+    had = {row["serial"] for row in table.rows}
+    return replace(load, rows=[row for row in load.rows if row["serial"] not in had])
+
+
+def _read(shape, state, load, start):
+    table = state.table
+    read = [row for row in load.rows if row["minute"] > start - shape.lookback]
+    rows = MODES[shape.mode](shape, table.rows, read, [row for row in read if not shape.sets_aside(row)], load.day)
+    is_changed = sorted(map(repr, rows)) != sorted(map(repr, table.rows))
+    bound = max([start, *(row["minute"] for row in read)])
+    table = replace(table, rows=rows, bound=bound, rewound_to=math.inf, last_load=load)
+    if is_changed:
+        table = replace(table, loads=table.loads | {load.name}, is_log_trimmed=False)
+    each_day = {"quarantine_snapshot_date": str(load.day)} if shape.quarantines_each_day else {}
+    bad = [row | each_day for row in read if shape.sets_aside(row)]
+    return replace(state, table=table, quarantine=state.quarantine + [r for r in bad if r not in state.quarantine])
+
+
+# What people and other tools do
+
+
+def backed_up(state):
+    yield replace(state, backups=(*state.backups, state.table))
+
+
+def restored(state, backup, *, with_its_log):
+    table = Table() if backup is None else state.backups[backup]
+    yield replace(state, table=table if with_its_log else replace(table, is_log_trimmed=state.table.is_log_trimmed))
+
+
+def rewound(state, minute):
+    table, *backups = (replace(t, rewound_to=min(t.rewound_to, minute)) for t in (state.table, *state.backups))
+    yield replace(state, table=table, set_by_hand=minute, backups=tuple(backups))
+
+
+def log_trimmed(state):
+    yield replace(state, table=replace(state.table, is_log_trimmed=True))

@@ -1,0 +1,39 @@
+from collections import Counter
+
+import pytest
+
+from gss_assets.loading.checkpoints.base import Checkpoint
+from gss_assets_tests.oracle.sequences import check_seed, scratch_estate
+from gss_assets_tests.oracle.shapes import SHAPES, Shape
+from gss_assets_tests.oracle.world import Mismatch
+
+
+def run(seeds, postgres=None, with_kills=False):
+    tally = Counter()
+    with scratch_estate(postgres) as loader:
+        for seed in seeds:
+            check_seed(loader, seed, tally, with_kills)
+    return tally
+
+
+def test_every_shape_of_dataset_has_the_models_rows():
+    tally = run(range(len(SHAPES)))
+    # A product that always warned would be excused from every loss.
+    assert tally["successes with no warning"] > 3 * tally["successes with a warning"] > 0
+
+
+def test_so_it_has_on_postgresql(postgres):
+    assert run(range(100, 104), postgres)["successes with no warning"]
+
+
+def test_so_it_has_after_kills():
+    assert run(range(200, 204), with_kills=True)["kills"]
+
+
+def test_a_broken_product_is_caught_and_told_in_few_steps(monkeypatch):
+    monkeypatch.setattr(Checkpoint, "recover", lambda self: None)
+    with pytest.raises(Mismatch, match="Not expected:\n") as caught:
+        run(range(SHAPES.index(Shape("append")), 1000, len(SHAPES)))
+    heading, *story = caught.value.__notes__[0].splitlines()
+    assert heading.startswith("Seed ")
+    assert len(story) <= 6
