@@ -20,9 +20,11 @@ from gss_assets.model.outcome import Status
 from gss_assets.model.request import LoadRequest
 
 
-def change_since_load(store: MetadataStore, table: LakeTable, key: NodeKey, last_change: Task | None) -> str | None:
+def change_since_load(
+    store: MetadataStore, table: LakeTable, trail: Trail, key: NodeKey, last_change: Task | None
+) -> str | None:
     """What happened to it, as a clause. `last_change` is the node's task among `newest_changes`."""
-    trail, node, size = Trail(table), stamped_name(key), table.count()
+    node, size = stamped_name(key), table.count()
     newest, is_expected = None, False
     with store.read() as db:
         # A load that failed after its commit has told nobody what it found.
@@ -62,17 +64,29 @@ def _is_failed_increment(db: Connection, stamp: Stamp) -> bool:
     return not (task.request_json and LoadRequest.from_json(task.request_json).full_refresh)
 
 
-def lost_history_warnings(work: Work, table: LakeTable | None) -> list[str]:
+def lost_history_warnings(work: Work, table: LakeTable | None, trail: Trail) -> list[str]:
     """For a table that gathers its loads, since a source gives only its present rows and so cannot mend it."""
     load, key = work.node.load, work.node.key
     if load is None or not load.outlives_its_source or work.last_load is None or work.request.full_refresh:
         return []
     with work.store.read() as db:
         last_change = newest_changes(db, work.estate, [key]).get(key)
-    change = change_since_load(work.store, table, key, last_change) if table else last_change and "it was missing"
-    if not change:
+    if table is None and last_change:
+        finding = "was not as the last load left it: it was missing"
+    elif table and (change := change_since_load(work.store, table, trail, key, last_change)):
+        finding = f"was not as the last load left it: {change}"
+    elif _is_trimmed_away(trail, key, last_change):
+        finding = "may not be as the last load left it: it has as many rows, but that load was trimmed from its log"
+    else:
         return []
     return [
-        f"{load.target} was not as the last load left it: {change}. This load does not bring back the rows of "
-        "earlier ones. If those are needed, put the table back as it was, and run again."
+        f"{load.target} {finding}. This load does not bring back the rows of earlier ones. If those are needed, put "
+        "the table back as it was, and run again."
     ]
+
+
+def _is_trimmed_away(trail: Trail, key: NodeKey, load: Task | None) -> bool:
+    if load is None or load.table_stamp is None:
+        return False
+    is_in_log = any(stamp.task_run_id == load.table_stamp for _, stamp in trail.commits_of(stamped_name(key)))
+    return not is_in_log and trail.ending == "trimmed"

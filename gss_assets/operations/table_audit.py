@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from gss_assets.commit_log.trail import Trail
 from gss_assets.errors import LoadError
 from gss_assets.lake.failures import storage_errors
 from gss_assets.lake.tables import Lake, LakeTable
@@ -26,7 +27,7 @@ def table_faults(
         return
     try:
         table = lake.open(load.target)
-        missing, change = _missing_files(table), change_since_load(store, table, key, last_change)
+        missing, change = _missing_files(table), change_since_load(store, table, Trail(table), key, last_change)
     except LoadError as error:
         yield "table_unreadable", f"The table of {key} cannot be read. {error}"
         return

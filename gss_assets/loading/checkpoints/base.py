@@ -33,7 +33,7 @@ class Checkpoint:
 
     def lost_history(self) -> list[str]:
         """Warnings that the table lacks earlier loads, which no read of the source brings back."""
-        return lost_history_warnings(self.work, self.table)
+        return lost_history_warnings(self.work, self.table, self.trail)
 
     def recover(self) -> Outcome | None:
         """The load's outcome, when the table already holds it.

@@ -312,3 +312,14 @@ def test_a_crashed_commit_that_an_idle_load_stood_on_is_missed_when_it_goes(load
     assert (idle.counts.rows_out, idle.warnings) == (0, ())
     put_back(loader, tmp_path / "copy")
     assert lost_history(loader.run(node, DAY + timedelta(days=2)))
+
+
+def test_a_restore_that_keeps_the_size_is_not_hidden_by_a_trimmed_log(loader):
+    node = loader.dataset(write={"mode": "snapshot"})
+    loader.run(node)
+    loader.source.run("UPDATE t SET seq = seq + 1")
+    loader.run(node)
+    delta(loader).restore(0)
+    trim_log(loader.lake.location("bronze.t"))
+    assert "trimmed from its log" in lost_history(loader.run(node, DAY + timedelta(days=1)))[0]
+    assert loader.run(node, DAY + timedelta(days=2)).warnings == ()
