@@ -177,7 +177,11 @@ def _portable(kind: pa.DataType, column: str) -> pa.DataType:
         return pa.list_(_inner(kind.value_type, column))
     if types.is_struct(kind):
         return pa.struct([(field.name, _inner(field.type, column)) for field in kind])
-    raise LoadError(f"Column {column} is of type {kind}, which Delta tables cannot hold. Cast it to text or a number.")
+    raise unstorable(column, kind)
+
+
+def unstorable(column: str, kind: object) -> LoadError:
+    return LoadError(f"Column {column} is of type {kind}, which Delta tables cannot hold. Cast it to text or a number.")
 
 
 def _inner(kind: pa.DataType, column: str) -> pa.DataType:

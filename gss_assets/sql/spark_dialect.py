@@ -27,6 +27,7 @@ def to_spark(sql: str) -> str:
 
 def translate(query: exp.Expr, columns: Mapping[str, Mapping[str, str]] | None = None) -> str:
     """`columns` gives each table's column types, as Spark spells them. The result's column names may change."""
+    refuse_times_of_day(query)
     if columns is not None:
         # DuckDB has already accepted the query, so what sqlglot cannot resolve is only left without types.
         with suppress(SqlglotError):
@@ -40,6 +41,14 @@ def translate(query: exp.Expr, columns: Mapping[str, Mapping[str, str]] | None =
         return query.sql("spark", unsupported_level=ErrorLevel.RAISE, comments=False)
     except SqlglotError as error:
         raise _untranslatable(error) from None
+
+
+def refuse_times_of_day(query: exp.Expr) -> None:
+    """sqlglot would make them timestamps, to which Spark gives today's date."""
+    if any(kind.is_type(exp.DType.TIME, exp.DType.TIMETZ) for kind in query.find_all(exp.DataType)):
+        raise LoadError(
+            "The SQL uses the type TIME, which Spark lacks. Format the time as text, or use its hour and minute."
+        )
 
 
 def _with_types(query: exp.Expr, columns: Mapping[str, Mapping[str, str]]) -> exp.Expr:

@@ -46,6 +46,16 @@ def _float_mean(node: exp.Avg) -> None:
         node.set("this", _as_double(node.this))
 
 
+def _wide_sum(node: exp.Sum) -> None:
+    """DuckDB's sum of bigints has room past 2^63. Only where it is cast or returned can a decimal stand for it."""
+    user = node.parent
+    while isinstance(user, exp.Window | exp.Filter | exp.Paren | exp.Alias):
+        user = user.parent
+    if _is(node.this, exp.DType.BIGINT) and (isinstance(user, exp.Cast) or user is node.root()):
+        summed = node.this.expressions[0] if isinstance(node.this, exp.Distinct) else node.this
+        summed.replace(exp.cast(summed, "decimal(38, 0)"))
+
+
 def _rounding_cast(node: exp.Cast) -> None:
     """DuckDB rounds a fraction where Spark cuts it off: a decimal away from zero, a float to the even neighbour."""
     if node.to.is_type(*exp.DataType.INTEGER_TYPES) and _is(node.this, exp.DType.DECIMAL, *_FLOATS):
@@ -133,6 +143,7 @@ _RULES: dict[type[exp.Expr], Callable[[Any], exp.Expr | None]] = {
     exp.RegexpReplace: _replace_matches,
     exp.Round: _float_round,
     exp.Sub: _days_between,
+    exp.Sum: _wide_sum,
     exp.TryCast: _rounding_cast,
     exp.Week: lambda node: _call("weekofyear", node.this),
 }

@@ -75,14 +75,6 @@ def test_a_value_that_would_change_is_an_error_naming_its_column(nesting):
                 pytest.fail(f"{value} was taken")
 
 
-def test_a_sum_past_a_bigint_names_its_column_and_a_cast_that_works(loader):
-    sql = "SELECT {} AS total FROM (VALUES (9223372036854775807), (1)) v(n)"
-    with pytest.raises(LoadError, match=r"Column total .* DECIMAL\(38,0\)"):
-        loader.run(loader.dataset(sql=sql.format("sum(n)")))
-    loader.run(loader.dataset(sql=sql.format("sum(n)::DECIMAL(38,0)")))
-    assert loader.rows() == [(2**63,)]
-
-
 def test_a_type_is_stored_as_its_name(loader):
     loader.run(loader.dataset(sql="SELECT get_type(1) AS kind"))
     assert loader.rows() == [("INTEGER",)]

@@ -32,6 +32,7 @@ _CHOSEN = {
     "test_the_date_fix_takes_dates_that_the_lake_cannot_hold[America/Lima-CLAMP]",
     "test_a_numeric_with_no_precision_is_rounded_as_the_server_would_with_a_warning",
     "test_a_filter_on_floats_does_not_trust_statistics",
+    "test_a_sum_past_a_bigint_names_its_column_and_a_cast_that_works",
     "test_spark_sql_runs_too",
     "test_parameters_are_values_and_never_sql",
     "test_a_query_is_not_skipped_over_what_a_crashed_load_left",

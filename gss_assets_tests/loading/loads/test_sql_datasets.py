@@ -89,3 +89,13 @@ def test_an_apostrophe_in_a_comment_leaves_the_window_its_rows(loader):
         loader.run(source, window=window)
         loader.run(derived, window=window)
     assert loader.column("day", "gold.t") == [date(2026, 3, day) for day in (1, 2, 3)]
+
+
+def test_a_sum_past_a_bigint_names_its_column_and_a_cast_that_works(loader):
+    loader.source.run("CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (9223372036854775807), (1)")
+    loader.run(loader.dataset())
+    sql = "SELECT {} AS total FROM bronze.t"
+    with pytest.raises(LoadError, match=r"Column total .* DECIMAL\(38,0\)"):
+        loader.run(loader.dataset("gold.t", sql=sql.format("sum(n)")))
+    loader.run(loader.dataset("gold.t", sql=sql.format("sum(n)::DECIMAL(38,0)")))
+    assert loader.rows("gold.t") == [(2**63,)]

@@ -64,3 +64,18 @@ def test_a_faulty_query_is_explained_in_one_line(bronze, contract, message):
         bronze.run(bronze.dataset("silver.x", **contract))
     assert "org.apache" not in str(failure.value)
     assert not bronze.lake.exists("silver.x")
+
+
+@pytest.mark.parametrize(
+    ("dialect", "value", "message"),
+    [
+        ("duckdb", "TIME '01:02:03'::text", "uses the type TIME"),
+        ("spark", "TIME'01:02:03'", "uses the type TIME"),
+        ("duckdb", "[INTERVAL 1 DAY]", "Column odd has a type"),
+        ("spark", "INTERVAL 1 MONTH", "Column odd is of type interval"),
+        ("spark", "9223372036854775807 + 1", "wider type"),
+    ],
+)
+def test_a_value_that_spark_would_change_is_refused(loader, dialect, value, message):
+    with pytest.raises(LoadError, match=message):
+        loader.run(loader.dataset(sql=f"SELECT {value} AS odd", dialect=dialect))

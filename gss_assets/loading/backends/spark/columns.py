@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import pyarrow as pa
+from pyspark.errors import PySparkTypeError
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sf
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
 from pyspark.sql.types import DataType, DecimalType, IntegralType, StructField, StructType, TimestampNTZType
 
 from gss_assets.errors import LoadError
-from gss_assets.lake.columns import spell_type
+from gss_assets.lake.columns import spell_type, unstorable
 from gss_assets.lake.values import misfit
 
 
@@ -24,7 +25,14 @@ class FrameRows:
 
 
 def arrow_schema(frame: DataFrame) -> pa.Schema:
-    return pa.schema((field.name, to_arrow_type(field.dataType, timezone="UTC")) for field in frame.schema)
+    return pa.schema(map(_arrow_field, frame.schema))
+
+
+def _arrow_field(field: StructField) -> pa.Field:
+    try:
+        return pa.field(field.name, to_arrow_type(field.dataType, timezone="UTC"))
+    except PySparkTypeError:
+        raise unstorable(field.name, field.dataType.simpleString()) from None
 
 
 def spark_type(kind: pa.DataType) -> DataType:

@@ -40,6 +40,11 @@ def explain(error: Exception) -> LoadError:
         return LoadError(f"Spark lacks a jar: {reason}. Add it to GSS_SPARK_JARS, or to the Spark Connect server.")
     if "UNRESOLVED_ROUTINE" in text:
         return LoadError(f"{reason}. Use another function, or write Spark SQL and set `dialect: spark`.")
+    if "ARITHMETIC_OVERFLOW" in text:
+        return LoadError(
+            f"The load failed on Spark: {reason.partition('. ')[0]}. Cast the operands to a wider type, as in "
+            "sum(CAST(n AS DECIMAL(38,0)))."
+        )
     if "OutOfMemoryError" in text:
         return LoadError(
             "Spark ran out of memory. Raise spark.driver.memory or spark.executor.memory in GSS_SPARK_CONF."

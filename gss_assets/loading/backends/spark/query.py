@@ -17,11 +17,11 @@ from gss_assets.lake.query import run_query
 from gss_assets.lake.result_types import SPELLED_BY_DUCKDB
 from gss_assets.lake.tables import DataFile, LakeTable
 from gss_assets.lake.values import WALL_TIME
-from gss_assets.loading.backends.spark.columns import FrameRows, by_position, spark_type
+from gss_assets.loading.backends.spark.columns import FrameRows, by_position, refuse_misfits, spark_type
 from gss_assets.loading.backends.spark.workspace import SparkWorkspace
 from gss_assets.sql.lineage import parse_query, rename_tables
 from gss_assets.sql.references import UnreadableSql
-from gss_assets.sql.spark_dialect import translate
+from gss_assets.sql.spark_dialect import refuse_times_of_day, translate
 
 
 def query_rows(
@@ -34,6 +34,7 @@ def query_rows(
     rename_tables(query, {table.name: view for view, table in views.items()})
     _place_values(query, parameters)
     if dialect == "spark":
+        refuse_times_of_day(query)
         schema, text = None, query.sql("spark")
     else:
         schema = _duckdb_schema(sql, tables, parameters)
@@ -45,7 +46,7 @@ def query_rows(
     frame = spark.session.sql(text)
     if schema is None:
         return spark.rows_of(frame)
-    return FrameRows(schema, partial(spark.keep, _typed_as(frame, schema)))
+    return FrameRows(schema, partial(_kept_as, spark, frame, schema))
 
 
 def _parsed(sql: str, dialect: str) -> exp.Expr:
@@ -92,7 +93,8 @@ def _duckdb_schema(sql: str, tables: list[LakeTable], parameters: Mapping[str, A
     hollow = [_Hollow(table.name, table.location, table.delta) for table in tables]
     with closing(DuckSession()) as duck:
         found = run_query(duck, sql, hollow, None, parameters).schema
-    if spelled := next((field.name for field in found if field.metadata == SPELLED_BY_DUCKDB), None):
+    as_text = (field.name for field in found if field.metadata == SPELLED_BY_DUCKDB or pa.types.is_time(field.type))
+    if spelled := next(as_text, None):
         raise LoadError(
             f"Column {spelled} has a type that the lake holds as text, such as an interval, and Spark would spell it "
             "otherwise than the local engine. Make it a number, as with date_diff, or use the local engine."
@@ -107,12 +109,21 @@ def _read_as(field: pa.Field, portable: pa.DataType) -> pa.Field:
     return field if pa.types.is_null(field.type) else field.with_type(portable)
 
 
-def _typed_as(frame: DataFrame, schema: pa.Schema) -> DataFrame:
+def _kept_as(spark: SparkWorkspace, frame: DataFrame, schema: pa.Schema) -> DataFrame:
     frame, columns = by_position(frame)
     if len(columns) != len(schema):
         raise LoadError(
             f"The query gives {len(schema)} columns on the local engine and {len(columns)} on Spark. "
             "List its columns by name."
         )
+    sums = [
+        (field, column, column.try_cast("bigint").isNull())
+        for field, column, (_, found) in zip(schema, columns, frame.dtypes, strict=True)
+        if field.type == pa.int64() and found.startswith("decimal")
+    ]
+    if sums:
+        refuse_misfits(frame := spark.keep(frame), sums, " DECIMAL(38,0) holds any sum.")
     kinds = (pa.string() if pa.types.is_null(kind) else kind for kind in schema.types)
-    return frame.select(*(column.cast(spark_type(kind)) for column, kind in zip(columns, kinds, strict=True)))
+    return spark.keep(
+        frame.select(*(column.cast(spark_type(kind)) for column, kind in zip(columns, kinds, strict=True)))
+    )
