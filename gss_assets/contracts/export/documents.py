@@ -28,7 +28,7 @@ from gss_assets.model.estate import Node
 from gss_assets.model.load import LoadSpec
 from gss_assets.model.names import LAYERS, UNASSIGNED_LAYER, WHOLE_PIPELINE, NodeKey
 from gss_assets.model.pipeline import LAKE_ENGINES
-from gss_assets.sql.lineage import UnreadableSql
+from gss_assets.sql.references import UnreadableSql
 
 Plain = dict[str, Any]
 
