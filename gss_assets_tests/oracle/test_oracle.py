@@ -31,9 +31,10 @@ def test_so_it_has_after_kills():
 
 
 def test_a_broken_product_is_caught_and_told_in_few_steps(monkeypatch):
-    monkeypatch.setattr(Checkpoint, "recover", lambda self: None)
+    # An append then forgets that it reads rows again.
+    monkeypatch.setattr(Checkpoint, "adjust", lambda self, plan: plan)
     with pytest.raises(Mismatch, match="Not expected:\n") as caught:
-        run(range(SHAPES.index(Shape("append")), 1000, len(SHAPES)))
+        run(range(SHAPES.index(Shape("append", watermark=True)), 1000, len(SHAPES)))
     heading, *story = caught.value.__notes__[0].splitlines()
     assert heading.startswith("Seed ")
     assert len(story) <= 6
