@@ -6,6 +6,7 @@ import pytest
 
 from gss_assets.errors import LoadError, TransientError
 from gss_assets_tests.support.loading import Loader, Source
+from gss_assets_tests.support.spark import PLACE
 from gss_assets_tests.support.sqlserver.samples import ZONE, create_samples
 from gss_assets_tests.support.sqlserver.types import ServerError
 
@@ -48,6 +49,8 @@ def test_slices_of_a_query_hold_each_row_once_in_a_language_that_puts_the_day_fi
     ],
 )
 def test_a_read_that_breaks_off_is_judged_as_on_the_local_engine(sqlserver, loader, error, kind):
+    if PLACE == "connect" and error and kind is TransientError:
+        pytest.skip("Spark Connect does not pass on the error's number")
     sqlserver.create("t", "id int", [(1,), (2,), (3,)])
     sqlserver.fail(2, error, times=99)
     with pytest.raises(LoadError, match="Connection db: ") as raised:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from itertools import pairwise
 from typing import Any
 from urllib.parse import quote_plus, urlencode
@@ -65,9 +66,9 @@ def database_rows(
         condition = database.condition(selection)
         slices = _slices(database, condition, split)
         options = reader.options(condition, split.column if split and slices else None)
-        url, table = options.pop("url"), options.pop("dbtable")
+        read_jdbc = partial(spark.session.read.jdbc, options.pop("url"), options.pop("dbtable"), properties=options)
         try:
-            texts = spark.keep(spark.session.read.jdbc(url, table, predicates=slices, properties=options).drop(_SPLIT))
+            texts = spark.keep(read_jdbc(predicates=slices).drop(_SPLIT) if slices else read_jdbc())
         except SPARK_ERRORS as error:
             if not (said := _FROM_THE_DATABASE.search(str(error))):
                 raise
