@@ -19,8 +19,8 @@ _SEEDS_PER_ESTATE = 100
 def main():
     parser = argparse.ArgumentParser(prog="make soak ARGS=...", description="Compare random loads with a model.")
     parser.add_argument("--seed", type=int, default=0, help="the first seed")
-    parser.add_argument("--sequences", type=int, default=5000, help="how many to run without kills")
-    parser.add_argument("--kills", type=int, default=1000, help="go on with killed loads until there are so many")
+    parser.add_argument("--sequences", type=int, default=5000, help="the fewest to run")
+    parser.add_argument("--kills", type=int, default=1000, help="kill loads in the first ones, until so many")
     parser.add_argument("--postgres", action="store_true", help="keep the source and the metadata in PostgreSQL")
     options = parser.parse_args()
     faulthandler.enable()
@@ -29,8 +29,8 @@ def main():
     with ExitStack() as whole_run, ExitStack() as estate:
         server = options.postgres and whole_run.enter_context(postgres.running_server(postgres.find_binaries()))
         for done, seed in enumerate(count(options.seed)):
-            with_kills = done >= options.sequences
-            if with_kills and tally["kills"] >= options.kills:
+            with_kills = tally["kills"] < options.kills
+            if done >= options.sequences and not with_kills:
                 break
             if done % _SEEDS_PER_ESTATE == 0:
                 estate.close()
@@ -41,8 +41,8 @@ def main():
             except Exception:  # noqa: BLE001
                 failed.append(seed)
                 traceback.print_exc(limit=-3)
-                counts = "--sequences 0 --kills 1" if with_kills else "--sequences 1 --kills 0"
-                print(f'Again: make soak ARGS="--seed {seed} {counts}{" --postgres" * options.postgres}"\n', flush=True)
+                again = f"--seed {seed} --sequences 1 --kills {with_kills:d}{' --postgres' * options.postgres}"
+                print(f'Again: make soak ARGS="{again}"\n', flush=True)
     for name, number in sorted(tally.items()):
         print(f"{number:8} {name}")
     print(f"{time.monotonic() - started:.0f} s. Failed seeds: {failed or 'none'}")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from gss_assets.environment import Environment
 from gss_assets_tests.support.loading import ENGINES
 
-COMMITTED = "committed"
+CLEARED, COMMITTED = "cleared to write", "committed"
 # A load with quarantined rows passes about this many, and a plain one fewer.
 MOST_STAGES = 12
 _ROUTINE = re.compile(r"were quarantined|^Recovered the watermark|^[^;]*column")
@@ -32,7 +32,7 @@ def run_load(loader, node, day, full_refresh=False, at_stage=lambda name, work: 
             backend.take = between(backend.take, "about to read", "read")
             return backend
 
-        guard = between(work.ensure_may_commit, "about to look at its lock", "cleared to write")
+        guard = between(work.ensure_may_commit, "about to look at its lock", CLEARED)
         object.__setattr__(work, "ensure_may_commit", guard)
         engine = ENGINES[loader.engine_name]()
         at_stage("locked", work)
@@ -50,13 +50,15 @@ def about_rows(warnings):
     return [text for text in warnings if not _ROUTINE.search(text)]
 
 
-def once_at(number, action):
-    """An `at_stage` that acts at the nth stage, or at the last if there are fewer."""
+def once_at(number, action, only=None):
+    """An `at_stage` that acts at the nth stage, or the nth called `only`, or at the last if there are fewer."""
     passed = []
 
     def at_stage(name, work):
+        if len(passed) == number or (only and name not in (only, COMMITTED)):
+            return
         passed.append(name)
-        if len(passed) == number or (name == COMMITTED and len(passed) < number):
+        if len(passed) == number or name == COMMITTED:
             # A stage may be on a thread of deltalake's, which cannot call deltalake.
             with ThreadPoolExecutor() as elsewhere:
                 elsewhere.submit(action, name, work).result()

@@ -14,7 +14,7 @@ from gss_assets.errors import GssError
 from gss_assets.operations.maintenance import maintain_lake
 from gss_assets_tests.oracle import model
 from gss_assets_tests.oracle.sources import moment
-from gss_assets_tests.oracle.stages import COMMITTED, MOST_STAGES, once_at
+from gss_assets_tests.oracle.stages import CLEARED, COMMITTED, MOST_STAGES, once_at
 from gss_assets_tests.oracle.world import Mismatch
 from gss_assets_tests.support.tables import trim_log
 
@@ -175,7 +175,7 @@ def stale_writer(world):
         world.check_failure(load, has_committed=stage == COMMITTED)
         for steps in between_loads(world.chance):
             take_one(world, steps)
-        if world.chance.random() < 0.7:
+        if world.chance.random() < 0.6:
             take_one(world, LOADS)
 
     error = _run_with_a_pause(world, load, overtake)
@@ -210,8 +210,12 @@ def _run_with_a_pause(world, load, meanwhile):
         world.is_load_paused = False
         world.tell("the paused load goes on")
 
+    if world.chance.random() < 0.6:  # after a load's last look at its lock, only the fence stops it
+        at_stage = once_at(world.chance.choice([1, 2, 2, 4] if world.shape.quarantines else [1, 2, 2]), pause, CLEARED)
+    else:
+        at_stage = once_at(world.chance.randint(1, MOST_STAGES - 3), pause)
     try:
-        result = world.run(load, once_at(world.chance.randint(1, MOST_STAGES - 3), pause))
+        result = world.run(load, at_stage)
     except GssError as error:
         result = error
     if errors:
