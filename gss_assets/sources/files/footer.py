@@ -86,7 +86,9 @@ class _Footer:
         is_odd = (lacking > 0) | clashes
         note, doubt = (_Finding(row, "a note under the table", is_sure) for is_sure in (True, False))
         if self._opens_notes(at, is_odd[0]):
-            if (is_odd | self.is_text[at:] | self.marked[at:]).all():
+            like_data = ~is_odd & ~self.marked[at:]
+            # In a table of only text, a long note fills as many cells as a row does.
+            if not like_data.any() or (self._has_colon(at) and like_data.sum() <= 2 and self.is_text[at:].all()):
                 return note
             if self.marked[at] and is_odd[0]:
                 return _Finding(row, "a note inside the table", is_sure=False, is_last=False)
@@ -107,9 +109,18 @@ class _Footer:
     def _opens_notes(self, at: int, is_odd: bool) -> bool:
         """Whether the row starts as notes do, and no row above it does."""
         if self.marked[at] and not self.marked[:at].any():
-            is_label = next(iter(self.grid.row(self.rows[at]).values())).endswith(":")
-            return bool(is_odd or is_label or (self.is_text[at] and (self.apart[at] or at + 1 == len(self.rows))))
+            is_last = at + 1 == len(self.rows)
+            ends_text = self.is_text[at] and is_last and (self._has_colon(at) or self.width[at] == 1)
+            return bool(
+                is_odd or (self.apart[at] and self.is_text[at]) or ends_text or self._first_cell(at).endswith(":")
+            )
         return bool(is_odd and self.labelled[at] and not self.labelled[:at].any())
+
+    def _first_cell(self, at: int) -> str:
+        return next(iter(self.grid.row(self.rows[at]).values()))
+
+    def _has_colon(self, at: int) -> bool:
+        return ":" in self._first_cell(at)
 
     def _heads_a_table(self, at: int, typed: Mask) -> bool:
         """Whether the row, or one under its title, has names over the columns of numbers and dates."""

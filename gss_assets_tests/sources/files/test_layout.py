@@ -240,3 +240,9 @@ def test_a_number_may_name_a_column(save, header, is_doubtful):
 @pytest.mark.parametrize("rows", [[["caja", "sur"], ["banco", "sur"]], [["caja", 10.5]]])
 def test_a_header_that_may_be_data_is_warned_of(save, rows):
     assert "`header: false`" in warnings_of(save(rows))
+
+
+@pytest.mark.parametrize("rows", [[["Fin del mundo", "Ushuaia"]], [["Fin del mundo", None], ["Quebrada", "Tilcara"]]])
+def test_a_name_that_starts_as_a_note_does_is_data_in_a_table_of_text(save, rows):
+    path = save([["tren", "ciudad"], ["Nubes", "Salta"], ["Trochita", "Esquel"], *rows])
+    assert len(read(path)["tren"]) == 2 + len(rows)
