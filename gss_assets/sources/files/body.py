@@ -54,7 +54,7 @@ def _describe(grid: Grid, row: int) -> str:
 
 def _without_repeated_headers(grid: Grid, rows: Positions, header: Header, context: ColumnContext) -> Positions:
     """The rows without copies of the header, which joined exports and printed pages have."""
-    if len(header.names) < 2:
+    if len(header.names) < 2 or not grid.row(header.last_row):
         return rows
     repeats = rows
     for column, name in grid.row(header.last_row).items():

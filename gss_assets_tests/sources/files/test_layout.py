@@ -246,3 +246,8 @@ def test_a_header_that_may_be_data_is_warned_of(save, rows):
 def test_a_name_that_starts_as_a_note_does_is_data_in_a_table_of_text(save, rows):
     path = save([["tren", "ciudad"], ["Nubes", "Salta"], ["Trochita", "Esquel"], *rows])
     assert len(read(path)["tren"]) == 2 + len(rows)
+
+
+def test_the_second_row_of_a_header_may_be_empty(save):
+    path = save([["a", "b"], [None, None], [1, 2]])
+    assert read(path, header_row=1, header_rows=2) == {"a": [1], "b": [2]}
