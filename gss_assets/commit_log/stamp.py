@@ -29,9 +29,13 @@ class Stamp:
     content: str | None = None
     """Identifies the file that was read, whatever its name and however it was read."""
     kind: str = "rows"
-    """`idle` for a load that moved its checkpoint and changed no row, and `fence` for the release of a lock."""
+    """`idle` for a load that moved its checkpoint and changed no row, `fence` for the release of a lock, or `undo`."""
     format: int = 2
     """In format 1, an idle load left no stamp."""
+
+    @property
+    def is_of_a_load(self) -> bool:
+        return self.kind in ("rows", "idle")
 
     @property
     def app_id(self) -> str:

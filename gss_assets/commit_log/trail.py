@@ -42,10 +42,11 @@ class Trail:
     """The commits that are in effect, newest first, read from the log only as far as they are asked for.
 
     A RESTORE takes the commits that it undid out of effect, and one that replaces every row takes all before it.
+    With `past_overwrites`, those are walked too, since undoing it would bring them back.
     """
 
-    def __init__(self, table: LoggedTable | None) -> None:
-        self._table = table
+    def __init__(self, table: LoggedTable | None, *, past_overwrites: bool = False) -> None:
+        self._table, self._past_overwrites = table, past_overwrites
         self._read: list[LogEntry] = []
         self._unread = self._walk(table) if table else iter(())
         self._ending: Ending = "created"
@@ -62,9 +63,7 @@ class Trail:
 
     def commits_of(self, node: str) -> Iterator[tuple[LogEntry, Stamp]]:
         """Those of that node's loads, backfills included."""
-        return (
-            (entry, stamp) for entry in self if (stamp := entry.stamp) and stamp.node == node if stamp.kind != "fence"
-        )
+        return ((entry, stamp) for entry in self if (stamp := entry.stamp) and stamp.node == node if stamp.is_of_a_load)
 
     def last_load(self, node: str) -> LogEntry | None:
         return next((entry for entry in self if _is_load(entry, node)), None)
@@ -78,6 +77,13 @@ class Trail:
     def foreign_edits(self, node: str) -> list[LogEntry]:
         """Those of them that were made by something other than that node."""
         return [entry for entry in self.since_last_load(node) if entry.is_edit_by_another_than(node)]
+
+    @property
+    def was_emptied_by_undo(self) -> bool:
+        """Whether the load that created the table was undone, and nothing has written to it since."""
+        if not all(entry.stamp and not entry.stamp.is_of_a_load for entry in self):
+            return False
+        return self.ending == "created" and any(entry.stamp and entry.stamp.kind == "undo" for entry in self._read[-1:])
 
     @property
     def ending(self) -> Ending:
@@ -101,7 +107,8 @@ class Trail:
             if stamp or replaces or operation in (*_EDITS, "RESTORE"):
                 moment = datetime.fromtimestamp(commit.get("timestamp", 0) / 1000, UTC)
                 yield LogEntry(commit["version"], moment, operation, stamp)
-            if replaces or commit["version"] == 0:
+            is_passed = self._past_overwrites and not (stamp and stamp.kind == "undo")
+            if (replaces and not is_passed) or commit["version"] == 0:
                 self._ending = "replaced" if replaces and not stamp and commit["version"] else "created"
                 return
             if operation == "RESTORE":
@@ -111,7 +118,7 @@ class Trail:
 
 def _is_load(entry: LogEntry, node: str | None) -> bool:
     stamp = entry.stamp
-    return stamp is not None and stamp.kind != "fence" and not stamp.windowed and node in (None, stamp.node)
+    return stamp is not None and stamp.is_of_a_load and not stamp.windowed and node in (None, stamp.node)
 
 
 def _replaces_every_row(commit: dict[str, Any]) -> bool:

@@ -133,10 +133,15 @@ class LakeTable:
         return [commit for commit in commits if commit["version"] <= self.version]
 
     def commits(self) -> Iterator[dict[str, Any]]:
-        """The commits that may have changed data, newest first, as far back as the log goes."""
+        """The commits that may have changed data and were not undone, newest first, as far back as the log goes."""
+        in_effect = self.version
         for commit in self.history():
-            stamp = Stamp.from_text(commit.get("userMetadata"))
-            if commit.get("operation") not in _UPKEEP and (stamp is None or stamp.kind == "rows"):
+            stamp, operation = Stamp.from_text(commit.get("userMetadata")), commit.get("operation")
+            if commit["version"] > in_effect or operation in _UPKEEP:
+                continue
+            if stamp and stamp.kind == "undo" and operation == "RESTORE":
+                in_effect = int(commit["operationParameters"]["version"])
+            elif stamp is None or stamp.kind in ("rows", "undo"):
                 yield commit
 
     def paths_at(self, version: int) -> set[str] | None:

@@ -47,8 +47,8 @@ def refuse_to_wait(holder: Holder, waited: timedelta) -> None:
     raise LockHeld(f"{describe_holder(holder, now())} {verdict} {release_advice(holder)}")
 
 
-def start_heartbeat(store: MetadataStore, mine: Holder) -> threading.Event:
-    """Beat until the returned event is set or the lock is lost."""
+def start_heartbeat(store: MetadataStore, *mine: Holder) -> threading.Event:
+    """Beat until the returned event is set or the locks are lost."""
     done = threading.Event()
     interval = current_settings().heartbeat_seconds
 
@@ -56,10 +56,10 @@ def start_heartbeat(store: MetadataStore, mine: Holder) -> threading.Event:
         while not done.wait(interval):
             try:
                 with store.write() as db:
-                    if not locks.beat(db, mine):
+                    if not [lock for lock in mine if locks.beat(db, lock)]:
                         return
             except MetadataUnavailable:
                 continue  # the load itself reports an outage that lasts
 
-    threading.Thread(target=beat, name=f"heartbeat {mine.node}", daemon=True).start()
+    threading.Thread(target=beat, name=f"heartbeat {mine[0].node}", daemon=True).start()
     return done

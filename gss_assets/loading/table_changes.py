@@ -35,7 +35,9 @@ def change_since_load(
                 break
             size -= (stamp.counts.rows_inserted or 0) - (stamp.counts.rows_deleted or 0)
     if newest:
-        later = takewhile(lambda entry: entry.version > newest.version, trail)
+        since = takewhile(lambda entry: entry.version > newest.version, trail)
+        # A RESTORE that brought back just what the last load left changed nothing.
+        later = (entry for entry in since if not (is_expected and entry.operation == "RESTORE"))
         if edit := next((entry for entry in later if entry.is_edit_by_another_than(node)), None):
             return f"something else made a {edit}"
     if last_change is None or last_change.execution_id is None or last_change.started is None:

@@ -21,6 +21,7 @@ remote_run = catalog.tables["gss_remote_run"]
 write_intent = catalog.tables["gss_write_intent"]
 warning = catalog.tables["gss_warning"]
 last_append = catalog.tables["gss_last_append"]
+undo = catalog.tables["gss_undo"]
 schedule = catalog.tables["gss_schedule"]
 
 # Migration 2 indexes these very expressions.

@@ -15,7 +15,7 @@ from gss_assets.metadata.tasks import IDENTITY, TASK_SOURCE, TASKS, dataset_in_n
 from gss_assets.model.estate import Estate
 from gss_assets.model.history import History, Task
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
-from gss_assets.model.outcome import Action, Counts, Status
+from gss_assets.model.outcome import GOOD_STATUSES, Action, Counts, Status
 from gss_assets.model.request import WINDOWED, LoadRequest
 from gss_assets.planning.dates import job_takes_the_date
 
@@ -28,10 +28,13 @@ _IS_PRESENT_LOAD = _IS_LOAD & _own.other_date.is_(None)
 _IS_CHANGE = (task_run.c.status == Status.SUCCESS.value) & (
     (task_run.c.rows_out > 0) | (task_run.c.rows_deleted > 0) | _own.table_stamp.is_not(None)
 )
-_IS_GOOD_RUN = run.c.status == Status.SUCCESS.value
-_IS_PRESENT_RUN = _IS_GOOD_RUN & ~exists().where(
-    task_run.c.run_id == run.c.run_id, _own.task_run_id == task_run.c.task_run_id, _own.other_date.is_not(None)
-)
+_IS_ANY = true()
+# A failure is still a failure once its commit has been taken back.
+_STANDS = _own.undone_by.is_(None) | task_run.c.status.not_in([status.value for status in GOOD_STATUSES])
+_TASK_OF_RUN = exists().where(task_run.c.run_id == run.c.run_id, _own.task_run_id == task_run.c.task_run_id)
+_IS_GOOD_RUN = (run.c.status == Status.SUCCESS.value) & ~_TASK_OF_RUN.where(_own.undone_by.is_not(None))
+_IS_STANDING_RUN = (run.c.status != Status.SUCCESS.value) | _IS_GOOD_RUN
+_IS_PRESENT_RUN = _IS_GOOD_RUN & ~_TASK_OF_RUN.where(_own.other_date.is_not(None))
 
 
 def read_history(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> History:
@@ -49,7 +52,7 @@ def read_history(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> Hi
     return History(
         latest=latest,
         last_load=loads,
-        latest_run=_newest_runs(db, pipelines, run.c.status.is_not(None)),
+        latest_run=_newest_runs(db, pipelines, _IS_STANDING_RUN),
         last_good_run=good_runs,
         holders={holder.node: holder for holder in locks.holders(db, estate)},
         last_present=_present_loads(db, estate, loads) | {last.node: last for last in present_runs.values()},
@@ -69,8 +72,8 @@ def read_own_history(db: Connection, estate: Estate, key: NodeKey) -> History:
 
 
 def newest_tasks(db: Connection, estate: Estate) -> dict[NodeKey, Task]:
-    """Each node's newest task, whatever it says."""
-    return _newest(db, estate, set(estate.nodes), true())
+    """Each node's newest task, whatever it says, and even if it was undone."""
+    return _newest(db, estate, set(estate.nodes), _IS_ANY)
 
 
 def newest_changes(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> dict[NodeKey, Task]:
@@ -124,14 +127,19 @@ def _probe_of_each(dialect: str, kind: ColumnElement[bool]) -> Executable | None
 def _newest_first(
     tasks: Select[*tuple[Any, ...]], name: ColumnElement[str], kind: ColumnElement[bool]
 ) -> Select[*tuple[Any, ...]]:
-    return tasks.where(task_run.c.dataset == name, task_moment.is_not(None), kind).order_by(task_moment.desc()).limit(1)
+    dated = tasks.where(task_run.c.dataset == name, task_moment.is_not(None), _standing(kind))
+    return dated.order_by(task_moment.desc()).limit(1)
+
+
+def _standing(kind: ColumnElement[bool]) -> ColumnElement[bool]:
+    return kind if kind is _IS_ANY else kind & _STANDS
 
 
 @cache
 def _ranking(dialect: str, kind: ColumnElement[bool], *, or_none: bool) -> Executable:
     rank = func.row_number().over(partition_by=IDENTITY, order_by=task_moment.desc().nulls_last())
     ranked = select(task_run.c.task_run_id, rank.label("rank")).select_from(TASK_SOURCE)
-    candidates = ranked.where(dataset_in_names(dialect, or_none=or_none), kind).subquery()
+    candidates = ranked.where(dataset_in_names(dialect, or_none=or_none), _standing(kind)).subquery()
     query = TASKS.where(task_run.c.task_run_id.in_(select(candidates.c.task_run_id).where(candidates.c.rank == 1)))
     return query.order_by(task_moment.asc().nulls_first())
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, func, select
 
 from gss_assets.metadata import additions
-from gss_assets.metadata.rows import Row, delete_rows, find_row, insert_if_absent, update_rows
+from gss_assets.metadata.rows import Row, delete_rows, find_row, find_rows, insert_if_absent, update_rows
 from gss_assets.metadata.tables import data_quality, error_log, lineage, run, task_run
 from gss_assets.model.checks import CheckResult
 from gss_assets.model.clock import now
@@ -135,20 +135,22 @@ class PastRead(NamedTuple):
     started: datetime
     ended: datetime
     rows_after: int
+    undone_by: str | None
 
 
-def past_reads(db: Connection, node: NodeKey) -> list[PastRead]:
+def past_reads(db: Connection, node: NodeKey, *, with_undone: bool = False) -> list[PastRead]:
     """Oldest first, without backfills."""
     task, own = task_run.c, additions.task.c
     facts = task.task_run_id, lineage.c.input_table, lineage.c.output_table, task.start_ts, task.end_ts
     query = (
-        select(*facts, func.coalesce(task.target_rows_total, 0))
+        select(*facts, func.coalesce(task.target_rows_total, 0), own.undone_by)
         .join(additions.task, own.task_run_id == task.task_run_id)
         .join(lineage, (lineage.c.run_id == task.run_id) & (lineage.c.task_name == task.task_name))
         .where(task.dataset == node.dataset, own.pipeline_name == node.pipeline, task.status == Status.SUCCESS.value)
         .where(func.coalesce(task.load_mode, "") != WINDOWED, lineage.c.input_table.is_not(None))
     )
-    return [PastRead(*row) for row in db.execute(query.select_from(task_run).order_by(task.end_ts))]
+    reads = (PastRead(*row) for row in db.execute(query.select_from(task_run).order_by(task.end_ts)))
+    return [read for read in reads if with_undone or not read.undone_by]
 
 
 def record_checks(db: Connection, run_id: str, task_name: str, results: Iterable[CheckResult]) -> None:
@@ -168,9 +170,14 @@ def record_warnings(db: Connection, task_run_id: str, warnings: Iterable[str]) -
         db.execute(additions.warning.insert(), rows)
 
 
+def add_warning(db: Connection, task_run_id: str, warning: str) -> None:
+    earlier = find_rows(db, additions.warning, task_run_id=task_run_id)
+    record_warnings(db, task_run_id, [*(row["message"] for row in earlier), warning])
+
+
 def warnings_of(db: Connection, tasks: Iterable[Task | None]) -> dict[NodeKey, list[str]]:
-    """What these tasks warned of, by node and without repeats."""
-    nodes = {task.task_run_id: task.node for task in tasks if task and task.task_run_id}
+    """What these tasks warned of, by node and without repeats. An undone load's warnings went with its rows."""
+    nodes = {task.task_run_id: task.node for task in tasks if task and task.task_run_id and not task.undone_by}
     own, found = additions.warning.c, dict[NodeKey, list[str]]()
     query = select(own.task_run_id, own.message).where(own.task_run_id.in_(list(nodes)))
     for task_run_id, message in db.execute(query.order_by(own.task_run_id, own.position)):

@@ -26,7 +26,7 @@ TASKS = select(
     *IDENTITY,
     *task_run.c[(*_FACTS, *_COUNTS, *_DETAILS)],
     func.coalesce(task_run.c.load_mode, run.c.load_mode),
-    *_own["request_json", "input_fingerprint", "execution_id", "table_stamp", "other_date"],
+    *_own["request_json", "input_fingerprint", "execution_id", "table_stamp", "undone_by", "outdated_by", "other_date"],
 ).select_from(TASK_SOURCE)
 
 

@@ -33,6 +33,10 @@ class Task:
     """The Dagster run whose step wrote the row."""
     table_stamp: str | None = None
     """The task of its node's newest commit in the table, as this load left it: itself, unless it made none."""
+    undone_by: str | None = None
+    """The undo that took it back."""
+    outdated_by: str | None = None
+    """An undo after which it no longer makes its node fresh: that of a later load, or of rows that it read."""
     other_date: date | None = None
     """The date that its rows are of, when that was not the present."""
 
@@ -107,7 +111,7 @@ class StepRecord:
 @dataclass(frozen=True)
 class History:
     latest: Mapping[NodeKey, Task] = field(default_factory=dict)
-    """Each node's newest task. Skips that only say "someone else is running it" are left out."""
+    """Each node's newest task. Skips that only say "someone else is running it" are left out, as are undone loads."""
     last_load: Mapping[NodeKey, Task] = field(default_factory=dict)
     """Each node's newest success that was not a backfill."""
     latest_run: Mapping[str, Task] = field(default_factory=dict)

@@ -10,6 +10,7 @@ from gss_assets.planning.verdicts import Fate, Verdict
 
 _WHY_LOAD = {
     "launched_for_other_date": "Its job was launched for another date, and its end is unknown: see `gss remote list`.",
+    "outdated_by_undo": "A load of it, or of a table that it read, was undone, so it is not fresh.",
     "forced": "The run asks for it, fresh or not.",
     "policy_not_configured": "It has no freshness policy, so it loads on every run.",
     "policy_inactive": "Its freshness policy is switched off, so it loads on every run.",

@@ -44,6 +44,8 @@ def freshness_of(
     if key in history.launched_for_other_date and not decision.should_process:
         # The job may have replaced the rows, and its own report does not say which date they are of.
         return Decision(Action.PROCESS, "launched_for_other_date", policy, last)
+    if serving and serving.outdated_by and not decision.should_process:
+        return Decision(Action.PROCESS, "outdated_by_undo", policy, serving)
     if last and decision.reason == "dataset_never_succeeded":
         return Decision(Action.PROCESS, "last_load_for_other_date", policy, last)
     return decision

@@ -59,7 +59,8 @@ class Checkpoint:
 
     def adjust(self, plan: WritePlan) -> WritePlan:
         """The plan, with what only the checkpoint knows."""
-        return replace(plan, rereads=self.rereads)
+        # The columns of an undone first load bind nobody.
+        return replace(plan, rereads=self.rereads, starts_over=plan.starts_over or self.trail.was_emptied_by_undo)
 
     def stamp(self) -> Stamp:
         """What the commit will say about this load."""

@@ -76,10 +76,12 @@ class FileCheckpoint(Checkpoint):
         return [read for read in self._reads if read.output == table.name and read.input.endswith(content)]
 
     def _note_unread_files(self) -> None:
-        last = self._reads[-1] if self._reads else None
+        # A file whose load was undone was left out on purpose.
+        reads = self._reads_even_undone
+        last = reads[-1] if reads else None
         if last is None and not self.write.rules.repeats_rows:
             return
-        unread = self.source.passed_over([read.input for read in self._reads], last and last.started)
+        unread = self.source.passed_over([read.input for read in reads], last and last.started)
         if unread:
             self.notes.append(f"Only the latest file is read; these never were: {_listed(unread)}. {_LOAD_ONE}")
 
@@ -111,8 +113,12 @@ class FileCheckpoint(Checkpoint):
 
     @cached_property
     def _reads(self) -> list[PastRead]:
+        return [read for read in self._reads_even_undone if not read.undone_by]
+
+    @cached_property
+    def _reads_even_undone(self) -> list[PastRead]:
         with self.work.store.read() as db:
-            return past_reads(db, self.work.node.key)
+            return past_reads(db, self.work.node.key, with_undone=True)
 
 
 def _listed(names: list[str]) -> str:

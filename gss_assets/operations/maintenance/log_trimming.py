@@ -37,7 +37,7 @@ def _oldest_commit_needed(table: LakeTable) -> int:
     oldest: int = next(table.commits(), {}).get("version", table.version)
     later_loads: Counter[str] = Counter()
     for entry in Trail(table):
-        if (stamp := entry.stamp) and stamp.kind != "fence":
+        if (stamp := entry.stamp) and stamp.is_of_a_load:
             if _is_still_read(stamp, entry.operation, later_loads[stamp.node]):
                 oldest = min(oldest, entry.version)
             later_loads[stamp.node] += not stamp.windowed
