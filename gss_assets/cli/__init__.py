@@ -31,6 +31,7 @@ _COMMANDS = {
     "locks": ("locks", "List or release locks."),
     "remote": ("remote", "List, attach or forget unsettled remote runs."),
     "watermark": ("watermarks", "Show or set watermarks."),
+    "verify": ("verify", "Compare tables with their sources, and repair them."),
     "audit": ("status", "Find drift between contracts, metadata and the lake."),
     "maintain": ("lake", "Compact and vacuum the lake's tables."),
 }

@@ -25,6 +25,7 @@ from gss_assets.operations.process import prepare_process
 @click.option("--scope", type=click.Choice(list(SCOPES)), help="The layers of a windowed load. By default, all.")
 @click.option("--full-refresh", is_flag=True, help="Rebuild each table from its source, with the source's columns.")
 @click.option("--discard-history", is_flag=True, help="Let --full-refresh drop rows that the source cannot give again.")
+@click.option("--allow-deletes", is_flag=True, help="Go on whatever share of a table would be deleted.")
 @click.option("--dry-run", is_flag=True, help="Print what would be sent or read, and change nothing.")
 @click.pass_obj
 def run(environment: Environment, /, group: str, assignments: tuple[str, ...], dry_run: bool, **options: Any) -> None:

@@ -61,8 +61,7 @@ def plan_commit(lake: Lake, mode: WriteMode, rows: int) -> TableChange:
 
 def _staying_rows(mode: WriteMode, accepted: str) -> str | None:
     """The rows that readers see now and will still see after the load."""
-    condition = mode.staying(accepted) if mode.table else None
-    return condition and f"(SELECT * FROM {STORED} t WHERE {condition}) k"
+    return mode.staying_rows(accepted) if mode.table else None
 
 
 def _judge_size(mode: WriteMode, screening: Screening) -> list[CheckResult]:
@@ -116,12 +115,13 @@ def written_in_another_mode(plan: WritePlan, table: LakeTable) -> LoadError:
 
 def _column_changes(mode: WriteMode, change: TableChange) -> Iterator[str]:
     table = mode.table
-    if table is None or mode.plan.replaces_table:
+    if table is None or mode.plan.replaces_table or mode.plan.comparing:
         return
     written = widened(mode.schema, mode.added_columns).names
     if missing := [name for name in table.schema.names if name not in written]:
         yield f"The load has no column {', '.join(missing)}; new rows are null there."
     added = [name for name in change.schema_after(table).names if name not in table.schema.names]
+    added = [name for name in added if name in mode.schema.names]
     # A keyed load of the whole source has just given each of its rows the new values.
     if added and table.count() and (mode.plan.is_partial or not mode.plan.write.keys):
         yield (

@@ -61,7 +61,7 @@ class Commit:
         """Have `write` try it. A compaction that got in first changed no rows, so it is then tried again."""
         if self.change.operation == "none":
             write = Commit._record_idle_load
-        elif self.change.snapshot and not self.change.counts.rows_inserted:
+        elif self.change.is_empty_snapshot:
             write = Commit._record_empty_snapshot
         with storage_errors(self.location):
             if self.table is None and "://" not in self.location:

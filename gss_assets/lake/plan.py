@@ -14,6 +14,7 @@ import pyarrow as pa
 from gss_assets.lake.columns import widened
 from gss_assets.lake.tables import LakeTable
 from gss_assets.model.checks import Check, CheckResult
+from gss_assets.model.difference import Difference, spell_key
 from gss_assets.model.files import DateFix
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.names import SNAPSHOT_COLUMN
@@ -41,6 +42,17 @@ class Session(Protocol):
 
 
 @dataclass(frozen=True)
+class Comparing:
+    """How a table is compared with the whole of its source."""
+
+    repairs: bool
+    keys_only: bool
+    is_whole: bool
+    """Whether a stored row that the source lacks is extra."""
+    rounds_floats: bool
+
+
+@dataclass(frozen=True)
 class WritePlan:
     """Where and how one load is written."""
 
@@ -65,16 +77,27 @@ class WritePlan:
     run_id: str | None = None
     scope: str = ""
     """Equal for a load and its reruns, so that side tables take their rows once."""
+    other_keys: str | None = None
+    """The relation of the keys that the source has, though INCOMING may lack them."""
+    allows_deletes: bool = False
+    comparing: Comparing | None = None
 
     @property
     def replaces_table(self) -> bool:
         """The rows outside a window stay, so their types must too."""
-        return self.write.rules.replaces_table and self.window is None
+        return self.write.rules.replaces_table and self.window is None and self.comparing is None
 
     @property
     def is_partial(self) -> bool:
         """Whether a row's absence from the load says nothing about the source."""
         return bool(self.window or self.watermark_column)
+
+    @property
+    def ends_absent_keys(self) -> bool:
+        """Whether a stored key that is in neither INCOMING nor `other_keys` has left the source."""
+        if self.comparing:
+            return self.comparing.is_whole
+        return self.write.ends_absent_rows and (self.other_keys is not None or not self.is_partial)
 
 
 @dataclass(frozen=True)
@@ -90,6 +113,7 @@ class TableChange:
     """The rows that an overwrite replaces; by default, all of them and the schema too."""
     snapshot: date | None = None
     """The SnapshotDate to give every row. `schema` has that column, and the relation does not."""
+    is_empty_snapshot: bool = False
     merge_on: tuple[str, ...] = ()
     merge_within: str = "TRUE"
     """Holds for each row of the table, `t`, that the merge can match. It only spares reading the other files."""
@@ -97,6 +121,7 @@ class TableChange:
     """The relation of rows that checks set aside."""
     checks: tuple[CheckResult, ...] = ()
     warnings: tuple[str, ...] = ()
+    difference: Difference | None = None
 
     @property
     def replaces_all(self) -> bool:
@@ -119,11 +144,14 @@ def count(session: Session, rows: str) -> int:
 
 def sample(session: Session, names: Iterable[str], rows: str, most: int = 3) -> str:
     """A few values, for a message."""
+    return "; ".join(map(spell_key, sampled(session, names, rows, most)))
+
+
+def sampled(session: Session, names: Iterable[str], rows: str, most: int) -> list[dict[str, str | None]]:
     names = list(names)
     texts = ", ".join(f"CAST({quote(name)} AS TEXT) AS c{index}" for index, name in enumerate(names))
     found = session.rows(f"SELECT DISTINCT {texts} FROM {rows} ORDER BY c0 LIMIT {most}")
-    pairs = (zip(names, row, strict=True) for row in found)
-    return "; ".join(", ".join(f"{name}={'null' if text is None else text[:80]}" for name, text in p) for p in pairs)
+    return [{name: text and text[:80] for name, text in zip(names, row, strict=True)} for row in found]
 
 
 def digest(fields: Iterable[pa.Field], alias: str, *extra: str) -> str:

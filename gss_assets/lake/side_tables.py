@@ -1,5 +1,6 @@
 """Quarantined rows and the date fix's audit: written before the data, and taken once however often a load reruns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -7,11 +8,11 @@ import pyarrow as pa
 from gss_assets.errors import LoadError
 from gss_assets.lake.plan import Session, WritePlan, digest
 from gss_assets.lake.quality import REASON
-from gss_assets.lake.tables import LakeTable
+from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.lake.values import TIMESTAMP
 from gss_assets.model.clock import now
 from gss_assets.model.names import table_parts
-from gss_assets.sql.quoting import listed, literal, quote
+from gss_assets.sql.quoting import equal, listed, literal, quote
 
 AUDIT_TABLE = "audit.date_fix"
 AUDIT_SCHEMA = pa.schema(
@@ -62,6 +63,15 @@ class SideRows:
 
 def quarantine_table(target: str) -> str:
     return f"quarantine.{'_'.join(table_parts(target))}"
+
+
+def was_quarantined(session: Session, lake: Lake, target: str, keys: Sequence[str]) -> str:
+    """The condition that the quarantine table has the key of a row `s`."""
+    table = lake.find(quarantine_table(target))
+    if table is None or not set(keys) <= set(table.schema.names):
+        return "FALSE"
+    session.attach("gss_quarantine", table)
+    return f"EXISTS (SELECT 1 FROM gss_quarantine q WHERE {equal(keys, 's', 'q')})"
 
 
 def quarantined_rows(plan: WritePlan, relation: str, schema: pa.Schema) -> SideRows:

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 from deltalake import DeltaTable
@@ -121,16 +123,16 @@ class LakeTable:
         with storage_errors(self.location):
             return self.scan(self.visible_snapshot(as_of)).read_all()
 
-    def history(self) -> list[dict[str, Any]]:
-        """Every commit up to this version, newest first, as far back as the log goes."""
+    def history(self) -> Iterator[dict[str, Any]]:
+        """Every commit up to this version, newest first, as far back as the log goes. Each is read when it is due."""
         with storage_errors(self.location):
             delta, log = self.delta, locate(self.location) / "_delta_log"
-            commits = delta.history()
+            newest = list(islice(commits := delta.history(), 1))
             # deltalake lists the log's newest commits, but numbers them from the version that it has open.
             while (log / f"{delta.version() + 1:020}.json").exists():
                 delta = DeltaTable(self.location, storage_options=delta_options(self.location))
-                commits = delta.history()
-        return [commit for commit in commits if commit["version"] <= self.version]
+                newest = list(islice(commits := delta.history(), 1))
+            yield from (commit for commit in chain(newest, commits) if commit["version"] <= self.version)
 
     def commits(self) -> Iterator[dict[str, Any]]:
         """The commits that may have changed data and were not undone, newest first, as far back as the log goes."""
@@ -144,12 +146,27 @@ class LakeTable:
             elif stamp is None or stamp.kind in ("rows", "undo"):
                 yield commit
 
-    def paths_at(self, version: int) -> set[str] | None:
-        """The data files of an earlier version. None when the log no longer has it."""
+    def at(self, version: int) -> "LakeTable | None":
+        """Another version. None when the log no longer has it."""
         try:
-            return set(DeltaTable(self.location, version, delta_options(self.location)).file_uris())
+            return LakeTable(self.name, self.location, DeltaTable(self.location, version, delta_options(self.location)))
         except DeltaError:
             return None
+
+    def paths_at(self, version: int) -> set[str] | None:
+        """The data files of an earlier version. None when the log no longer has it."""
+        earlier = self.at(version)
+        return set(earlier.delta.file_uris()) if earlier else None
+
+    def missing_files(self) -> list[str]:
+        """The data files of this version that are not in its folder."""
+        folder = locate(self.location)
+        with storage_errors(self.location):
+            folder.fs.invalidate_cache()
+            listed = {path.removeprefix(folder.path).lstrip("/") for path in folder.fs.find(folder.path)}
+            # A shallow clone's files are elsewhere, and are its source's to keep.
+            own = (file.path for file in self.files if ":/" not in file.path and not file.path.startswith("/"))
+            return [path for path in own if path not in listed and unquote(path) not in listed]
 
     def data_version(self) -> str:
         """Changes with the table's rows, also when it is dropped and made again, but not with compaction."""

@@ -161,6 +161,8 @@ class Attempt:
         verdict = decide(estate, as_seen_by_step(history, key, steps), self._order.node, moment, request)
         if verdict.fate == Fate.BROKEN:
             raise InputError(f"{key} cannot run. {explain(verdict, moment, zone)}")
+        if request.comparison:
+            return None, history.last_load.get(key)  # it reads what the last load read, whatever its parents do now
         if verdict.fate == Fate.BLOCKED:
             raise Blocked(f"{key} is blocked. {explain(verdict, moment, zone)}")
         self.warnings, self._other_date = parent_warnings(verdict), verdict.other_date

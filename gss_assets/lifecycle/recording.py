@@ -1,5 +1,6 @@
 """The ledger rows that one attempt leaves behind."""
 
+import json
 from typing import Any
 
 from sqlalchemy import Connection
@@ -50,13 +51,15 @@ class Recorder:
                 columns |= _skip_columns(outcome, work.last_load)
             self._close_task(db, status, external_task_run_id=trace.remote_id, **columns)
         marks = {"input_fingerprint": outcome.input_fingerprint, "table_stamp": trace.table_stamp}
+        marks["inputs_json"] = None if trace.input_versions is None else json.dumps(trace.input_versions)
         if any(marks.values()):
             update_rows(db, additions.task, {"task_run_id": self.task_run_id}, marks)
         if trace.recovered_task_id is not None:
             work.mark_recovered(db, trace.recovered_task_id)
         ledger.record_lineage(db, self.run_id, self._name, outcome.inputs, outcome.output)
         ledger.record_checks(db, self.run_id, self._name, outcome.checks)
-        self._record_date(db, work, outcome)
+        if work.request.comparison is None:
+            self._record_date(db, work, outcome)
         task_run_id = trace.reported_task_id or self.task_run_id
         ledger.record_warnings(db, task_run_id, (*trace.warnings, *outcome.all_warnings))
         self._end_step(db, status, task_run_id, outcome.reason)
@@ -100,7 +103,7 @@ class Recorder:
         columns: Row = {
             "start_ts": self._started_at,
             "decision": Action.PROCESS.value,
-            "load_mode": "incremental" if node.watermark else "full",
+            "load_mode": request.comparison or ("incremental" if node.watermark else "full"),
             "medallion_layer": node.layer,
             "execution_engine": node.engine,
             "notebook_path": pipeline and (pipeline.executable_path or pipeline.databricks_path),

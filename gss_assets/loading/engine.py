@@ -40,6 +40,20 @@ class LakeEngine:
             return run_load(source, load.target, load.write, backend)
 
 
+def engine_named(name: str | None) -> LakeEngine:
+    """For a caller outside Dagster, which has no resource to give it a Spark session."""
+    return spark_engine() if name == "spark" else LakeEngine()
+
+
+def spark_engine(session: Callable[[], Any] | None = None) -> LakeEngine:
+    from gss_assets.loading.backends.spark.session import active_session, require_spark
+
+    require_spark()
+    from gss_assets.loading.backends.spark.backend import SparkBackend
+
+    return LakeEngine(partial(SparkBackend, session or active_session))
+
+
 def _refuse_unfit_window(order: WorkOrder) -> None:
     if problem := window_problem(order.estate, order.node, order.request.window):
         raise InputError(problem)

@@ -21,7 +21,8 @@ def write_table(lake: Lake, data: Any, target: str, write: WriteSpec, snapshot_d
     """Commit all of `data`. That needs no lock and no checkpoint."""
     with _parts_for(data, Supervision())[0].opened() as backend:
         staged = StagedWrite(backend, lake, WritePlan(target, write, snapshot_date), lake.find(target))
-        staged.stage(backend.rows_of(data))
+        staged.take(backend.rows_of(data))
+        staged.check()
         return staged.commit()
 
 

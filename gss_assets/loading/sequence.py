@@ -5,11 +5,13 @@ from dataclasses import replace
 from gss_assets.lake.fence import intent_of
 from gss_assets.lake.plan import WritePlan
 from gss_assets.loading.backends.base import Backend
+from gss_assets.loading.checkpoints.as_loaded import AsLoaded
 from gss_assets.loading.checkpoints.base import Checkpoint
 from gss_assets.loading.checkpoints.file import FileCheckpoint
 from gss_assets.loading.checkpoints.inputs import InputsCheckpoint
 from gss_assets.loading.checkpoints.watermark import WatermarkCheckpoint
 from gss_assets.loading.other_dates import warn_of_other_date
+from gss_assets.loading.source_keys import SourceKeys
 from gss_assets.loading.staging import StagedWrite
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Outcome
@@ -24,25 +26,34 @@ _CHECKPOINTS: dict[CheckpointKind, type[Checkpoint]] = {
 
 
 def run_load(source: Source, target: str, write: WriteSpec, backend: Backend) -> Outcome:
-    """Bring the table `target` up to date with `source`, in one commit, under the lock of the source's work."""
-    work, lake = source.work, source.environment.lake
-    unfenced = work.fence_earlier_writer()
+    """Bring the table `target` up to date with `source`, in one commit, under the lock of the source's work.
+
+    A request for a comparison reads what the table should already hold. Short of a repair, it commits nothing and
+    needs no lock.
+    """
+    work, lake, request = source.work, source.environment.lake, source.work.request
+    unfenced = work.fence_earlier_writer() if request.writes else []
     table = lake.find(target)
+    kind = AsLoaded if request.comparison else _CHECKPOINTS[source.checkpoint]
     # A full refresh stands on nothing that the table holds.
-    checkpoint = _CHECKPOINTS[source.checkpoint](source, write, None if work.request.full_refresh else table)
+    checkpoint = kind(source, write, None if request.full_refresh else table)
     lost, has_stamped = checkpoint.lost_history(), False
     with source.opened:
         if (outcome := checkpoint.recover()) is None:
             warn_of_other_date(source, table)
             selection = checkpoint.fix_bound()
-            staged = StagedWrite(backend, lake, checkpoint.adjust(_write_plan(source, target, write)), table)
-            staged.stage(source.read(selection))
+            plan = checkpoint.adjust(_write_plan(source, target, write))
+            keys = SourceKeys(source, backend, plan, table, checkpoint.notes.append)
+            staged = StagedWrite(backend, lake, plan, table)
+            staged.take(source.read(keys.before_rows(selection)))
             source.opened.close()
-            outcome = staged.commit(
-                checkpoint.stamp(),
-                lambda commit: work.ensure_may_commit(intent_of(commit)),
-                even_if_idle=checkpoint.has_moved() or bool(lost),
-            )
+            outcome = staged.check(keys.after_rows(selection))
+            if request.writes:
+                staged.commit(
+                    checkpoint.stamp(),
+                    lambda commit: work.ensure_may_commit(intent_of(commit)),
+                    even_if_idle=checkpoint.has_moved() or bool(lost),
+                )
             has_stamped = staged.has_stamped
     work.trace.table_stamp = work.task_run_id if has_stamped else checkpoint.newest_stamped_task()
     warnings = (*unfenced, *checkpoint.notes, *lost, *source.warnings(), *outcome.warnings)
@@ -61,7 +72,8 @@ def _write_plan(source: Source, target: str, write: WriteSpec) -> WritePlan:
         zone=source.zone,
         dataset=work.node.key.dataset,
         run_id=work.run_id,
-        scope=replace(request, full_refresh=False).identity,
+        scope=replace(request, full_refresh=False, comparison=None).identity,
+        allows_deletes=request.allow_deletes,
     )
     load = work.node.load
     return replace(plan, checks=load.checks, dialect=load.dialect, date_fix=load.parquet_date_fix) if load else plan

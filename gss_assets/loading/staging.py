@@ -1,4 +1,4 @@
-"""Rows into a table, in two steps: stage them and work out the change, then commit it."""
+"""Rows into a table, in three steps: stage them, work out the change, and commit it."""
 
 import uuid
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from gss_assets.commit_log.stamp import Stamp
 from gss_assets.lake.changes import plan_commit, window_condition, written_in_another_mode
 from gss_assets.lake.columns import ANY_TYPE, describe, find_column, fit_schema
 from gss_assets.lake.commit import Commit, Overtaken
+from gss_assets.lake.comparison import comparing
 from gss_assets.lake.modes.base import mode_of
 from gss_assets.lake.plan import INCOMING, TableChange, WritePlan, count
 from gss_assets.lake.side_tables import SideRows, audited_rows, quarantined_rows
@@ -23,7 +24,7 @@ _SIDE_TABLE_ATTEMPTS = 5
 
 
 class StagedWrite:
-    """One write against one version of a table. Call `stage`, then `commit`; until then the lake is untouched."""
+    """One write against one version of a table. Call `take`, `check` and `commit`; until then the lake is untouched."""
 
     def __init__(self, backend: Backend, lake: Lake, plan: WritePlan, table: LakeTable | None) -> None:
         self._backend, self._lake, self._plan, self._table = backend, lake, plan, table
@@ -31,19 +32,28 @@ class StagedWrite:
         self._details: dict[str, int] = {}
         self.has_stamped = False
 
-    def stage(self, rows: Rows) -> Outcome:
-        """Read every row and run the checks. Returns what `commit` will have done."""
-        plan, table, session, mode = self._plan, self._table, self._backend.session, mode_of(self._plan.write)
-        incoming, warnings = mode.columns_taken(rows.schema)
-        stored = None if plan.starts_over else table and _settled_schema(table, plan, incoming)
+    def take(self, rows: Rows) -> None:
+        """Read every row."""
+        plan, table = self._plan, self._table
+        incoming, self._warnings = mode_of(plan.write).columns_taken(rows.schema)
+        if plan.comparing and plan.comparing.keys_only:
+            names = dict(zip(fit_schema(incoming).names, incoming, strict=True))
+            incoming = pa.schema(names[find_column(key, names, "a key")] for key in plan.write.keys)
+        self._stored = stored = None if plan.starts_over else table and _settled_schema(table, plan, incoming)
         allowed = plan.write.on_schema_change
-        schema = fit_schema(incoming, stored, plan.target, allowed, replaces_table=plan.replaces_table)
-        window = window_condition(plan, schema)
-        taken = self._take(rows, Fitting(incoming.names, schema, plan.zone), window)
+        self._schema = schema = fit_schema(incoming, stored, plan.target, allowed, replaces_table=plan.replaces_table)
+        self._window = window_condition(plan, schema)
+        self._taken = self._take(rows, Fitting(incoming.names, schema, plan.zone), self._window)
+
+    def check(self, other_keys: str | None = None) -> Outcome:
+        """Run the checks and work out the change. Returns what `commit` will have done."""
+        plan, table, session = replace(self._plan, other_keys=other_keys), self._table, self._backend.session
+        stored, schema, warnings = self._stored, self._schema, self._warnings
         # A retyped table has no rows, and only an overwrite can change a type.
         is_retyped = table is not None and stored != table.schema and not plan.replaces_table
         kept = None if plan.starts_over or is_retyped else table
-        change = plan_commit(self._lake, mode(session, plan, kept, schema, window), taken)
+        mode = mode_of(plan.write)(session, plan, kept, schema, self._window)
+        change = plan_commit(self._lake, comparing(mode, self._lake) if plan.comparing else mode, self._taken)
         self._change = change = change if table is kept else _over_whole_table(change, table, plan)
         if change.quarantined:
             self._side_rows.append(side := quarantined_rows(plan, change.quarantined, schema))
@@ -56,6 +66,7 @@ class StagedWrite:
             checks=change.checks,
             warnings=(*warnings, *change.warnings),
             details=self._details,
+            difference=change.difference,
         )
         return self._outcome
 
@@ -75,6 +86,8 @@ class StagedWrite:
     def _take(self, rows: Rows, fitting: Fitting, window: str | None) -> int:
         """Make the rows, or those of the window, the relation INCOMING. Returns how many it has."""
         session, fix = self._backend.session, self._plan.date_fix
+        if fix and self._plan.comparing and self._plan.comparing.keys_only:
+            fix = fix.among(fitting.columns)
         if fix and fix.enabled:
             names = dict(zip(fit_schema(rows.schema).names, rows.schema.names, strict=True))
             keys = [names[find_column(key, names, "a key")] for key in self._plan.write.keys]

@@ -55,6 +55,7 @@ def ensure_run(db: Connection, execution: Execution, pipeline: str) -> None:
         "trigger_type": execution.trigger_type,
         "triggered_by": execution.triggered_by,
         "watermark_policy": request.window and NO_ADVANCE,
+        "load_mode": request.comparison,
         "external_run_id": execution.id,
         "orchestrator_engine": "dagster",
     }

@@ -16,13 +16,13 @@ from gss_assets.model.estate import Estate
 from gss_assets.model.history import History, Task
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.model.outcome import GOOD_STATUSES, Action, Counts, Status
-from gss_assets.model.request import WINDOWED, LoadRequest
+from gss_assets.model.request import REPAIR, WINDOWED, LoadRequest
 from gss_assets.planning.dates import job_takes_the_date
 
-_SAYS_SOMETHING = func.coalesce(task_run.c.decision, "") != Action.SKIP_ALREADY_RUNNING.value
-_IS_LOAD = (task_run.c.status == Status.SUCCESS.value) & (
-    func.coalesce(task_run.c.load_mode, run.c.load_mode, "") != WINDOWED
-)
+_LOAD_MODE = func.coalesce(task_run.c.load_mode, run.c.load_mode, "")
+_IS_NO_REPAIR = _LOAD_MODE != REPAIR
+_SAYS_SOMETHING = (func.coalesce(task_run.c.decision, "") != Action.SKIP_ALREADY_RUNNING.value) & _IS_NO_REPAIR
+_IS_LOAD = (task_run.c.status == Status.SUCCESS.value) & (_LOAD_MODE != WINDOWED) & _IS_NO_REPAIR
 _own = additions.task.c
 _IS_PRESENT_LOAD = _IS_LOAD & _own.other_date.is_(None)
 _IS_CHANGE = (task_run.c.status == Status.SUCCESS.value) & (
@@ -149,6 +149,7 @@ def _newest_runs(db: Connection, pipelines: Collection[str], kind: ColumnElement
         return {}
     rank = func.row_number().over(partition_by=run.c.pipeline_name, order_by=run_moment.desc().nulls_last())
     facts = run.c["pipeline_name", "run_id", "status", "start_ts", "end_ts", "load_mode"]
+    kind &= func.coalesce(run.c.load_mode, "") != REPAIR
     ranked = select(*facts, rank.label("rank")).where(run.c.pipeline_name.in_(pipelines), kind).subquery()
     kept = [ranked.c[column.name] for column in facts]
     query = (

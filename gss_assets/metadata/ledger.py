@@ -18,7 +18,7 @@ from gss_assets.model.clock import now
 from gss_assets.model.history import Task
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import GOOD_STATUSES, OPEN_STATUSES, Counts, Status
-from gss_assets.model.request import WINDOWED, Window
+from gss_assets.model.request import REPAIR, WINDOWED, Window
 from gss_assets.redaction import redact
 
 
@@ -139,7 +139,7 @@ class PastRead(NamedTuple):
 
 
 def past_reads(db: Connection, node: NodeKey, *, with_undone: bool = False) -> list[PastRead]:
-    """Oldest first, without backfills."""
+    """Oldest first, without backfills and repairs."""
     task, own = task_run.c, additions.task.c
     facts = task.task_run_id, lineage.c.input_table, lineage.c.output_table, task.start_ts, task.end_ts
     query = (
@@ -147,7 +147,7 @@ def past_reads(db: Connection, node: NodeKey, *, with_undone: bool = False) -> l
         .join(additions.task, own.task_run_id == task.task_run_id)
         .join(lineage, (lineage.c.run_id == task.run_id) & (lineage.c.task_name == task.task_name))
         .where(task.dataset == node.dataset, own.pipeline_name == node.pipeline, task.status == Status.SUCCESS.value)
-        .where(func.coalesce(task.load_mode, "") != WINDOWED, lineage.c.input_table.is_not(None))
+        .where(func.coalesce(task.load_mode, "").not_in((WINDOWED, REPAIR)), lineage.c.input_table.is_not(None))
     )
     reads = (PastRead(*row) for row in db.execute(query.select_from(task_run).order_by(task.end_ts)))
     return [read for read in reads if with_undone or not read.undone_by]

@@ -1,6 +1,6 @@
 """What a contract says about files: where they are, how to read them, and which dates to repair."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Annotated, Literal, Self
 
@@ -117,6 +117,11 @@ class DateFix(Spec):
     cutoff_date: Annotated[Literal["spark"] | date, BeforeValidator(_cutoff)] = "spark"
     """Values on or before this day are changed. `spark` takes only those that Spark 3 rejects."""
     action: Literal["NULL", "CLAMP", "FAIL"] = "NULL"
+
+    def among(self, names: Iterable[str]) -> "DateFix | None":
+        """For rows that have only those columns."""
+        columns = tuple(filter(self.covers, names))
+        return self.model_copy(update={"columns": columns}) if columns else None
 
     def covers(self, column: str) -> bool:
         return self.enabled and name_key(column) in map(name_key, self.columns)

@@ -70,10 +70,19 @@ class WriteSpec(Spec):
     """The date column by which a windowed load selects and replaces rows."""
     on_schema_change: Literal["add", "fail", "replace"] = "add"
     """`add` takes new columns, `fail` refuses them, and `replace` lets an overwrite change types too."""
+    deletes: Literal["ignore", "hard", "soft"] = "ignore"
+    """For a key that the source no longer has, `hard` removes its row or closes it, and `soft` sets `is_deleted`."""
+    max_deleted_percent: float = Field(default=50, ge=0, le=100)
+    """A load that would delete more of a table of 100 rows or more stops."""
 
     @property
     def rules(self) -> ModeRules:
         return WRITE_MODES[self.mode]
+
+    @property
+    def ends_absent_rows(self) -> bool:
+        """Whether a row that the source no longer has leaves the table's present rows."""
+        return self.rules.ends_absent_rows or self.deletes != "ignore"
 
     @model_validator(mode="after")
     def _keys_go_with_keyed_modes(self) -> Self:
@@ -82,6 +91,9 @@ class WriteSpec(Spec):
             raise InputError(f"Write mode {self.mode} needs `keys`, such as keys: [id].")
         if (self.keys or self.order_by) and not keyed:
             raise InputError(f"Write mode {self.mode} would ignore `keys` and `order_by`. Use merge, or remove them.")
+        if self.deletes not in ("ignore", *self.rules.deletes):
+            able = " or ".join(mode for mode, rules in WRITE_MODES.items() if self.deletes in rules.deletes)
+            raise InputError(f"deletes: {self.deletes} needs write mode {able}, not {self.mode}. Change one of them.")
         if self.on_schema_change == "replace" and not self.rules.replaces_table:
             raise InputError(f"on_schema_change: replace needs write mode overwrite, since {self.mode} keeps old rows.")
         return self
@@ -116,6 +128,8 @@ class LoadSpec(Spec):
     skip_unchanged: bool = False
     """Skip while the query and its inputs' Delta versions are those of the last success."""
     export: ExcelExport | None = None
+    verify: bool = False
+    """Compare the table with its source every night, as an asset check."""
 
     @property
     def source_kind(self) -> str:
@@ -125,9 +139,13 @@ class LoadSpec(Spec):
     @property
     def outlives_its_source(self) -> bool:
         """Whether the table is meant to hold more than one full read of its source gives."""
-        rules = self.write.rules
-        gathers = rules.repeats_rows or (rules.increments and isinstance(self.source, FileSource))
-        return rules.keeps_versions or (gathers and self.watermark is None)
+        return self.write.rules.keeps_versions or self.gathers
+
+    @property
+    def gathers(self) -> bool:
+        """Whether its present rows are those of every load, of which the source gives only the newest."""
+        rules, takes_files = self.write.rules, isinstance(self.source, FileSource) and not self.write.ends_absent_rows
+        return self.watermark is None and (rules.repeats_rows or (rules.increments and takes_files))
 
     @property
     def origin(self) -> str:

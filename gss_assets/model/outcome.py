@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from gss_assets.model.checks import CheckResult
+from gss_assets.model.difference import Difference
 from gss_assets.model.watermark import Watermark
 
 
@@ -66,6 +67,8 @@ class Outcome:
     warnings: tuple[str, ...] = ()
     details: Mapping[str, str | int | float | bool] = field(default_factory=dict)
     """More facts to show on the asset."""
+    difference: Difference | None = None
+    """What a comparison found."""
 
     @property
     def all_warnings(self) -> tuple[str, ...]:

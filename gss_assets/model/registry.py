@@ -33,6 +33,8 @@ class ModeRules:
     """It keeps the earlier states of a row."""
     repeats_rows: bool = False
     """Rows that it is given twice are stored twice."""
+    deletes: tuple[str, ...] = ()
+    """The values of `write.deletes` that it takes."""
 
 
 _MODES, _DATABASES, _SOURCES = "gss_assets.lake.modes", "gss_assets.sources.databases", "gss_assets.sources"
@@ -41,8 +43,15 @@ WRITE_MODES = {
     "snapshot": ModeRules(f"{_MODES}.snapshot:Snapshot", copy_per_day=True, keeps_versions=True),
     "overwrite": ModeRules(f"{_MODES}.overwrite:Overwrite", windows=True, replaces_table=True, ends_absent_rows=True),
     "append": ModeRules(f"{_MODES}.append:Append", increments=True, windows=True, repeats_rows=True),
-    "merge": ModeRules(f"{_MODES}.merge:Merge", keyed=True, increments=True, windows=True),
-    "scd2": ModeRules(f"{_MODES}.scd2:Scd2", keyed=True, increments=True, ends_absent_rows=True, keeps_versions=True),
+    "merge": ModeRules(f"{_MODES}.merge:Merge", keyed=True, increments=True, windows=True, deletes=("hard", "soft")),
+    "scd2": ModeRules(
+        f"{_MODES}.scd2:Scd2",
+        keyed=True,
+        increments=True,
+        ends_absent_rows=True,
+        keeps_versions=True,
+        deletes=("hard",),
+    ),
 }
 """By `write.mode`."""
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any
+from typing import Any, Final, Literal
 
 from gss_assets.errors import InputError
 from gss_assets.model.watermark import Watermark, WatermarkSpec
@@ -19,7 +19,10 @@ SCOPES: Mapping[str, tuple[str, ...]] = {
     "silver_to_gold": ("gold",),
 }
 WINDOWED = "windowed"
+REPAIR: Final = "repair"
+"""The `load_mode` of a task that mends a table. Like a backfill, it is not the dataset's last load."""
 NO_ADVANCE = "no_advance"
+_FLAGS = ("force", "full_refresh", "is_for_other_date", "allow_deletes", "comparison")
 
 
 def parse_date(value: object, what: str) -> date:
@@ -86,6 +89,10 @@ class RowSelection:
     """No rows at all, only the columns."""
     null_in: str | None = None
     """Only the rows that have no value in this column."""
+    or_null: bool = False
+    """Also the rows that have no watermark."""
+    columns: tuple[str, ...] = ()
+    """The only ones that are needed. A source may give more."""
 
 
 @dataclass(frozen=True)
@@ -98,24 +105,31 @@ class LoadRequest:
     """Rebuild each table from its source."""
     is_for_other_date: bool = False
     """Its date is neither today nor that of the tick which launched it."""
+    allow_deletes: bool = False
+    """Go on whatever share of a table would be deleted."""
+    comparison: Literal["rows", "keys", "repair"] | None = None
+    """Compare each table with its source instead of loading it. Only a repair writes."""
+
+    @property
+    def writes(self) -> bool:
+        return self.comparison in (None, REPAIR)
 
     @property
     def identity(self) -> str:
         """Equal for two requests when a load made for one also serves the other."""
         window = self.window and [self.window.date_from, self.window.date_to]
         parts = [self.snapshot_date, window, dict(self.parameters), *(["full"] if self.full_refresh else [])]
+        parts += filter(None, [self.comparison])
         return json.dumps(parts, sort_keys=True, default=str)
 
     def to_json(self) -> str:
         window = self.window and [self.window.date_from, self.window.date_to, self.window.scope]
         plain = {"snapshot_date": self.snapshot_date, "window": window, "parameters": dict(self.parameters)}
-        flags = {"force": self.force, "full_refresh": self.full_refresh, "is_for_other_date": self.is_for_other_date}
-        return json.dumps(plain | flags, sort_keys=True, default=str)
+        return json.dumps(plain | {name: getattr(self, name) for name in _FLAGS}, sort_keys=True, default=str)
 
     @classmethod
     def from_json(cls, text: str) -> "LoadRequest":
         plain = json.loads(text)
         window = Window.of(*plain["window"]) if plain["window"] else None
         day = date.fromisoformat(plain["snapshot_date"])
-        added = (plain.get(name, False) for name in ("full_refresh", "is_for_other_date"))
-        return cls(day, window, plain["parameters"], plain["force"], *added)
+        return cls(day, window, plain["parameters"], **{name: plain[name] for name in _FLAGS if name in plain})

@@ -12,6 +12,7 @@ from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import GOOD_STATUSES, OPEN_STATUSES
 from gss_assets.model.request import LoadRequest, Window, parse_date
 from gss_assets.planning.graph import reachable
+from gss_assets.planning.plans import active_targets
 from gss_assets.planning.queries import window_problem
 from gss_assets.redaction import redact
 
@@ -29,6 +30,7 @@ class RunChoices:
     scope: str | None = None
     full_refresh: bool = False
     discard_history: bool = False
+    allow_deletes: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,13 +59,23 @@ def select_run(
     nodes = [key for key in selection.nodes if key in chosen and (not window or window.covers(estate.nodes[key].layer))]
     if problems := [problem for key in nodes if (problem := window_problem(estate, estate.nodes[key], window))]:
         raise InputError("Nothing was run, because not every dataset can honour the window.\n" + "\n".join(problems))
-    notes = selection.notes
+    notes, request = selection.notes, replace(selection.request, allow_deletes=choices.allow_deletes)
     if window and window.assumes_complete_sources:
         notes += (f"Scope {window.scope} assumes that the layer it starts from already holds the whole window.",)
     if not choices.full_refresh:
-        return RunSelection(selection.request, nodes, notes)
+        return RunSelection(request, nodes, notes)
     _refuse_unfit_refresh([estate.nodes[key] for key in nodes], window, choices)
-    return RunSelection(replace(selection.request, force=True, full_refresh=True), nodes, notes)
+    return RunSelection(replace(request, force=True, full_refresh=True), nodes, notes)
+
+
+def select_datasets(estate: Estate, names: Sequence[str], group: str | None, pipeline: str | None) -> list[NodeKey]:
+    """The named datasets and those of the group; with neither, every active one."""
+    keys = [estate.find(name, pipeline) for name in names]
+    if group is not None:
+        keys += sorted(reachable(estate.parents, [target.node for target in active_targets(estate, group)]))
+    elif not names:
+        keys = sorted(key for key in estate.nodes if pipeline in (None, key.pipeline))
+    return [key for key in dict.fromkeys(keys) if key.dataset in names or estate.nodes[key].active]
 
 
 def _refuse_unfit_refresh(nodes: Sequence[Node], window: Window | None, choices: RunChoices) -> None:
@@ -128,6 +140,7 @@ def _failures(
     dated = []
     for key in nodes:
         task, step = latest.get(key), last_steps.get(key)
+        step = None if step and step.request.comparison else step
         # A step has no task of its own when its run died first, or when its remote job reported for it.
         if step and not (task and task.moment and task.moment > step.started and task.task_run_id != step.task_run_id):
             if step.status not in GOOD_STATUSES:

@@ -1,19 +1,16 @@
 """What `gss audit` finds in a dataset's lake table."""
 
 from collections.abc import Iterator
-from urllib.parse import unquote
 
 from gss_assets.commit_log.trail import Trail
 from gss_assets.errors import LoadError
-from gss_assets.lake.failures import storage_errors
-from gss_assets.lake.tables import Lake, LakeTable
+from gss_assets.lake.tables import Lake
 from gss_assets.loading.table_changes import change_since_load
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.history import Task
 from gss_assets.model.load import LoadSpec
 from gss_assets.model.names import NodeKey
 from gss_assets.planning.commands import command
-from gss_assets.storage import locate
 
 
 def table_faults(
@@ -27,7 +24,7 @@ def table_faults(
         return
     try:
         table = lake.open(load.target)
-        missing, change = _missing_files(table), change_since_load(store, table, Trail(table), key, last_change)
+        missing, change = table.missing_files(), change_since_load(store, table, Trail(table), key, last_change)
     except LoadError as error:
         yield "table_unreadable", f"The table of {key} cannot be read. {error}"
         return
@@ -40,13 +37,3 @@ def table_faults(
             clear = command("watermark set", key, "--clear", "--reason", "why")
             remedy = f"The next load catches up after a restore. To undo an edit, first run: {clear}"
         yield "table_changed", f"{table.name} is not as the last load of {key} left it: {change}. {remedy}"
-
-
-def _missing_files(table: LakeTable) -> list[str]:
-    folder = locate(table.location)
-    with storage_errors(table.location):
-        folder.fs.invalidate_cache()
-        listed = {path.removeprefix(folder.path).lstrip("/") for path in folder.fs.find(folder.path)}
-        # A shallow clone's files are elsewhere, and are its source's to keep.
-        own = (file.path for file in table.files if ":/" not in file.path and not file.path.startswith("/"))
-        return [path for path in own if path not in listed and unquote(path) not in listed]

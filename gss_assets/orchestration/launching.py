@@ -38,6 +38,7 @@ def run_group(
         date_from=window and window.date_from.isoformat(),
         date_to=window and window.date_to.isoformat(),
         scope=window and window.scope,
+        allow_deletes=request.allow_deletes,
         full_refresh=request.full_refresh,
         discard_history=request.full_refresh,  # the selection has been through that check
     )

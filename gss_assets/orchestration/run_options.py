@@ -54,6 +54,7 @@ class RunOptions(dg.ConfigurableResource):  # type: ignore[type-arg]
     scope: str | None = Field(default=None, description="The layers of a windowed load, such as bronze_to_gold.")
     full_refresh: bool = Field(default=False, description="Rebuild each table from its source.")
     discard_history: bool = Field(default=False, description="Let full_refresh drop rows that the source lacks.")
+    allow_deletes: bool = Field(default=False, description="Go on whatever share of a table would be deleted.")
     dry_run: bool = Field(default=False, description="Log what each step would send or read, and change nothing.")
 
     _opened: OpenRun | None = PrivateAttr(default=None)

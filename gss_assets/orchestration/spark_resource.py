@@ -1,13 +1,12 @@
 """The `pyspark` resource."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 from pydantic import Field
 
 from gss_assets.lifecycle.work import Engine
-from gss_assets.loading.backends.spark.session import active_session, require_spark
+from gss_assets.loading.backends.spark.session import active_session
 
 if TYPE_CHECKING:
     from dagster_pyspark import LazyPySparkResource as _Lazy
@@ -39,8 +38,6 @@ class SparkResource(_Lazy):
         return self.spark_session.sparkContext
 
     def engine(self) -> Engine:
-        require_spark()
-        from gss_assets.loading.backends.spark.backend import SparkBackend
-        from gss_assets.loading.engine import LakeEngine
+        from gss_assets.loading.engine import spark_engine
 
-        return LakeEngine(partial(SparkBackend, lambda: self.spark_session))
+        return spark_engine(lambda: self.spark_session)

@@ -16,6 +16,7 @@ from gss_assets.lake.tables import LakeTable
 from gss_assets.lifecycle.work import Work
 from gss_assets.model.request import RowSelection, Window
 from gss_assets.sources.base import Readers, Rows, Source, TableForm
+from gss_assets.sources.lake_inputs import open_inputs
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class FunctionResult(Source):
 
     def __init__(self, work: Work, environment: Environment, readers: Readers) -> None:
         super().__init__(work, environment, readers)
-        self._tables = [environment.lake.open(name) for name in work.load.inputs]
+        self._tables = open_inputs(work, environment.lake, work.load.inputs)
 
     def read(self, selection: RowSelection) -> Rows:
         readers, reference, day = self.readers, self.work.load.python or "", self.work.request.snapshot_date

@@ -8,6 +8,7 @@ from gss_assets.lifecycle.work import Work
 from gss_assets.model.request import RowSelection
 from gss_assets.planning.dates import names_the_date
 from gss_assets.sources.base import Readers, Rows, Source
+from gss_assets.sources.lake_inputs import open_inputs
 from gss_assets.sql.lineage import reads_more_than_the_lake, tables_read
 from gss_assets.sql.placeholders import apply_window
 from gss_assets.sql.tokens import syntax_of
@@ -19,7 +20,7 @@ class LakeQuery(Source):
     def __init__(self, work: Work, environment: Environment, readers: Readers) -> None:
         super().__init__(work, environment, readers)
         self._sql = apply_window(work.load.sql or "", syntax_of(work.load.dialect), work.request.window, work.node.key)
-        self._tables = [environment.lake.open(name) for name in tables_read(self._sql, work.load.dialect)]
+        self._tables = open_inputs(work, environment.lake, tables_read(self._sql, work.load.dialect))
         if work.load.skip_unchanged and not reads_more_than_the_lake(self._sql, work.load.dialect):
             self.checkpoint = "inputs"
 

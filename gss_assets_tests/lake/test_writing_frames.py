@@ -111,7 +111,7 @@ lake = Lake({lake.root!r})
 backend = ArrowBackend(Supervision())
 write = StagedWrite(backend, lake, WritePlan("gold.t", WriteSpec(), datetime.date.min), lake.find("gold.t"))
 fill = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-stage, commit = lambda: write.stage(pa.table({{"id": range(100_000)}}).to_reader()), write.commit
+stage, commit = lambda: (write.take(pa.table({{"id": range(100_000)}}).to_reader()), write.check()), write.commit
 {steps}"""
     failure = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     assert "TransientError: The disk is full" in failure

@@ -13,7 +13,7 @@ from gss_assets.environment import Environment
 from gss_assets.errors import LockLost
 from gss_assets.lifecycle.attempt import Attempt
 from gss_assets.lifecycle.work import WorkOrder
-from gss_assets.loading.engine import LakeEngine
+from gss_assets.loading.engine import engine_named
 from gss_assets.metadata import executions, watermarks
 from gss_assets.model.estate import Estate, Node
 from gss_assets.model.load import Connection, LoadSpec
@@ -23,19 +23,13 @@ from gss_assets.model.pipeline import Pipeline
 from gss_assets.model.request import LoadRequest, Window
 from gss_assets.model.watermark import Watermark
 from gss_assets.operations.holds import release_by_hand
+from gss_assets.operations.verify import Verifier
 from gss_assets_tests.support import postgres
 
 DAY = date(2026, 3, 1)
 
 
-def _spark_engine():
-    from gss_assets.loading.backends.spark.backend import SparkBackend
-    from gss_assets.loading.backends.spark.session import active_session
-
-    return LakeEngine(partial(SparkBackend, active_session))
-
-
-ENGINES = {"local": LakeEngine, "spark": _spark_engine}
+ENGINES = {name: partial(engine_named, name) for name in ("local", "spark")}
 
 
 class Crash(Exception):
@@ -81,13 +75,12 @@ class Loader:
         before=None,
         write=None,
         full_refresh=False,
+        allow_deletes=False,
         **parameters,
     ):
         """`before(work)` runs once the lock is held; `write(work)` stands in for the engine."""
-        request = LoadRequest(day, window and Window.of(*window), parameters, full_refresh=full_refresh)
-        connection = Connection(type=self.source.type, url_env="SOURCE_URL", timezone=self.source.zone)
-        pipelines = {"loads": Pipeline("loads", "bronze", self.engine_name)}
-        estate = Estate({node.key: node}, pipelines=pipelines, connections={"db": connection})
+        flags = {"full_refresh": full_refresh, "allow_deletes": allow_deletes}
+        request, estate = LoadRequest(day, window and Window.of(*window), parameters, **flags), self.estate(node)
         execution = executions.Execution(str(uuid.uuid4()), request)
         with self.store.write() as db:
             executions.begin(db, execution, [node.key])
@@ -110,6 +103,16 @@ class Loader:
         else:
             attempt.confirm(outcome)
         return outcome
+
+    def estate(self, node):
+        connection = Connection(type=self.source.type, url_env="SOURCE_URL", timezone=self.source.zone)
+        pipelines = {"loads": Pipeline("loads", "bronze", self.engine_name)}
+        return Estate({node.key: node}, pipelines=pipelines, connections={"db": connection})
+
+    def verify(self, node, **options):
+        environment = replace(Environment.from_settings(), lake_root=self.lake.root)
+        (result,) = Verifier(environment, self.estate(node), engine_named, **options).verify([node.key])
+        return result
 
     def rows(self, table="bronze.t", *columns):
         """Sorted tuples of the named columns, or of all."""

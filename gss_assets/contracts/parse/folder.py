@@ -13,6 +13,7 @@ from gss_assets.contracts.parse.dataflows import EntityLister, expand_dataflow, 
 from gss_assets.contracts.parse.format import (
     ANCHOR_PREFIX,
     NAMED_SECTIONS,
+    NEWER_KEYS,
     VERSIONS,
     ContractFile,
     DataflowBlock,
@@ -148,12 +149,17 @@ class _DocumentReader:
         self.contracts.names_complete = False
         return shape()
 
+    def _refuse_newer_keys(self, place: Place, dataset: dict[str, Any]) -> None:
+        for (*outer, key), since in NEWER_KEYS.items():
+            block = dataset.get(outer[0]) if outer else dataset
+            if isinstance(block, dict) and key in block and self.version in VERSIONS[: VERSIONS.index(since)]:
+                message = f'`{key}` needs template_version {since}. Write template_version: "{since}" in this file.'
+                self.report.error(place.at(*outer, key), message)
+
     def _read_dataset(self, place: Place, data: Any) -> None:
         written = data if isinstance(data, dict) else {}
         block: Dataset | None = parse_block(self._dataset_kind(written), data, place, self.document, self.report)
-        if "parquet_date_fix" in written and self.version == "1.0":
-            message = '`parquet_date_fix` needs template_version 1.1. Write template_version: "1.1" in this file.'
-            self.report.error(place.at("parquet_date_fix"), message)
+        self._refuse_newer_keys(place, written)
         if isinstance(block, LakeDataset):
             self._warn_of_late_cutoff(place, block)
             if isinstance(source := block.source, DataflowSource):

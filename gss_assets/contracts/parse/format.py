@@ -17,7 +17,14 @@ from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.model.pipeline import COMPUTE_TYPES, PipelineOptions
 from gss_assets.model.spec import Name, Spec, TableName, ZoneName
 
-VERSIONS = ("1.0", "1.1")
+VERSIONS = ("1.0", "1.1", "1.2")
+NEWER_KEYS = {
+    ("parquet_date_fix",): "1.1",
+    ("write", "deletes"): "1.2",
+    ("write", "max_deleted_percent"): "1.2",
+    ("verify",): "1.2",
+}
+"""The version that each of a dataset's keys came with."""
 ANCHOR_PREFIX = "x-"
 _LARGEST_INTEGER = 2**31 - 1
 

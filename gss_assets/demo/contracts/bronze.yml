@@ -1,4 +1,4 @@
-template_version: "1.1"
+template_version: "1.2"
 
 connections:
   core: {type: sqlite, url_env: GSS_DEMO_URL}

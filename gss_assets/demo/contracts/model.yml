@@ -1,4 +1,4 @@
-template_version: "1.1"
+template_version: "1.2"
 
 pipelines:
   refine: {layer: silver, engine: local}

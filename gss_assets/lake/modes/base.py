@@ -3,14 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pkgutil import resolve_name
-from typing import ClassVar
 
 import pyarrow as pa
 
+from gss_assets.errors import LoadError
 from gss_assets.lake.plan import INCOMING, STORED, Session, TableChange, WritePlan, count
 from gss_assets.lake.tables import LakeTable
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Counts
+
+_FEWEST_ROWS_GUARDED = 100
 
 
 class WriteMode(ABC):
@@ -21,7 +23,7 @@ class WriteMode(ABC):
     backfill's rows, where the contract has a `window_column`.
     """
 
-    added_columns: ClassVar[Sequence[pa.Field]] = ()
+    added_columns: Sequence[pa.Field] = ()
     """The columns that this mode adds to the load's own."""
 
     def __init__(
@@ -34,6 +36,11 @@ class WriteMode(ABC):
         """The source's columns that are loaded, and warnings about any that are not."""
         return source, ()
 
+    @classmethod
+    def live_rows(cls, plan: WritePlan, table: LakeTable | None) -> str:
+        """The condition under which a stored row `t` stands for one that the source has now."""
+        return "TRUE"
+
     def rows_to_check(self, rows: int) -> tuple[str, int]:
         """The relation of those of INCOMING's `rows` that may be written, and how many it has."""
         return INCOMING, rows
@@ -45,6 +52,25 @@ class WriteMode(ABC):
     @abstractmethod
     def staying(self, accepted: str) -> str | None:
         """The condition under which readers still see a row `t` of STORED after this load. None when none stays."""
+
+    def staying_rows(self, accepted: str) -> str | None:
+        """Those rows, for a FROM clause."""
+        condition = self.staying(accepted)
+        return condition and f"(SELECT * FROM {STORED} t WHERE {condition}) k"
+
+    def rewrite(self, relation: str, schema: pa.Schema, rows: int) -> TableChange:
+        """For a repair of a mode with no keys: the commit that leaves these as the live rows."""
+        return TableChange("overwrite", relation, schema, Counts())
+
+    def refuse_mass_deletion(self, deleted: int, before: int) -> None:
+        """A source that was emptied by mistake must not empty its table."""
+        plan, allowed = self.plan, self.plan.write.max_deleted_percent
+        if before >= _FEWEST_ROWS_GUARDED and deleted * 100 > before * allowed and not plan.allows_deletes:
+            raise LoadError(
+                f"This would delete {deleted} of the {before} rows of {plan.target}, more than {allowed:g}%, so it "
+                "was left as it was. If the source is right, run again with --allow-deletes (allow_deletes in "
+                "Dagster), or raise write.max_deleted_percent."
+            )
 
     def suits(self, table: LakeTable) -> bool:
         """Whether this mode can write that table without damaging it."""

@@ -1,6 +1,7 @@
 """What the write modes that match rows by key have in common."""
 
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 
 import pyarrow as pa
@@ -8,7 +9,7 @@ import pyarrow as pa
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import find_column
 from gss_assets.lake.modes.base import WriteMode
-from gss_assets.lake.plan import DELETE_FLAG, Session, TableChange, WritePlan, count, sample
+from gss_assets.lake.plan import DELETE_FLAG, INCOMING, STORED, Session, TableChange, WritePlan, count, sample
 from gss_assets.lake.tables import LakeTable
 from gss_assets.model.outcome import Counts
 from gss_assets.sql.quoting import NOT_DISTINCT, equal, listed, quote
@@ -28,6 +29,8 @@ class KeyedMode(WriteMode):
         super().__init__(session, plan, table, schema, window)
         self.keys = [find_column(key, schema.names, "a key") for key in plan.write.keys]
         order = plan.write.order_by or plan.watermark_column
+        if plan.comparing and plan.comparing.keys_only:
+            order = None
         self.order = order and quote(find_column(order, schema.names, "the order of rows"))
         self.same_key = equal(self.keys, "s", "t")
         self.is_new = f"t.{quote(self.keys[0])} IS NULL"
@@ -35,11 +38,43 @@ class KeyedMode(WriteMode):
         self.differs = f"NOT ({equal(values, 's', 't', NOT_DISTINCT)})"
         # A backfill or a file can bring a version older than the table's. A database's row is the truth, since a
         # transaction that began first may commit last.
-        keeps_newer = self.order and (plan.write.order_by or not plan.is_present_state)
+        may_be_older = plan.write.order_by or not plan.is_present_state
+        keeps_newer = self.order and (not plan.comparing.is_whole if plan.comparing else may_be_older)
         self.is_older = f"coalesce(s.{self.order} < t.{self.order}, FALSE)" if keeps_newer else "FALSE"
+        self.is_live = self.live_rows(plan, table)
+        self.stored = STORED
+        """The relation of the stored rows."""
 
     def staying(self, accepted: str) -> str:
-        return f"NOT {self.key_is_in(accepted)}"
+        still_in_source = f" AND NOT ({self._is_gone})" if self.plan.ends_absent_keys else ""
+        return f"NOT {self.key_is_in(accepted)} AND {self.is_live}{still_in_source}"
+
+    def size_before(self, table: LakeTable) -> int:
+        return table.count() if self.is_live == "TRUE" else count(self.session, f"{STORED} t WHERE {self.is_live}")
+
+    @cached_property
+    def gone_rows(self) -> str | None:
+        """The relation of the live rows whose keys have left the source. None when this load cannot tell."""
+        if self.table is None or not self.plan.ends_absent_keys:
+            return None
+        gone = f"SELECT * FROM {self.stored} t WHERE {self.is_live} AND {self._is_gone}"
+        self.session.define("gss_gone", gone, keep=True)
+        return "gss_gone"
+
+    def rows_to_end(self) -> str | None:
+        """Those, unless they are too many."""
+        if self.table and self.gone_rows and (self.plan.write.deletes != "ignore" or self.plan.comparing):
+            self.refuse_mass_deletion(count(self.session, self.gone_rows), self.size_before(self.table))
+        return self.gone_rows
+
+    @property
+    def _is_gone(self) -> str:
+        # A quarantined row is in INCOMING, since the source still has it. A null key cannot be merged on.
+        absent = (f"NOT {self.key_is_in(rows)}" for rows in (INCOMING, self.plan.other_keys) if rows)
+        return " AND ".join([f"NOT ({self.lacks_key('t')})", *absent])
+
+    def lacks_key(self, alias: str) -> str:
+        return " OR ".join(f"{alias}.{quote(key)} IS NULL" for key in self.keys)
 
     def size_of(self, accepted: str, rows: int) -> int:
         return count(self.session, f"(SELECT DISTINCT {listed(self.keys)} FROM {accepted}) d")
@@ -50,7 +85,7 @@ class KeyedMode(WriteMode):
     def one_row_per_key(self, rows: str) -> str:
         """A relation with the newest of the rows that share a key."""
         session, keys, columns = self.session, listed(self.keys), listed(self.schema.names)
-        keyless = f"{rows} WHERE {' OR '.join(f'{quote(key)} IS NULL' for key in self.keys)}"
+        keyless = f"{rows} s WHERE {self.lacks_key('s')}"
         if found := count(session, keyless):
             raise LoadError(
                 f"{found} rows have a null key ({sample(session, self.keys, keyless)}), so {self.plan.target} was "

@@ -8,7 +8,7 @@ from gss_assets import settings
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import widened
 from gss_assets.lake.modes.keyed import CHANGES, KeyedMode
-from gss_assets.lake.plan import DELETE_FLAG, INCOMING, STORED, TableChange, count, digest
+from gss_assets.lake.plan import DELETE_FLAG, STORED, TableChange, WritePlan, digest
 from gss_assets.lake.tables import LakeTable
 from gss_assets.model.names import END_OF_TIME
 from gss_assets.sql.quoting import listed, quote
@@ -22,13 +22,17 @@ class Scd2(KeyedMode):
 
     added_columns = tuple(pa.schema(_HISTORY))
 
+    @classmethod
+    def live_rows(cls, plan: WritePlan, table: LakeTable | None) -> str:
+        return "t.is_current"
+
     def change(self, accepted: str, rows: int) -> TableChange:
         newest = self.one_row_per_key(accepted)
         self._refuse_unfit_columns()
         day = f"DATE '{self.plan.snapshot_date}'"
         stored = widened(self.table.schema, self.schema) if self.table else self.schema
         values = [field for field in stored if field.name not in _HISTORY]
-        current = f"(SELECT * FROM {STORED} WHERE is_current) t"
+        current = f"(SELECT * FROM {self.stored} WHERE is_current) t"
         key = digest(map(self.schema.field, self.keys), "s", f"'{self.plan.snapshot_date}'")
         fresh = ", ".join(f"{'s' if f.name in self.schema.names else 't'}.{quote(f.name)}" for f in values)
         changed = f"FROM {newest} s LEFT JOIN {current} ON {self.same_key} WHERE ({self.is_new} OR {self.differs})"
@@ -39,11 +43,10 @@ class Scd2(KeyedMode):
             f"WHEN t.valid_from = {day} THEN 'update' ELSE 'insert' END AS _gss_kind {changed}",
             f"{closed}, FALSE, 'update' {changed} AND t.valid_from <> {day} AND NOT {self.is_older}",
         ]
-        if not self.plan.is_partial:
-            # A quarantined row is still in the source, so its key is not closed.
+        if gone := self.rows_to_end():
             parts.append(
                 f"{closed}, t.valid_from = {day}, CASE WHEN t.valid_from = {day} THEN 'delete' ELSE 'update' END "
-                f"FROM {current} WHERE NOT {self.key_is_in(INCOMING)}"
+                f"FROM {gone} t"
             )
         self.session.define(CHANGES, " UNION ALL ".join(parts), keep=True)
         change = self.apply_changes(pa.schema([*values, *self.added_columns]), (_SURROGATE_KEY,))
@@ -51,15 +54,8 @@ class Scd2(KeyedMode):
             self._refuse_rewriting_the_past()
         return change
 
-    def staying(self, accepted: str) -> str:
-        still_in_source = "" if self.plan.is_partial else f" AND {self.key_is_in(INCOMING)}"
-        return f"{super().staying(accepted)} AND is_current{still_in_source}"
-
     def suits(self, table: LakeTable) -> bool:
         return super().suits(table) and all(name in table.schema.names for name in _HISTORY)
-
-    def size_before(self, table: LakeTable) -> int:
-        return count(self.session, f"{STORED} WHERE is_current")
 
     def _refuse_unfit_columns(self) -> None:
         if name := next((name for name in self.schema.names if name.casefold() in _HISTORY), None):

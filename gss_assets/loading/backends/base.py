@@ -35,6 +35,8 @@ class Fitting:
     date_fix: DateFix | None = None
     keys: Sequence[str] = ()
     """The source's columns by which the date fix names a row."""
+    audit: str = DATE_FIX_AUDIT
+    """The relation that gets the values which it changes."""
 
 
 class Backend(Readers, Protocol):

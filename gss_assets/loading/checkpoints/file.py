@@ -25,7 +25,7 @@ class FileCheckpoint(Checkpoint):
         rules, table = self.write.rules, self.table
         if self.work.request.window:
             return None
-        if rules.increments and not rules.ends_absent_rows:
+        if rules.increments and not self.write.ends_absent_rows:
             self._note_unread_files()
         if rules.repeats_rows and not self.work.request.full_refresh:
             self._note_lost_files(table, self.work.load.target)

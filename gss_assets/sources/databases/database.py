@@ -15,6 +15,7 @@ from sqlalchemy.exc import ArgumentError
 
 from gss_assets import settings
 from gss_assets.errors import Cancelled, InputError, LoadError, TransientError, did_you_mean
+from gss_assets.lake.columns import find_column, lake_name
 from gss_assets.model.files import DateFix
 from gss_assets.model.load import Connection, SqlSource
 from gss_assets.model.registry import DATABASES
@@ -95,7 +96,18 @@ class Database(ABC):
                 parts.append(f"{ordered} >= {self._day(name, window.date_from - timedelta(days=1))}")
             if window.date_to < date.max - timedelta(days=1):
                 parts.append(f"{ordered} < {self._day(name, window.date_to + timedelta(days=2))}")
+        if parts and spec and selection.or_null:
+            return f"(({' AND '.join(parts)}) OR {self.column(spec.column)} IS NULL)"
         return " AND ".join(parts) or None
+
+    def narrow(self, selection: RowSelection) -> None:
+        """Become the query that gives only those rows and columns, so that no other value is sent."""
+        known = {lake_name(name): name for name in self.columns}
+        columns = ", ".join(self.column(known[find_column(name, known, "a key")]) for name in selection.columns)
+        narrowed, self.query = self.select(columns, self.condition(selection)), self.query_without_arguments
+        self.query, self.query_without_arguments = narrowed, self.select(columns)
+        self.close()
+        self.connect()
 
     def select(self, columns: str, condition: str | None = None) -> str:
         return f"SELECT {columns} FROM ({self.query}) AS q" + (f" WHERE {condition}" if condition else "")

@@ -37,6 +37,9 @@ class DatabaseRows(Source):
 
     def read(self, selection: RowSelection) -> Rows:
         self._database.date_fix, self._rounded = self.work.load.parquet_date_fix, self._database.rounded
+        if selection.columns:
+            self._database.narrow(selection)
+            return self.readers.database_rows(self._database, RowSelection(), None)
         return self.readers.database_rows(self._database, selection, self._spec.partitions)
 
     def warnings(self) -> tuple[str, ...]:
@@ -68,6 +71,7 @@ class DatabaseRows(Source):
 
     @cached_property
     def _database(self) -> Database:
+        self.opened.callback(vars(self).pop, "_database", None)  # a later read connects again
         return self.opened.enter_context(self._open())
 
     def _open(self) -> AbstractContextManager[Database]:

@@ -1,4 +1,4 @@
-template_version: "1.1"
+template_version: "1.2"
 
 connections:
   # The URL is in .env. For PostgreSQL: type postgresql, and a URL such as postgresql://USER@HOST/DATABASE.

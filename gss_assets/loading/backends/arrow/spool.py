@@ -12,7 +12,7 @@ from gss_assets.lake.failures import storage_errors
 from gss_assets.lake.side_tables import AUDIT_SCHEMA
 from gss_assets.lake.staging_folder import staging_folder
 from gss_assets.lake.values import refuse_distant_dates
-from gss_assets.loading.backends.base import DATE_FIX_AUDIT, Fitting
+from gss_assets.loading.backends.base import Fitting
 from gss_assets.model.files import DateFix
 
 Read = Callable[[], pa.RecordBatchReader]
@@ -70,7 +70,7 @@ class Spools:
         batches = self._with_fixed_dates(rows, fitting, fitting.date_fix) if fitting.date_fix else rows
         fitted = (fit_batch(batch.select(fitting.columns), fitting.schema, fitting.zone) for batch in batches)
         taken = self.add(name, fitting.schema, map(_with_writable_dates, fitted)).rows
-        return taken, self.by_name[DATE_FIX_AUDIT].rows if fitting.date_fix else 0
+        return taken, self.by_name[fitting.audit].rows if fitting.date_fix else 0
 
     def close(self) -> None:
         for spool in self.by_name.values():
@@ -79,7 +79,7 @@ class Spools:
     def _with_fixed_dates(self, rows: pa.RecordBatchReader, fitting: Fitting, fix: DateFix) -> Iterator[pa.RecordBatch]:
         from gss_assets.lake.date_fix import fix_dates
 
-        audit, first_row = self.add(DATE_FIX_AUDIT, AUDIT_SCHEMA), 0
+        audit, first_row = self.add(fitting.audit, AUDIT_SCHEMA), 0
         for batch in rows:
             fixed, changed = fix_dates(on_local_clock(batch, fitting.zone), fix, keys=fitting.keys, first_row=first_row)
             first_row += batch.num_rows

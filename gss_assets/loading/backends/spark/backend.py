@@ -12,7 +12,7 @@ from gss_assets.lake.commit import Commit
 from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.backends.arrow.backend import ArrowBackend
 from gss_assets.loading.backends.arrow.spool import Spools
-from gss_assets.loading.backends.base import DATE_FIX_AUDIT, Fitting, Supervision
+from gss_assets.loading.backends.base import Fitting, Supervision
 from gss_assets.loading.backends.spark import jdbc
 from gss_assets.loading.backends.spark.columns import FrameRows, fit_frame
 from gss_assets.loading.backends.spark.commit import SparkCommit
@@ -97,7 +97,7 @@ class SparkBackend:
 
                 fixer = DateFixer(fitting.date_fix, fitting.zone, names, list(fitting.keys))
                 audit = spark.keep(fixer.audit(frame))
-                audit.createTempView(DATE_FIX_AUDIT)
+                audit.createTempView(fitting.audit)
                 dates_fixed = audit.count()
             if dates_fixed:
                 frame = spark.keep(fixer.fixed(frame, fitting.columns, fitting.schema))
