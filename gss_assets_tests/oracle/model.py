@@ -170,7 +170,8 @@ def backed_up(state):
 
 def restored(state, backup, *, with_its_log):
     table = Table() if backup is None else state.backups[backup]
-    yield replace(state, table=table if with_its_log else replace(table, is_log_trimmed=state.table.is_log_trimmed))
+    is_log_trimmed = table.is_log_trimmed or (state.table.is_log_trimmed and not with_its_log)
+    yield replace(state, table=replace(table, is_log_trimmed=is_log_trimmed))
 
 
 def rewound(state, minute):
