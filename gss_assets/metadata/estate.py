@@ -11,6 +11,7 @@ from gss_assets.metadata.rows import Row, node_of
 from gss_assets.metadata.stored_specs import join_load, json_object, json_value, parse_spec
 from gss_assets.model.clock import zone_named
 from gss_assets.model.cron import parse_cron
+from gss_assets.model.dataset_options import DatasetOptions
 from gss_assets.model.estate import Edge, Estate, Node, Policy, Schedule, Target
 from gss_assets.model.load import Connection, LoadSpec, SqlSource
 from gss_assets.model.names import LAYERS, NodeKey
@@ -99,6 +100,12 @@ def _build_node(estate: Estate, key: NodeKey, columns: Row, spec: Row, connectio
         # A notebook's own watermark settings are that notebook's business.
         if in_lake or (ingestion and ingestion.is_cdc):
             problem = problem or str(error)
+    try:
+        options = parse_spec(
+            DatasetOptions, json_object(spec.get("options_json"), "options_json"), "Its row in gss_dataset"
+        )
+    except InputError as error:
+        options, problem = DatasetOptions(), problem or str(error)
     return Node(
         key,
         layer=pipeline.layer,
@@ -110,6 +117,10 @@ def _build_node(estate: Estate, key: NodeKey, columns: Row, spec: Row, connectio
         description=spec.get("description"),
         active=pipeline.active and _is_active(spec) and (ingestion is None or ingestion.is_active),
         problem=problem,
+        owners=options.owners,
+        tags=options.tags,
+        columns={name: note.description for name, note in options.columns.items()},
+        automation=options.automation,
     )
 
 

@@ -104,7 +104,7 @@ _TABLES_3 = """
     gss_undo(*undo_id execution_id only_json person reason start_ts:time end_ts:time)
     gss_schedule(*schedule_name definition_json edited_ts:time)
 """
-_COLUMNS_3 = "gss_task(undone_by outdated_by other_date table_stamp inputs_json)"
+_COLUMNS_3 = "gss_dataset(options_json) gss_task(undone_by outdated_by other_date table_stamp inputs_json)"
 MIGRATIONS = (
     Migration(1, "The tables of gss-bi-udfs, where missing", _TABLES_1),
     Migration(2, "Contracts, locks, executions and history indexes", _TABLES_2, indexes=_INDEXES_2),

@@ -36,6 +36,11 @@ class Node:
     active: bool = True
     problem: str | None = None
     """Why it cannot run, and what to change."""
+    owners: tuple[str, ...] = ()
+    tags: Mapping[str, str] = field(default_factory=dict, hash=False)
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The description of each column that has one."""
+    automation: str | None = None
 
     @property
     def is_remote(self) -> bool:

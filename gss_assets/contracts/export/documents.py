@@ -108,6 +108,7 @@ class DocumentExporter:
             pipeline=key.pipeline,
             dataset=key.dataset,
             description=described.get("description"),
+            **_object(described, "options_json"),
             enabled=described.get("is_active"),
             **load,
             policy=self._block(PolicyBlock, key.dataset) or None,

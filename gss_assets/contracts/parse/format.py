@@ -11,6 +11,7 @@ from gss_assets.metadata import tables
 from gss_assets.metadata.rows import Row
 from gss_assets.model.checks import Check
 from gss_assets.model.cron import parse_cron
+from gss_assets.model.dataset_options import DatasetOptions
 from gss_assets.model.files import DateFix
 from gss_assets.model.load import Connection, LoadSpec, WriteSpec
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
@@ -23,6 +24,7 @@ NEWER_KEYS = {
     ("write", "deletes"): "1.2",
     ("write", "max_deleted_percent"): "1.2",
     ("verify",): "1.2",
+    **{(key,): "1.2" for key in DatasetOptions.model_fields},
 }
 """The version that each of a dataset's keys came with."""
 ANCHOR_PREFIX = "x-"
@@ -220,7 +222,7 @@ class IngestionBlock(RowBlock):
     """By default, as the dataset."""
 
 
-class _Scheduling(Spec):
+class _Scheduling(DatasetOptions):
     pipeline: Name
     description: str | None = None
     enabled: bool = True

@@ -11,6 +11,7 @@ from gss_assets.contracts.validate.row_comparison import RowId, is_same_row, nor
 from gss_assets.metadata import additions, tables
 from gss_assets.metadata.rows import Row, node_columns
 from gss_assets.metadata.stored_specs import split_load
+from gss_assets.model.dataset_options import DatasetOptions
 from gss_assets.model.load import Connection, LoadSpec
 from gss_assets.model.pipeline import PipelineOptions
 from gss_assets.model.spec import Spec
@@ -82,7 +83,13 @@ def _add_dataset(rows: DeclaredRows, block: Dataset, place: Place) -> None:
     )
     node = node_columns(block.key)
     rows.add_unless_blank(tables.dataset_config, node | columns, place)
-    described = {"spec_json": spec, "description": block.description, "is_active": block.enabled}
+    options = json_text(_pick_inherited_keys(block, DatasetOptions))
+    described = {
+        "spec_json": spec,
+        "options_json": options,
+        "description": block.description,
+        "is_active": block.enabled,
+    }
     rows.add(additions.dataset, node | described, place)
     if block.policy:
         rows.add_block(block.policy, place.at("policy"), dataset=block.dataset)
