@@ -13,6 +13,9 @@ from gss_assets.model.spec import Name, Spec, TableName
 _KINDS = ("not_null", "unique", "accepted_values", "range", "references", "row_count", "row_count_change", "sql")
 _LONGEST_LABEL = 80
 
+VERIFY_CHECK = "verify"
+"""The name under which a comparison with the source is recorded."""
+
 
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value

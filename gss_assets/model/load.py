@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from gss_assets.errors import InputError
-from gss_assets.model.checks import Check
+from gss_assets.model.checks import VERIFY_CHECK, Check
 from gss_assets.model.files import DataflowSource, DateFix, ExcelExport, FileSource
 from gss_assets.model.registry import DATABASES, SOURCES, WRITE_MODES, ModeRules, NameIn
 from gss_assets.model.spec import Name, Spec, TableName, ZoneName
@@ -166,7 +166,7 @@ class LoadSpec(Spec):
                 problems.append("A watermark needs a database source. Remove it, or read from a connection.")
             if problem := watermark_problem(self.watermark, self.write):
                 problems.append(problem)
-        labels = [check.label for check in self.checks]
+        labels = [check.label for check in self.checks] + [VERIFY_CHECK] * self.verify
         for label in sorted({label for label in labels if labels.count(label) > 1}):
             problems.append(f"Two checks are called {label}. Give one of them a `name`.")
         if problems:

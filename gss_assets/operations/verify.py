@@ -13,7 +13,7 @@ from gss_assets.lifecycle.work import Engine, Work, WorkOrder
 from gss_assets.metadata import executions, ledger, locks
 from gss_assets.metadata.executions import Execution
 from gss_assets.metadata.rows import node_columns
-from gss_assets.model.checks import CheckResult
+from gss_assets.model.checks import VERIFY_CHECK, CheckResult
 from gss_assets.model.difference import Difference, Unverifiable
 from gss_assets.model.estate import Estate, Node
 from gss_assets.model.history import HolderKind, Task
@@ -26,8 +26,6 @@ from gss_assets.planning.queries import query_of
 from gss_assets.redaction import redact
 from gss_assets.sql.lineage import reads_more_than_the_lake
 from gss_assets.sql.placeholders import takes_window
-
-CHECK_NAME = "verify"
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ class Verifier:
             result = self._settle(node)
             if result.status != "unverifiable":
                 check = CheckResult(
-                    CHECK_NAME, "FAILED" if result.is_fault else "PASSED", result.difference.total, 0, ""
+                    VERIFY_CHECK, "FAILED" if result.is_fault else "PASSED", result.difference.total, 0, ""
                 )
                 with self.environment.store.write() as db:
                     run_id = executions.run_id_of(self.run_id, node.key.pipeline)
@@ -97,15 +95,16 @@ class Verifier:
     def _attempted(self, node: Node, action: Callable[[Node], Outcome]) -> Verification:
         try:
             _refuse_unverifiable(self.estate, node)
-            difference = action(node).difference
+            outcome = action(node)
         except GssError as error:
             is_benign = isinstance(error, Unverifiable)
             return Verification(node.key, "unverifiable", reason=redact(str(error)), failed=not is_benign)
+        difference = outcome.difference
         assert difference is not None
         if not difference.total:
             return Verification(node.key, "equal", difference)
         if action == self._repair:
-            return Verification(node.key, "repaired", difference, run_id=self.run_id)
+            return Verification(node.key, "repaired", difference, redact(" ".join(outcome.all_warnings)) or None, run_id=self.run_id)
         return Verification(node.key, "differs", difference)
 
     def _compare(self, node: Node) -> Outcome:

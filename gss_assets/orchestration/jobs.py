@@ -12,15 +12,17 @@ from gss_assets.orchestration import tags
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.results import as_failure
 from gss_assets.orchestration.run_cleanup import end_dead_run
+from gss_assets.orchestration.verification import nightly_checks
 from gss_assets.settings import current_settings
 
 
 def build_group_jobs(deployment: Deployment) -> dict[str, Any]:
     """One Dagster job for each group, by group name. Dagster exports no name for their type."""
+    nightly = nightly_checks(deployment)
     return {
         group: dg.define_asset_job(
             deployment.job_names[group],
-            dg.AssetSelection.assets(*(deployment.asset_keys[key] for key in nodes)),
+            dg.AssetSelection.assets(*(deployment.asset_keys[key] for key in nodes)) - nightly,
             description=f"The targets of group {group}, and all that they depend on.",
             metadata={tags.GROUP: group, tags.STEP_ORDER: [deployment.step_key(key) for key in nodes]},
         )

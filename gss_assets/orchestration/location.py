@@ -18,6 +18,7 @@ from gss_assets.orchestration.remote_resources import DatabricksResource, Fabric
 from gss_assets.orchestration.run_options import RUN_OPTIONS, RunOptions
 from gss_assets.orchestration.schedules import audit_schedule, build_trigger
 from gss_assets.orchestration.sensors import build_sensors
+from gss_assets.orchestration.verification import verification_definitions
 
 
 def build_definitions(**resources: Any) -> dg.Definitions:
@@ -42,7 +43,7 @@ def definitions_of(deployment: Deployment, resources: dict[str, Any] | None = No
     active = [row for row in deployment.estate.schedules if row.active]
     triggers = [build_trigger(deployment, row, jobs.get(row.group)) for row in active]
     triggers += [audit_schedule(deployment), *build_sensors(deployment)]
-    return dg.Definitions(
+    generated = dg.Definitions(
         assets=build_assets(deployment),
         jobs=[*jobs.values(), gss_audit, gss_release_lock],
         schedules=[trigger for trigger in triggers if isinstance(trigger, dg.ScheduleDefinition)],
@@ -50,6 +51,7 @@ def definitions_of(deployment: Deployment, resources: dict[str, Any] | None = No
         resources=resources | {ENVIRONMENT: given.get(ENVIRONMENT, environment)},
         executor=configured_executor(),
     )
+    return dg.Definitions.merge(generated, verification_definitions(deployment))
 
 
 def default_resources(deployment: Deployment) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.results import outcome_metadata
 from gss_assets.orchestration.run_cleanup import close_ledger_and_alert
 from gss_assets.orchestration.run_options import run_config
+from gss_assets.orchestration.verification import nightly_checks
 from gss_assets.planning.graph import reachable
 from gss_assets.redaction import redact
 from gss_assets.settings import current_settings
@@ -117,7 +118,7 @@ def _new_files(deployment: Deployment, sources: dict[NodeKey, FileSource]) -> dg
         return sorted(deployment.asset_keys[key] for key in reachable(estate.children, keys, avoid=inactive))
 
     @dg.sensor(
-        asset_selection=dg.AssetSelection.assets(*affected(sources)),
+        asset_selection=dg.AssetSelection.assets(*affected(sources)) - nightly_checks(deployment),
         minimum_interval_seconds=15,
         default_status=_RUNNING,
     )

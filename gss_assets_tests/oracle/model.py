@@ -53,35 +53,39 @@ class State:
     backups: tuple = ()
 
 
-# Write modes: the table's rows after a load that read `read`, of which `good` passed the checks.
+# Write modes: the table's rows after a load whose rows `good` passed the checks. `keys` are
+# all of the source's, or None when the load must not end a row for being absent.
 
 
-def overwrite(shape, stored, read, good, day):
+def overwrite(shape, stored, keys, good, day):
     return good
 
 
-def snapshot(shape, stored, read, good, day):
+def snapshot(shape, stored, keys, good, day):
     return [row for row in stored if row["SnapshotDate"] != day] + [row | {"SnapshotDate": day} for row in good]
 
 
-def append(shape, stored, read, good, day):
+def append(shape, stored, keys, good, day):
     had = {row["serial"] for row in stored} if shape.watermark else ()
     return stored + [row for row in good if row["serial"] not in had]
 
 
-def merge(shape, stored, read, good, day):
-    return list({row["id"]: row for row in stored + good}.values())
+def merge(shape, stored, keys, good, day):
+    rows = {row["id"]: row for row in stored + good}
+    if shape.deletes == "soft":
+        return [row | {"is_deleted": key not in keys} for key, row in rows.items()]
+    return [row for key, row in rows.items() if keys is None or key in keys]
 
 
-def scd2(shape, stored, read, good, day):
+def scd2(shape, stored, keys, good, day):
     rows = [row for row in stored if not row["is_current"]]
     current = {row["id"]: row for row in stored if row["is_current"]}
-    incoming, in_source = {row["id"]: row for row in good}, {row["id"] for row in read}
+    incoming = {row["id"]: row for row in good}
     for key in sorted(current.keys() | incoming.keys()):
         old, new = current.get(key), incoming.get(key)
         new = new and new | {"valid_from": day, "valid_to": END_OF_TIME, "is_current": True}
         is_unchanged = old and new and old == new | {"valid_from": old["valid_from"]}
-        if is_unchanged or (not new and (shape.watermark or key in in_source)):
+        if is_unchanged or (not new and (keys is None or key in keys)):
             rows.append(old)
             continue
         if old and old["valid_from"] != day:

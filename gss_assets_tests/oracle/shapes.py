@@ -10,6 +10,7 @@ class Shape:
     lookback: int = 0
     files: bool = False
     quarantines: bool = False
+    deletes: str = "ignore"
 
     @property
     def is_keyed(self):
@@ -25,7 +26,7 @@ class Shape:
         return not (self.watermark or self.is_keyed or self.files)
 
     def contract(self, name):
-        contract = {"write": {"mode": self.mode, "keys": ["id"] if self.is_keyed else []}}
+        contract = {"write": {"mode": self.mode, "keys": ["id"] if self.is_keyed else [], "deletes": self.deletes}}
         contract["source"] = {"file": name} if self.files else {"connection": "db", "table": name}
         if self.watermark:
             contract["watermark"] = {"column": "minute", "type": "long"}
@@ -51,5 +52,9 @@ _UNCHECKED = [
     Shape("merge"),
     Shape("scd2"),
     Shape("snapshot"),
+    Shape("merge", watermark=True, deletes="hard"),
+    Shape("merge", watermark=True, lookback=3, deletes="soft"),
+    Shape("scd2", watermark=True, deletes="hard"),
+    Shape("merge", deletes="soft"),
 ]
 SHAPES = [*_UNCHECKED, *(replace(shape, quarantines=True) for shape in _UNCHECKED)]

@@ -30,7 +30,8 @@ class AsLoaded(Checkpoint):
         self._bound: Watermark | None = None
 
     def lost_history(self) -> list[str]:
-        return []
+        # After a repair the table is as its last writer left it, so no load would say this.
+        return super().lost_history() if self.work.request.writes and not self.work.load.gathers else []
 
     def recover(self) -> None:
         """Raises Unverifiable unless the source can still give what was loaded."""
