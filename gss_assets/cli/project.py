@@ -22,7 +22,7 @@ _LOOPBACK = "127.0.0.1"
 @click.pass_context
 def demo(context: click.Context) -> None:
     """Load a small insurer's data through bronze, silver and gold, for two business days."""
-    from gss_assets.demo.insurer import trade
+    from gss_assets.demo.insurer import trade, withdraw_claim
     from gss_assets.demo.setup import CONTRACTS, GOLD_QUERY, GROUP, last_two_business_days, prepare
 
     def gss(title: str, *arguments: str) -> None:
@@ -39,6 +39,8 @@ def demo(context: click.Context) -> None:
     first, second = last_two_business_days()
     gss("The contracts fill the metadata tables.", "apply", str(CONTRACTS))
     load_day("Day 1.", first)
+    withdraw_claim(database)
+    gss("A claim is deleted at the source, which a watermark cannot see.", "verify", "claims", "--repair")
     load_day("Day 2: only changed claims are read, and products are still fresh.", second)
     gss("The gold table.", "query", GOLD_QUERY)
     program = "gss" if shutil.which("gss") else Path(sys.executable).with_name("gss")

@@ -42,6 +42,12 @@ def trade(database: Path, day: date) -> None:
             db.execute("INSERT INTO claims VALUES (NULL, ?, ?, 'open', ?)", claim)
 
 
+def withdraw_claim(database: Path) -> None:
+    """A deleted row has no `modified_at` by which a load could notice it."""
+    with closing(sqlite3.connect(database)) as db, db:
+        db.execute("DELETE FROM claims WHERE claim_id = (SELECT min(claim_id) FROM claims WHERE status = 'open')")
+
+
 def write_budget(folder: UPath) -> None:
     """As a person would type it: a title, Argentine numbers and dates, and codes that are text."""
     book = Workbook()

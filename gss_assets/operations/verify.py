@@ -104,7 +104,9 @@ class Verifier:
         if not difference.total:
             return Verification(node.key, "equal", difference)
         if action == self._repair:
-            return Verification(node.key, "repaired", difference, redact(" ".join(outcome.all_warnings)) or None, run_id=self.run_id)
+            return Verification(
+                node.key, "repaired", difference, redact(" ".join(outcome.all_warnings)) or None, run_id=self.run_id
+            )
         return Verification(node.key, "differs", difference)
 
     def _compare(self, node: Node) -> Outcome:

@@ -6,12 +6,13 @@ from gss_assets_tests.support.toy import apply_toy, query, rows, statuses
 def test_the_demo_shows_an_increment_a_skip_a_workbook_and_a_date_fix_and_can_be_repeated():
     output = gss("demo").output
     assert all(text in output for text in ("SKIP_FRESH", "loss_percent", " ui`"))
-    first, second = sorted(rows(tables.task_run, dataset="claims"), key=lambda task: task["start_ts"])
+    first, repair, second = sorted(rows(tables.task_run, dataset="claims"), key=lambda task: task["start_ts"])
     assert (first["rows_inserted"], second["rows_inserted"], second["rows_updated"]) == (180, 25, 12)
+    assert (repair["rows_deleted"], "extra claim_id=1." in output) == (1, True)
     assert query("SELECT * FROM bronze.budget WHERE product_code = '002'") == ["002,48500.50,2026-04-03"]
     assert query("SELECT DISTINCT original_value FROM audit.date_fix") == ["1753-01-01"]
     gss("demo")
-    assert query("SELECT count(*), count(DISTINCT claim_id) FROM bronze.claims") == ["255,255"]
+    assert query("SELECT count(*), count(DISTINCT claim_id) FROM bronze.claims") == ["253,253"]
 
 
 def test_the_demo_leaves_a_real_estate_alone():

@@ -129,7 +129,11 @@ def _commits(shape, state, load):
         yield _read(shape, replace(state, table=Table(), reported=frozenset()), load, BEGINNING), False
     elif shape.watermark:
         start = min(table.bound, table.rewound_to) if state.set_by_hand is None else state.set_by_hand
-        yield _read(shape, state, load, start), start > table.bound
+        lacks_keys = shape.deletes != "ignore" and _lacks_older_keys(shape, state, load, start)
+        if lacks_keys:
+            yield _read(shape, state, load, start, reads_all=True), bool(table.rows)
+        if not (lacks_keys and table.rows):  # a table that does not exist yet compares no keys
+            yield _read(shape, state, load, start), start > table.bound
         if table.is_log_trimmed:
             yield _read(shape, state, load, BEGINNING), False
     elif shape.files:
@@ -151,18 +155,52 @@ def _without_rows_of(table, load):
     return replace(load, rows=[row for row in load.rows if row["serial"] not in had])
 
 
-def _read(shape, state, load, start):
+def _lacks_older_keys(shape, state, load, start):
+    known = {row["id"] for row in _live(state.table.rows) + state.quarantine}
+    older = {row["id"] for row in load.rows if row["minute"] <= start - shape.lookback}
+    return not state.table.rows or bool(older - known)
+
+
+def _live(rows):
+    return [row for row in rows if row.get("is_current", True) and not row.get("is_deleted")]
+
+
+def _read(shape, state, load, start, reads_all=False):
     table = state.table
-    read = [row for row in load.rows if row["minute"] > start - shape.lookback]
-    rows = MODES[shape.mode](shape, table.rows, read, [row for row in read if not shape.sets_aside(row)], load.day)
+    read = [row for row in load.rows if reads_all or row["minute"] > start - shape.lookback]
+    ends_keys = shape.deletes != "ignore" or (shape.mode == "scd2" and not shape.watermark)
+    keys = {row["id"] for row in load.rows} if ends_keys else None
+    rows = MODES[shape.mode](shape, table.rows, keys, [row for row in read if not shape.sets_aside(row)], load.day)
     is_changed = sorted(map(repr, rows)) != sorted(map(repr, table.rows))
     bound = max([start, *(row["minute"] for row in read)])
     table = replace(table, rows=rows, bound=bound, rewound_to=math.inf, last_load=load)
     if is_changed:
         table = replace(table, loads=table.loads | {load.name}, is_log_trimmed=False)
-    each_day = {"quarantine_snapshot_date": str(load.day)} if shape.quarantines_each_day else {}
+    return _quarantined(shape, replace(state, table=table), read, load.day)
+
+
+def _quarantined(shape, state, read, day):
+    each_day = {"quarantine_snapshot_date": str(day)} if shape.quarantines_each_day else {}
     bad = [row | each_day for row in read if shape.sets_aside(row)]
-    return replace(state, table=table, quarantine=state.quarantine + [r for r in bad if r not in state.quarantine])
+    return replace(state, quarantine=state.quarantine + [row for row in bad if row not in state.quarantine])
+
+
+def repaired(shape, state, load, status):
+    """The state that `gss verify --repair` leaves, if it gave the right status. The watermark stays."""
+    table = state.table
+    read = [row for row in load.rows if not shape.watermark or row["minute"] <= table.bound]
+    good, keys = [row for row in read if not shape.sets_aside(row)], {row["id"] for row in load.rows}
+    rows = MODES[shape.mode](shape, [] if shape.mode == "append" else table.rows, keys, good, load.day)
+    is_equal = sorted(map(repr, map(_sorted, rows))) == sorted(map(repr, map(_sorted, table.rows)))
+    if status == "equal" and is_equal:
+        yield state
+    elif status == "repaired" and not is_equal:
+        table = replace(table, rows=rows, rewound_to=math.inf, loads=table.loads | {load.name})
+        yield _quarantined(shape, replace(state, table=table, reported=table.loads), read, load.day)
+
+
+def _sorted(row):
+    return sorted(row.items())
 
 
 # What people and other tools do

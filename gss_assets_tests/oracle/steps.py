@@ -5,10 +5,12 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
+from unittest import mock
 
 from deltalake import DeltaTable
 from deltalake.exceptions import DeltaError
 
+from gss_assets import settings
 from gss_assets.environment import Environment
 from gss_assets.errors import GssError
 from gss_assets.operations.maintenance import maintain_lake
@@ -87,7 +89,7 @@ def commit_late(world):
     world.tell(f"commit id {key} late, at minute {world.source.by_id[key]['minute']}")
 
 
-@step(SOURCE_CHANGES, 1, has_rows)
+@step(SOURCE_CHANGES, 2, has_rows)
 def delete(world):
     world.source.delete(key := world.chance.choice([*world.source.by_id]))
     world.tell(f"delete id {key}")
@@ -275,6 +277,28 @@ def rewind(world):
     value = moment(minute) if world.shape.lookback else minute
     world.loader.set_watermark(world.node, value if minute else None)
     world.expect(model.rewound, minute)
+
+
+def can_be_verified(world):
+    """With its stamps gone, how far a table was loaded is a guess that the model does not make."""
+    is_stamped = not any(state.table.is_log_trimmed or state.table.last_load is None for state in world.states)
+    return in_database(world) and has_table(world) and no_load_is_paused(world) and is_stamped
+
+
+@step(INTERVENTIONS, 3, can_be_verified)
+def repair(world):
+    with mock.patch.object(settings, "today", lambda: world.day):
+        result = world.loader.verify(world.node, repair=True)
+    world.tell(f"gss verify --repair: {result.status}. {result.summary}")
+    world.tally[f"verified: {result.status}"] += 1
+    if result.is_fault:
+        raise Mismatch("The table was not repaired.")
+    if result.status != "unverifiable":
+        load = model.Load(f"repair {len(world.story)}", world.day, [*world.source.by_id.values()])
+        world.expect(lambda state: model.repaired(world.shape, state, load, result.status))
+    if not world.states:
+        raise Mismatch(f"The table was wrongly called {result.status}.")
+    world.compare()
 
 
 @step(INTERVENTIONS, 2.5, has_table)

@@ -15,6 +15,7 @@ datasets:
     watermark: {column: modified_at, type: timestamp, lookback_minutes: 5}
     target: bronze.claims
     write: {mode: merge, keys: [claim_id]}
+    verify: true
     checks:
       - not_null: policy_id
       - {range: {column: amount, min: 0}, on_failure: warn}
