@@ -32,6 +32,8 @@ _COMMANDS = {
     "remote": ("remote", "List, attach or forget unsettled remote runs."),
     "watermark": ("watermarks", "Show or set watermarks."),
     "verify": ("verify", "Compare tables with their sources, and repair them."),
+    "history": ("undo", "Show a dataset's loads."),
+    "undo": ("undo", "Take back what a run wrote."),
     "audit": ("status", "Find drift between contracts, metadata and the lake."),
     "maintain": ("lake", "Compact and vacuum the lake's tables."),
 }

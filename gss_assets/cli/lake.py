@@ -14,9 +14,10 @@ from gss_assets.cli.terminal import print_table
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError, TransientError
 from gss_assets.lake.duckdb_session import DuckSession
-from gss_assets.lake.query import run_query
+from gss_assets.lake.query import earlier_version, run_query
 from gss_assets.operations.maintenance import DEFAULT_RETENTION, maintain_lake, remove_old_spills
 from gss_assets.sql.references import duckdb_references
+from gss_assets.sql.versions import name_versions
 from gss_assets.storage import locate
 
 _SHOWN_ROWS = 1000
@@ -32,14 +33,21 @@ _TABLE_NAMES = """
 @click.option("--csv", "as_csv", is_flag=True, help="Print every row as CSV.")
 @click.pass_obj
 def query(environment: Environment, sql: str, as_csv: bool) -> None:
-    """Run SQL, in DuckDB's dialect, over the lake. Snapshot tables show every snapshot."""
+    """Run SQL, in DuckDB's dialect, over the lake. Snapshot tables show every snapshot.
+
+    `FROM bronze.orders AT (VERSION => 3)` reads an earlier version of a table.
+    """
     lake = environment.lake
-    sql = _TABLE_NAMES if _SHOW_TABLES.fullmatch(sql) else sql
+    sql, versions = name_versions(_TABLE_NAMES if _SHOW_TABLES.fullmatch(sql) else sql)
     dotted = (parts for parts in duckdb_references(sql).tables if len(parts) > 1 and parts[-2] != "information_schema")
     names = list(dict.fromkeys(map(".".join, dotted)))
     with closing(DuckSession()) as session:
         try:
-            rows = run_query(session, sql, map(lake.open, names or lake.tables()), as_text=True)
+            tables = (
+                earlier_version(lake, *versions[name], called=name) if name in versions else lake.open(name)
+                for name in names or lake.tables()
+            )
+            rows = run_query(session, sql, tables, as_text=True)
             _print_csv(rows) if as_csv else _print_some(rows)
         except TransientError:
             raise

@@ -36,7 +36,7 @@ def status(environment: Environment, as_json: bool) -> None:
 def _note(row: dict[str, Any]) -> str:
     if not row["active"]:
         return "inactive"
-    notes = (row["problem"] or row["error"], *(f"Warning: {warning}" for warning in row["warnings"]))
+    notes = (row["problem"] or row["error"], row["undo"], *(f"Warning: {warning}" for warning in row["warnings"]))
     return " ".join(filter(None, notes))
 
 

@@ -14,6 +14,7 @@ from rich.text import Text
 from gss_assets.settings import current_settings
 
 _COLOURS = {"SUCCESS": "green", "SKIPPED": "cyan", "RUNNING": "yellow", "FAILED": "red", "UPSTREAM_FAILED": "red"}
+_COLOURS |= {"UNDONE": "magenta"}
 # Logs and pipes get whole lines, so that names can be searched for and commands copied.
 _UNWRAPPED = 10_000
 

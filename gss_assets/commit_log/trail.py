@@ -116,6 +116,16 @@ class Trail:
         self._ending = "trimmed"
 
 
+def versions_by_task(table: LoggedTable | None) -> dict[str | None, int]:
+    """The version that each load committed, whether or not it is still in effect."""
+    stamps = (
+        ((commit["version"], Stamp.from_text(commit.get("userMetadata"))) for commit in table.history())
+        if table
+        else ()
+    )
+    return {stamp.task_run_id: version for version, stamp in stamps if stamp and stamp.is_of_a_load}
+
+
 def _is_load(entry: LogEntry, node: str | None) -> bool:
     stamp = entry.stamp
     return stamp is not None and stamp.is_of_a_load and not stamp.windowed and node in (None, stamp.node)

@@ -6,6 +6,8 @@ from gss_assets.errors import LoadError
 
 _UNSUPPORTED = re.compile(r"Unsupported table features required: \[(.+?)\]")
 _USUAL_NAMES = {"ClusteredTable": "liquid clustering", "AllowColumnDefaults": "column defaults"}
+_WRITTEN_BY_DELTALAKE = {"appendOnly", "invariants", "checkConstraints", "generatedColumns", "changeDataFeed"}
+_WRITTEN_BY_DELTALAKE |= {"columnMapping", "deletionVectors", "timestampNtz", "inCommitTimestamp", "v2Checkpoint"}
 _USE_SPARK = "Set the pipeline's engine to `spark`"
 
 
@@ -30,6 +32,11 @@ def explain_feature(place: str, error: BaseException) -> LoadError | None:
             "Unset that property, or write with `mode: append`."
         )
     return None
+
+
+def features_for_spark(writer_features: list[str] | None) -> str:
+    """Those of a protocol's features that deltalake is not known to write, in words. Empty when there is none."""
+    return " and ".join(map(_in_words, sorted(set(writer_features or ()) - _WRITTEN_BY_DELTALAKE)))
 
 
 def _in_words(feature: str) -> str:

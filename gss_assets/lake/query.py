@@ -6,8 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from gss_assets.errors import LoadError
 from gss_assets.lake.duckdb_session import DuckSession
-from gss_assets.lake.tables import LakeTable
+from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.model.files import DateFix
 from gss_assets.model.names import table_parts
 
@@ -26,3 +27,15 @@ def run_query(
     for table in tables:
         session.attach_as_written(table_parts(table.name), table, table.visible_snapshot(as_of))
     return session.result_as_text(sql) if as_text else session.result(sql, parameters, date_fix)
+
+
+def earlier_version(lake: Lake, name: str, version: int, *, called: str) -> LakeTable:
+    """That version of a table, under the name that a query has for it."""
+    table = lake.open(name)
+    if version > table.version:
+        raise LoadError(f"{table.name} has no version {version}: its newest is {table.version}.")
+    if (earlier := table.at(version)) is None:
+        raise LoadError(f"Version {version} of {table.name} has been trimmed from its log. Read a later one.")
+    if missing := earlier.missing_files():
+        raise LoadError(f"Version {version} of {table.name} was vacuumed: {missing[0]} is gone. Read a later one.")
+    return LakeTable(called, earlier.location, earlier.delta)

@@ -71,9 +71,9 @@ def read_own_history(db: Connection, estate: Estate, key: NodeKey) -> History:
     )
 
 
-def newest_tasks(db: Connection, estate: Estate) -> dict[NodeKey, Task]:
+def newest_tasks(db: Connection, estate: Estate, nodes: Iterable[NodeKey] | None = None) -> dict[NodeKey, Task]:
     """Each node's newest task, whatever it says, and even if it was undone."""
-    return _newest(db, estate, set(estate.nodes), _IS_ANY)
+    return _newest(db, estate, set(estate.nodes if nodes is None else nodes), _IS_ANY)
 
 
 def newest_changes(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> dict[NodeKey, Task]:

@@ -1,6 +1,6 @@
 """Reads `task_run` rows and ties each to its node, which the table itself does not name."""
 
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 from sqlalchemy import JSON, ColumnElement, Connection, Executable, Text, bindparam, func, select
 from sqlalchemy.dialects.postgresql import ARRAY
@@ -74,6 +74,11 @@ def tasks_since(db: Connection, estate: Estate, moment: datetime, node: NodeKey 
     if node is not None and node.dataset:
         query = query.where(task_run.c.dataset == node.dataset)
     return [task for task in read_tasks(db, estate, query) if node in (None, task.node)]
+
+
+def all_tasks(db: Connection, estate: Estate, node: NodeKey) -> list[Task]:
+    """Every task of the node that has a date; oldest first."""
+    return tasks_since(db, estate, datetime(1971, 1, 1, tzinfo=UTC), node)
 
 
 def name_table(dialect: str) -> TableValuedAlias | None:

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from enum import StrEnum
 
 from gss_assets.model.names import NodeKey
-from gss_assets.model.outcome import Counts, Status
+from gss_assets.model.outcome import GOOD_STATUSES, Counts, Status
 from gss_assets.model.request import WINDOWED
 
 
@@ -47,6 +47,19 @@ class Task:
     @property
     def windowed(self) -> bool:
         return self.load_mode == WINDOWED
+
+    @property
+    def shown_status(self) -> str | None:
+        """`task_run` keeps the status with which an undone load ended."""
+        return "UNDONE" if self.undone_by and self.status in GOOD_STATUSES else self.status
+
+    @property
+    def changed_rows(self) -> bool:
+        return bool(self.counts.rows_out or self.counts.rows_deleted)
+
+
+UNDO_PREFIX = "undo-"
+"""Begins the id of an undo, which is also the run id of its locks."""
 
 
 class HolderKind(StrEnum):

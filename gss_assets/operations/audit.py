@@ -1,6 +1,6 @@
 """Drift: where the contracts, the metadata and the lake have come apart. Each fault gives one finding."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -12,7 +12,10 @@ from gss_assets.contracts.deploy.proposal import propose_changes
 from gss_assets.contracts.parse.folder import read_contracts
 from gss_assets.contracts.validate.row_comparison import is_same_row
 from gss_assets.environment import Environment
-from gss_assets.metadata.history import newest_changes
+from gss_assets.lifecycle.lock_waiting import has_stopped
+from gss_assets.metadata import undos
+from gss_assets.metadata.history import newest_changes, newest_tasks
+from gss_assets.metadata.undos import Undo
 from gss_assets.model.clock import now, spell_duration
 from gss_assets.model.estate import Estate, Policy
 from gss_assets.model.history import History, Holder
@@ -21,13 +24,13 @@ from gss_assets.model.outcome import Action
 from gss_assets.operations.cadence import halved_nodes
 from gss_assets.operations.holds import zombie_holds
 from gss_assets.operations.table_audit import table_faults
-from gss_assets.planning.commands import command
+from gss_assets.planning.commands import command, undo_command
 from gss_assets.planning.freshness import freshness_of
 from gss_assets.planning.lock_liveness import describe_holder, release_advice
 from gss_assets.redaction import redact
 from gss_assets.sources.dataflow import list_entities
 
-_CONFIGURATION, _LOCKS = "CFG-01", "LOCK-01"
+_CONFIGURATION, _LOCKS, _UNDO = "CFG-01", "LOCK-01", "UNDO-01"
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,14 @@ def audit(environment: Environment, contracts_dir: Path | None, *, days: int = 7
     deployed, moment = load_deployed(store), now()
     estate = deployed.estate
     history = store.history(estate)
+    with store.read() as db:
+        undone = {key for key, task in newest_tasks(db, estate).items() if task.undone_by}
+        unfinished = [undo for undo in undos.all_undos(db).values() if undo.end_ts is None]
     return [
         *(_undeployed(deployed, contracts_dir) if contracts_dir else ()),
         *_edited_by_hand(deployed),
-        *_not_loading(estate, history, moment, days),
+        *_not_loading(estate, history, moment, days, undone),
+        *_unfinished_undos(unfinished, history),
         *_table_findings(environment, estate, history),
         *(_zombie(holder, moment) for holder in zombie_holds(store, estate)),
         *_harmful_policies(estate, history, moment),
@@ -97,14 +104,25 @@ def _edited_by_hand(deployed: DeployedState) -> Iterator[Finding]:
         yield Finding("edited_by_hand", subject.pipeline, subject.dataset, redact(message))
 
 
-def _not_loading(estate: Estate, history: History, moment: datetime, days: int) -> Iterator[Finding]:
+def _unfinished_undos(unfinished: Iterable[Undo], history: History) -> Iterator[Finding]:
+    under_way = {holder.run_id for holder in history.holders.values() if not has_stopped(holder)}
+    for undo in {each.execution_id: each for each in unfinished if each.undo_id not in under_way}.values():
+        again = undo_command(undo.execution_id, undo.reason, *(f"--only={name}" for name in undo.only))
+        message = f"The undo of run {undo.execution_id} by {undo.person} was cut short. Finish it with: {again}"
+        yield Finding("undo_unfinished", None, None, message, _UNDO)
+
+
+def _not_loading(
+    estate: Estate, history: History, moment: datetime, days: int, undone: Set[NodeKey]
+) -> Iterator[Finding]:
     for key, node in estate.nodes.items():
         if not node.active:
             continue
         last = history.last_load.get(key)
         remedy = node.problem or f"See why with: {command('why', key)}"
         if last is None:
-            yield _about(key, "never_succeeded", f"{key} is enabled but has never been loaded. {remedy}")
+            state = "all of its loads were undone" if key in undone else "has never been loaded"
+            yield _about(key, "never_succeeded", f"{key} is enabled but {state}. {remedy}")
         elif last.moment and _is_neglected(estate, history, key, moment, moment - timedelta(days=days)):
             age = spell_duration(moment - last.moment)
             yield _about(key, "no_recent_success", f"{key} is enabled but was last loaded {age} ago. {remedy}")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from gss_assets.metadata import ledger
+from gss_assets.metadata import ledger, undos
 from gss_assets.metadata.history import newest_tasks
 from gss_assets.metadata.rows import find_rows, node_columns, node_of
 from gss_assets.metadata.store import MetadataStore
@@ -25,7 +25,7 @@ def node_statuses(store: MetadataStore) -> list[dict[str, Any]]:
     with store.read() as db:
         newest = newest_tasks(db, estate)
         marks = {node_of(row): row["last_watermark"] for row in find_rows(db, watermark_state)}
-        errors = ledger.last_errors(db, newest.values())
+        errors, known_undos = ledger.last_errors(db, newest.values()), undos.all_undos(db)
         # A skip or a failure leaves the table as the last load did, so that load's warnings still hold.
         warnings = ledger.warnings_of(db, [*newest.values(), *history.last_load.values()])
     rows = []
@@ -34,19 +34,20 @@ def node_statuses(store: MetadataStore) -> list[dict[str, Any]]:
         if holder is not None and (task is None or task.task_run_id != holder.task_run_id):
             task = holder.as_task()
         last_load = history.last_load.get(key)
+        undo = known_undos.get(task.undone_by or "") if task else None
         rows.append(
             node_columns(key)
             | {"layer": node.layer, "engine": node.engine, "active": node.active}
             | _task_facts(task)
             | {"watermark": marks.get(key), "last_success_ts": last_load and last_load.moment}
             | {"error": errors.get(task.task_run_id) if task else None, "problem": node.problem}
-            | {"warnings": warnings.get(key, [])}
+            | {"warnings": warnings.get(key, []), "undo": undo and str(undo)}
         )
     return rows
 
 
 def _task_facts(task: Task | None) -> dict[str, Any]:
-    shown = ("status", "decision", "skip_reason", "run_id", "task_run_id")
-    facts = {name: task and getattr(task, name) for name in shown}
+    shown = ("decision", "skip_reason", "run_id", "task_run_id")
+    facts = {"status": task and task.shown_status} | {name: task and getattr(task, name) for name in shown}
     counts = {name: task and getattr(task.counts, name) for name in Counts.__dataclass_fields__}
     return facts | {"start_ts": task and task.started, "end_ts": task and task.ended} | counts

@@ -1,10 +1,12 @@
 """Why a node would run, skip or be blocked, in plain words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 
 from gss_assets.errors import InputError
-from gss_assets.metadata import ledger
+from gss_assets.metadata import ledger, undos
+from gss_assets.metadata.history import newest_tasks
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now, spell_duration, zone_named
 from gss_assets.model.cron import parse_cron
@@ -29,13 +31,23 @@ def explain_node(store: MetadataStore, dataset: str, pipeline: str | None) -> li
     history = store.history(estate, [key])
     node = estate.nodes[key]
     verdict = decide(estate, history, node, moment) if node.active else left_out(estate, key)
+    with store.read() as db:
+        newest = newest_tasks(db, estate, [key]).get(key)
+        undo = undos.all_undos(db).get(newest.undone_by) if newest and newest.undone_by else None
+    if undo and verdict.freshness.reason == "dataset_never_succeeded":
+        verdict = replace(verdict, freshness=replace(verdict.freshness, reason="outdated_by_undo"))
     lines = list(_verdict_lines(node, verdict, moment))
+    if undo:
+        lines.append(f"Its load in run {undo.execution_id} was taken back. {undo}")
     if (task := history.latest.get(key)) is not None:
         with store.read() as db:
             error = ledger.last_errors(db, [task]).get(task.task_run_id)
             warnings = ledger.warnings_of(db, [task, history.last_load.get(key)]).get(key, [])
         when = f" at {_when(task.moment, moment)}" if task.moment else ""
-        lines.append(f"Its newest task is {task.status}{when}, in run {task.run_id}." + (f" {error}" if error else ""))
+        lines.append(
+            f"Its newest task{' that stands' * bool(undo)} is {task.status}{when}, in run {task.run_id}."
+            + (f" {error}" if error else "")
+        )
         lines += [f"Warning, from its last load: {warning}" for warning in warnings]
     return [*lines, *_next_runs(estate, key, moment)]
 

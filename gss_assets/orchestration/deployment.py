@@ -26,7 +26,7 @@ ENVIRONMENT = "gss_environment"
 _RESERVED = {"context", "conf", "config", "meta", "arg_dict", "dict", "input_arg_dict", "output_arg_dict"}
 _RESERVED |= {"int", "str", "float", "bool", "input", "output", "type", *keyword.kwlist}
 _RESERVED |= {"gss_audit", "gss_audit_daily", "gss_release_lock", "gss_watchdog"}
-_RESERVED |= {"gss_verify", "gss_verify_checks", "gss_verify_nightly"}
+_RESERVED |= {"gss_verify", "gss_verify_checks", "gss_verify_nightly", "gss_undo", "gss_undo_run"}
 _RESERVED |= {"gss_metadata_changes", "gss_external_loads", "gss_new_files"}
 
 

@@ -18,6 +18,7 @@ from gss_assets.orchestration.remote_resources import DatabricksResource, Fabric
 from gss_assets.orchestration.run_options import RUN_OPTIONS, RunOptions
 from gss_assets.orchestration.schedules import audit_schedule, build_trigger
 from gss_assets.orchestration.sensors import build_sensors
+from gss_assets.orchestration.undo_job import gss_undo
 from gss_assets.orchestration.verification import verification_definitions
 
 
@@ -45,7 +46,7 @@ def definitions_of(deployment: Deployment, resources: dict[str, Any] | None = No
     triggers += [audit_schedule(deployment), *build_sensors(deployment)]
     generated = dg.Definitions(
         assets=build_assets(deployment),
-        jobs=[*jobs.values(), gss_audit, gss_release_lock],
+        jobs=[*jobs.values(), gss_audit, gss_release_lock, gss_undo],
         schedules=[trigger for trigger in triggers if isinstance(trigger, dg.ScheduleDefinition)],
         sensors=[trigger for trigger in triggers if isinstance(trigger, dg.SensorDefinition)],
         resources=resources | {ENVIRONMENT: given.get(ENVIRONMENT, environment)},

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from gss_assets.model.clock import spell_duration
-from gss_assets.model.history import Holder, Task
+from gss_assets.model.history import UNDO_PREFIX, Holder, Task
 from gss_assets.model.outcome import Status
 from gss_assets.model.request import LoadRequest
 from gss_assets.planning.commands import command
@@ -40,6 +40,8 @@ def release_command(holder: Holder) -> str:
 
 
 def release_advice(holder: Holder) -> str:
+    if holder.run_id.startswith(UNDO_PREFIX):
+        return "That is an undo. If it was cut short, `gss audit` gives the command that finishes it (runbook UNDO-01)."
     return f"If nothing is loading it any more (runbook LOCK-01), release it: {release_command(holder)}"
 
 

@@ -76,7 +76,7 @@ def _before_later_rewinds(db: Connection, node: Node, entry: LogEntry, committed
     assert node.watermark and entry.stamp
     task = find_row(db, task_run, task_run_id=entry.stamp.task_run_id) or {}
     values = watermarks.values_set_since(db, node.key, task.get("start_ts") or entry.moment)
-    marks = [committed, *(_parsed(node.watermark, value) for value in values)]
+    marks = [committed, *(parsed_bound(node.watermark, value) for value in values)]
     return None if None in marks else min(filter(None, marks), key=lambda mark: mark.order)
 
 
@@ -84,10 +84,11 @@ def committed_bound(spec: WatermarkSpec, stamp: Stamp | None) -> Watermark | Non
     """The upper bound that a stamp carries, unless it is of another column or type."""
     if stamp is None or (stamp.column or spec.column).casefold() != spec.column.casefold():
         return None
-    return _parsed(spec, stamp.upper)
+    return parsed_bound(spec, stamp.upper)
 
 
-def _parsed(spec: WatermarkSpec, text: str | None) -> Watermark | None:
+def parsed_bound(spec: WatermarkSpec, text: str | None) -> Watermark | None:
+    """None also for a value of another type."""
     try:
         return None if text is None else Watermark.of(spec.type, text)
     except InputError:
