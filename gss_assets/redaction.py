@@ -16,6 +16,7 @@ _PASSWORDS = (
     re.compile(r'(://[^/\s:@]*:)([^\s"]+)(?=@)'),
     re.compile(r"(?i)(\b(?:(?:ssl)?password|pwd|client_secret|accountkey|sig)=)('[^']*'|\{[^}]*\}|[^\s;&]+)"),
     re.compile(r"(\bBearer )([\w.~+/=-]{8,})"),
+    re.compile(r"(\bdapi)([0-9a-f]{32})"),
 )
 _remembered: set[str] = set()
 

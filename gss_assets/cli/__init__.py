@@ -26,7 +26,7 @@ _COMMANDS = {
     "run": ("runs", "Run a group's Dagster job."),
     "status": ("status", "Show each node's newest task."),
     "why": ("status", "Explain why a node would run, skip or be blocked."),
-    "query": ("lake", "Run SQL over the lake."),
+    "query": ("lake", "Run SQL over the lake and the metadata tables."),
     "read": ("files", "Print, as CSV, what a load would read from a file."),
     "locks": ("locks", "List or release locks."),
     "remote": ("remote", "List, attach or forget unsettled remote runs."),

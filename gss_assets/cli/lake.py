@@ -15,6 +15,7 @@ from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError, TransientError
 from gss_assets.lake.duckdb_session import DuckSession
 from gss_assets.lake.query import earlier_version, run_query
+from gss_assets.operations.control_tables import control_tables, with_listing
 from gss_assets.operations.maintenance import DEFAULT_RETENTION, maintain_lake, remove_old_spills
 from gss_assets.sql.references import duckdb_references
 from gss_assets.sql.versions import name_versions
@@ -36,16 +37,17 @@ def query(environment: Environment, sql: str, as_csv: bool) -> None:
     """Run SQL, in DuckDB's dialect, over the lake. Snapshot tables show every snapshot.
 
     `FROM bronze.orders AT (VERSION => 3)` reads an earlier version of a table.
+    The control tables are `metadata.task_run` and so on: see `SHOW TABLES FROM metadata`.
     """
     lake = environment.lake
-    sql, versions = name_versions(_TABLE_NAMES if _SHOW_TABLES.fullmatch(sql) else sql)
+    sql, versions = name_versions(_TABLE_NAMES if _SHOW_TABLES.fullmatch(sql) else with_listing(sql))
     dotted = (parts for parts in duckdb_references(sql).tables if len(parts) > 1 and parts[-2] != "information_schema")
     names = list(dict.fromkeys(map(".".join, dotted)))
-    with closing(DuckSession()) as session:
+    with closing(DuckSession()) as session, control_tables(session, environment, sql, names) as in_lake:
         try:
             tables = (
                 earlier_version(lake, *versions[name], called=name) if name in versions else lake.open(name)
-                for name in names or lake.tables()
+                for name in (in_lake if names else lake.tables())
             )
             rows = run_query(session, sql, tables, as_text=True)
             _print_csv(rows) if as_csv else _print_some(rows)

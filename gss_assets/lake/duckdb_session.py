@@ -1,11 +1,13 @@
 """DuckDB over the lake and over spooled rows."""
 
+import glob
 import re
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import date
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
@@ -63,6 +65,12 @@ class DuckSession:
                 self._connection.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {quote(parts[0])}")
             self._connection.execute(f"CREATE SCHEMA IF NOT EXISTS {'.'.join(map(quote, parts[:-1]))}")
             self._create_view(".".join(map(quote, parts)), table, snapshot)
+
+    def attach_parquet(self, schema: str, name: str, path: Path) -> None:
+        # DuckDB takes a path for a pattern.
+        exact = literal(glob.escape(str(path)))
+        view = f"CREATE VIEW {quote(schema)}.{quote(name)} AS FROM read_parquet({exact}, hive_partitioning = false)"
+        self._waiting.append(lambda: self._connection.execute(f"CREATE SCHEMA IF NOT EXISTS {quote(schema)}; {view}"))
 
     def define(self, name: str, query: str, *, keep: bool = False) -> None:
         statement = f"CREATE {'TABLE' if keep else 'VIEW'} {quote(name)} AS {query}"

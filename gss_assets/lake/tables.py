@@ -194,11 +194,11 @@ class Lake:
         with storage_errors(location):
             return DeltaTable.is_deltatable(location, delta_options(location))
 
-    def tables(self) -> list[str]:
+    def tables(self, *schema: str) -> list[str]:
+        """The names of all its tables, or of one schema's."""
         with storage_errors(self.root):
-            return sorted(
-                name for name in _tables_under(locate(self.root), ()) if _is_table_name(name) and self.exists(name)
-            )
+            found = _tables_under(locate(self.root).joinpath(*schema), schema)
+            return sorted(name for name in found if _is_table_name(name) and self.exists(name))
 
     def find(self, table: str) -> LakeTable | None:
         """The table's newest version, or None when it has never been written."""

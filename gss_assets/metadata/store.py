@@ -63,11 +63,16 @@ class MetadataStore:
                 db.exec_driver_sql("BEGIN IMMEDIATE")
             yield db
 
-    def configuration(self) -> Configuration:
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A read in which no other's write lands between two statements."""
         with self.read() as db:
             if db.dialect.name == "postgresql":
-                # One snapshot, or an apply could land between two tables.
                 db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            yield db
+
+    def configuration(self) -> Configuration:
+        with self.snapshot() as db:
             return read_configuration(db)
 
     def estate(self) -> Estate:

@@ -51,9 +51,7 @@ def read_deployed(db: Connection) -> DeployedState:
 
 
 def load_deployed(store: MetadataStore) -> DeployedState:
-    with store.read() as db:
-        if db.dialect.name == "postgresql":
-            db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+    with store.snapshot() as db:
         return read_deployed(db)
 
 
