@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
-from deltalake import CommitProperties, Schema, Transaction, WriterProperties
+from deltalake import CommitProperties, DeltaTable, Schema, Transaction, WriterProperties
 from deltalake.exceptions import CommitFailedError, DeltaError, DeltaProtocolError
 from deltalake.transaction import AddAction, PostCommitHookProperties, create_table_with_add_actions
 
@@ -71,7 +71,7 @@ class Commit:
                 if self.table is None and self.lake.exists(self.target):
                     break
                 try:
-                    return write(self)
+                    write(self)
                 except DeltaError as error:
                     if self.table is None and self.lake.exists(self.target):
                         break
@@ -83,8 +83,26 @@ class Commit:
                     if (newest := next(iter(Trail(newer)), None)) and newest.version > self.table.version:
                         break
                     self.table = newer
+                else:
+                    if self.table is None and self._withdraw_if_stray():
+                        break
+                    return
         self.guard()  # a fence is why, if the lock is gone
         raise Overtaken(f"Something else wrote to {self.target} during this load, so nothing was written. Run again.")
+
+    def _withdraw_if_stray(self) -> bool:
+        """A creation also succeeds in the log of another table, once that one's first entry has been trimmed."""
+        log = locate(self.location) / "_delta_log"
+        if not (log / "_last_checkpoint").exists():
+            return False
+        try:
+            created = DeltaTable(self.location, 0, delta_options(self.location))
+        except DeltaError:
+            return False  # trimmed since
+        is_stray = created.metadata().id != self.lake.open(self.target).delta.metadata().id
+        if is_stray:
+            (log / f"{0:020}.json").unlink()
+        return is_stray
 
     def _record_idle_load(self) -> None:
         assert self.table and self.stamp

@@ -144,7 +144,8 @@ def _commits(shape, state, load):
             yield replace(state, unconfirmed=state.unconfirmed - {last.name}), True
         if not (is_rerun and last.name in table.loads):  # a load of no rows may have made no commit
             yield _read(shape, state, load, BEGINNING), False
-        if table.is_log_trimmed:
+        if table.is_log_trimmed:  # which hides whether a failed load committed
+            yield _read(shape, state, load, BEGINNING), True
             yield _read(shape, state, _without_rows_of(table, load), BEGINNING), True
     else:
         yield _read(shape, state, load, BEGINNING), False

@@ -9,6 +9,7 @@ import pytest
 from gss_assets.errors import LockLost
 from gss_assets.metadata import write_intents
 from gss_assets_tests.support.loading import released_after
+from gss_assets_tests.support.tables import trim_log
 
 BY_SEQ = {"column": "seq", "type": "long"}
 SIDES = {"checks": [{"sql": "id > 0", "on_failure": "quarantine"}], "parquet_date_fix": {"columns": ["born"]}}
@@ -50,6 +51,17 @@ def test_nothing_is_published_after_any_look_at_the_lock(loader, contract, is_ne
         else:
             assert (look > 1, seen) == (True, [])
             return
+
+
+def test_a_stale_creation_leaves_no_stamp_in_a_log_that_was_trimmed_meanwhile(loader):
+    loader.source.run("CREATE TABLE t (id INTEGER, seq INTEGER); INSERT INTO t VALUES (1, 1)")
+    node, last_look = loader.dataset(**CONTRACTS["append"]), 1 if loader.engine_name == "spark" else 2
+    with pytest.raises(LockLost):
+        loader.run(
+            node, before=released_after(loader, last_look, lambda: trim_log(loader.lake.location("bronze.t")))[0]
+        )
+    loader.run(node)
+    assert loader.column() == [1]
 
 
 def test_an_older_value_does_not_overwrite_what_an_idle_rerun_confirmed(loader):
