@@ -28,6 +28,8 @@ class Stamp:
     """The watermark column that `lower` and `upper` are of."""
     content: str | None = None
     """Identifies the file that was read, whatever its name and however it was read."""
+    input: str | None = None
+    """That file's entry in the lineage, which the ledger lacks when the load fails after its commit."""
     kind: str = "rows"
     """`idle` for a load that moved its checkpoint and changed no row, `fence` for the release of a lock, or `undo`."""
     format: int = 2

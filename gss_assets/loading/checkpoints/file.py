@@ -8,6 +8,7 @@ from gss_assets.lake.plan import WritePlan
 from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.checkpoints.base import Checkpoint, has_size_of
 from gss_assets.metadata.ledger import PastRead, past_reads
+from gss_assets.model.history import Task
 from gss_assets.model.outcome import Action, Outcome
 
 _FILES_NAMED = 20
@@ -47,7 +48,9 @@ class FileCheckpoint(Checkpoint):
         return replace(plan, scope=self.source.fingerprint()) if self.write.rules.repeats_rows else plan
 
     def stamp(self) -> Stamp:
-        return replace(super().stamp(), fingerprint=self.source.fingerprint(), content=self.source.content_id())
+        source = self.source
+        read = next(iter(source.lineage()), None)
+        return replace(super().stamp(), fingerprint=source.fingerprint(), content=source.content_id(), input=read)
 
     def has_moved(self) -> bool:
         return self.write.rules.repeats_rows and self.work.request.window is None
@@ -81,7 +84,9 @@ class FileCheckpoint(Checkpoint):
         last = reads[-1] if reads else None
         if last is None and not self.write.rules.repeats_rows:
             return
-        unread = self.source.passed_over([read.input for read in reads], last and last.started)
+        inputs, since = [read.input for read in reads], last and last.started
+        if unread := self.source.passed_over(inputs, since):
+            unread = self.source.passed_over([*(s.input for s in self.trail.loads() if s.input), *inputs], since)
         if unread:
             self.notes.append(f"Only the latest file is read; these never were: {_listed(unread)}. {_LOAD_ONE}")
 
@@ -92,12 +97,15 @@ class FileCheckpoint(Checkpoint):
             return
         content, stamps = self.source.content_id(), list(self.trail.loads())
         held = {stamp.task_run_id for stamp in stamps}
-        lost = []
+        lost, lacks_last_load = [], False
         for read in reversed(reads):
             is_known = read.task_run_id in held or any(s.content and read.input.endswith(s.content) for s in stamps)
             if is_known or (table and self.trail.ending == "trimmed" and read.rows_after <= table.count()):
                 break
+            lacks_last_load = True
             lost += [] if read.input.endswith(content) else [read.input.rpartition(" ")[0]]
+        if lacks_last_load and not lost and _rows_before(self.work.last_load) > (table.count() if table else 0):
+            lost = ["a file whose load failed after its commit"]
         if lost:
             self.notes.append(
                 f"The target was restored or replaced, and may lack the rows of {_listed(lost[::-1])}. {_LOAD_ONE}"
@@ -119,6 +127,10 @@ class FileCheckpoint(Checkpoint):
     def _reads_even_undone(self) -> list[PastRead]:
         with self.work.store.read() as db:
             return past_reads(db, self.work.node.key, with_undone=True)
+
+
+def _rows_before(load: Task | None) -> int:
+    return (load.counts.target_rows_total or 0) - (load.counts.rows_inserted or 0) if load else 0
 
 
 def _listed(names: list[str]) -> str:

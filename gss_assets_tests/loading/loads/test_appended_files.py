@@ -66,6 +66,16 @@ def test_a_restore_that_loses_an_earlier_file_names_it(loader, folder):
     assert ("v2.csv" in warning, "v1.csv" in warning, loader.column()) == (True, False, [1, 1, 3, 3])
 
 
+def test_the_file_of_a_crashed_load_counts_as_read_and_is_missed_when_it_goes(loader, folder):
+    node = loader.dataset(**APPEND)
+    for number in (1, 2, 3):
+        drop(folder, number)
+        assert loader.run(node, crash_after_commit=number == 2).warnings == ()
+    DeltaTable(loader.lake.location("bronze.t")).restore(0)
+    (warning,) = loader.run(node).warnings
+    assert ("failed after its commit" in warning, loader.column()) == (True, [1, 1, 3, 3])
+
+
 def test_a_file_that_a_backfill_took_part_of_adds_only_the_rest(loader, folder):
     node = loader.dataset(**APPEND)
     drop(folder, 1)
