@@ -29,7 +29,7 @@ test-newest:
 	$(PYTHON) -m venv $(NEWEST)
 	$(NEWEST)/bin/python -m pip install --quiet --no-deps -r requirements.txt
 	$(NEWEST)/bin/python -m pip install --quiet --no-deps --no-build-isolation -e .
-	$(NEWEST)/bin/python -m pip install --quiet --no-deps --upgrade $$(grep -o '^dagster-[a-z]*' requirements.txt)
+	$(NEWEST)/bin/python -m pip install --quiet --no-deps --upgrade $$(grep -o '^dagster-[a-z-]*' requirements.txt)
 	$(NEWEST)/bin/python -m pip install --quiet --no-warn-conflicts --upgrade dagster
 	$(NEWEST)/bin/dagster --version
 	$(NEWEST)/bin/pytest gss_assets_tests/orchestration $(ARGS)

@@ -19,6 +19,8 @@ _HOMES = {
     "init_metadata_layer_with_location": "notebook.spark.metadata_layer",
     "get_spark": "notebook.session",
     "set_spark": "notebook.session",
+    "build_definitions": "orchestration.location",
+    "EstateComponent": "orchestration.component",
     "DatabricksResource": "orchestration.remote_resources",
     "FabricResource": "orchestration.remote_resources",
     "CdcWatermarkIOManager": "orchestration.io_managers",

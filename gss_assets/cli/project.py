@@ -78,7 +78,7 @@ def ui(environment: Environment, port: int) -> None:
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 def new(folder: Path) -> None:
-    """Start a project in DIR: example contracts, a sample source, workspace.yaml and dagster.yaml."""
+    """Start a dg project in DIR, with example contracts and a sample source."""
     from gss_assets.demo.new_project import create_project
 
     create_project(folder)

@@ -21,7 +21,14 @@ from gss_assets.model.names import SNAPSHOT_COLUMN, table_parts
 from gss_assets.storage import delta_options, locate
 
 _MISREAD_IN_PATHS = re.compile(r"[\[\]|]|%[0-9A-Fa-f]{2}")
-_UPKEEP = ("OPTIMIZE", "VACUUM START", "VACUUM END", "SET TBLPROPERTIES")
+_UPKEEP = (
+    "OPTIMIZE",
+    "VACUUM START",
+    "VACUUM END",
+    "SET TBLPROPERTIES",
+    "UPDATE TABLE METADATA",
+    "UPDATE FIELD METADATA",
+)
 _DELETED_ROWS = "deletion_vector.cardinality"
 
 

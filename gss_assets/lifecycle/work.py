@@ -60,6 +60,8 @@ class Trace:
     """An unconfirmed task whose commit this load stands on. Marked as recovered together with this success."""
     table_stamp: str | None = None
     """The task of the node's newest commit in its table, once this load is done."""
+    data_version: str | None = None
+    """That of its table, once this load is done."""
     input_versions: Mapping[str, str] | None = None
     """The `data_version` of each lake table that it read."""
     intents: set[WriteIntent] = field(default_factory=set)

@@ -10,6 +10,7 @@ from gss_assets.loading.checkpoints.base import Checkpoint
 from gss_assets.loading.checkpoints.file import FileCheckpoint
 from gss_assets.loading.checkpoints.inputs import InputsCheckpoint
 from gss_assets.loading.checkpoints.watermark import WatermarkCheckpoint
+from gss_assets.loading.describing import describe_table
 from gss_assets.loading.other_dates import warn_of_other_date
 from gss_assets.loading.source_keys import SourceKeys
 from gss_assets.loading.staging import StagedWrite
@@ -56,7 +57,8 @@ def run_load(source: Source, target: str, write: WriteSpec, backend: Backend) ->
                 )
             has_stamped = staged.has_stamped
     work.trace.table_stamp = work.task_run_id if has_stamped else checkpoint.newest_stamped_task()
-    warnings = (*unfenced, *checkpoint.notes, *lost, *source.warnings(), *outcome.warnings)
+    undescribed = describe_table(work, lake, target, None if has_stamped else table) if request.writes else []
+    warnings = (*unfenced, *checkpoint.notes, *lost, *source.warnings(), *outcome.warnings, *undescribed)
     return checkpoint.report(replace(outcome, inputs=source.lineage(), warnings=warnings))
 
 

@@ -22,6 +22,8 @@ write_intent = catalog.tables["gss_write_intent"]
 warning = catalog.tables["gss_warning"]
 last_append = catalog.tables["gss_last_append"]
 undo = catalog.tables["gss_undo"]
+contract_place = catalog.tables["gss_contract_place"]
+pruning = catalog.tables["gss_pruning"]
 schedule = catalog.tables["gss_schedule"]
 
 # Migration 2 indexes these very expressions.

@@ -9,7 +9,9 @@ from functools import cached_property
 from sqlalchemy import Connection, Table, select, text
 
 from gss_assets.metadata import additions, tables
+from gss_assets.metadata.contract_places import ContractPlace, read_places
 from gss_assets.metadata.rows import Row, find_rows, primary_key
+from gss_assets.model.names import NodeKey
 
 CONFIGURATION_TABLES = (
     tables.pipeline_execution_config,
@@ -37,6 +39,7 @@ class Configuration:
     git_sha: str | None = None
     """The commit of the newest apply."""
     has_contracts: bool = False
+    places: Mapping[NodeKey, ContractPlace] = field(default_factory=dict)
 
     def of(self, table: Table) -> list[Row]:
         return self.rows.get(table.name, [])
@@ -52,15 +55,17 @@ class Configuration:
     @property
     def version(self) -> object:
         """Differs whenever definitions built from it would."""
-        return self.content_hash, self.owned_schedules, self.git_sha, self.has_contracts
+        return self.content_hash, self.owned_schedules, self.git_sha, self.has_contracts, self.places
 
     def to_json(self) -> str:
-        return json.dumps([self._content(), sorted(self.owned_schedules), self.git_sha, self.has_contracts])
+        places = list(self.places.items())
+        return json.dumps([self._content(), sorted(self.owned_schedules), self.git_sha, self.has_contracts, places])
 
     @classmethod
     def from_json(cls, text: str) -> "Configuration":
-        rows, owned_schedules, *deployed = json.loads(text)
-        return cls(rows, frozenset(owned_schedules), *deployed)
+        rows, owned_schedules, git_sha, has_contracts, listed = json.loads(text)
+        places = {NodeKey(*key): ContractPlace(*place) for key, place in listed}
+        return cls(rows, frozenset(owned_schedules), git_sha, has_contracts, places)
 
     def _content(self) -> dict[str, list[Row]]:
         return {name: [content_of(row) for row in rows] for name, rows in self.rows.items() if rows}
@@ -91,4 +96,4 @@ def read_configuration(db: Connection) -> Configuration:
     schedules = select(owned.key_json).where(owned.table_name == tables.pipeline_dependency_group_schedule.name)
     newest = db.execute(select(deployment.git_sha).order_by(deployment.applied_ts.desc()).limit(1)).first()
     owned_schedules = frozenset(json.loads(key)[0] for key in db.scalars(schedules))
-    return Configuration(rows, owned_schedules, newest.git_sha if newest else None, has_contracts=newest is not None)
+    return Configuration(rows, owned_schedules, newest.git_sha if newest else None, newest is not None, read_places(db))

@@ -102,6 +102,8 @@ _TABLES_3 = """
     gss_last_append(*pipeline_name *dataset table_name table_id first_version:long watermark_in watermark_type
         watermark_ts:time)
     gss_undo(*undo_id execution_id only_json person reason start_ts:time end_ts:time)
+    gss_contract_place(*pipeline_name *dataset folder file line:int)
+    gss_pruning(*pruning_id pruned_before:time tasks:long person pruned_ts:time)
     gss_schedule(*schedule_name definition_json edited_ts:time)
 """
 _COLUMNS_3 = "gss_dataset(options_json) gss_task(undone_by outdated_by other_date table_stamp inputs_json)"

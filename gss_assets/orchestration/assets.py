@@ -9,10 +9,13 @@ from gss_assets.model.estate import Node
 from gss_assets.model.files import FileSource
 from gss_assets.model.names import NodeKey
 from gss_assets.orchestration import internals, tags
+from gss_assets.orchestration.catalog import catalog_metadata, catalogued
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.freshness import freshness_policy
 from gss_assets.orchestration.io_managers import CDC_IO_MANAGER, DELTA_IO_MANAGER, EXCEL_IO_MANAGER
+from gss_assets.orchestration.pools import pool_of
 from gss_assets.orchestration.run_options import RUN_OPTIONS
+from gss_assets.orchestration.spec_hook import Specs
 from gss_assets.orchestration.step import ENGINE_RESOURCES, Event, NodeStep
 from gss_assets.planning.graph import find_cycles
 from gss_assets.planning.plans import inherited_orders
@@ -24,17 +27,23 @@ _CONSEQUENCES = {
 }
 
 
-def build_assets(deployment: Deployment) -> list[dg.AssetsDefinition | dg.AssetSpec]:
+def build_specs(deployment: Deployment) -> Specs:
     estate = deployment.estate
     # Dagster would refuse the whole graph over one cycle.
     cycle_of = {key: cycle.members for cycle in find_cycles(estate.parents) for key in cycle.members}
-    priorities = _priorities(deployment)
-    assets: list[dg.AssetsDefinition | dg.AssetSpec] = []
+    specs = {}
     for key, node in estate.nodes.items():
         parents = [parent for parent in estate.parents[key] if parent not in cycle_of.get(key, ())]
-        spec = _spec(deployment, node, parents)
-        assets.append(_executable(deployment, node, spec, priorities.get(key)) if node.active else spec)
-    return assets
+        specs[key] = _spec(deployment, node, parents)
+    return specs
+
+
+def build_assets(deployment: Deployment, specs: Specs) -> list[dg.AssetsDefinition | dg.AssetSpec]:
+    priorities = _priorities(deployment)
+    return [
+        _executable(deployment, node, specs[key], priorities.get(key)) if node.active else specs[key]
+        for key, node in deployment.estate.nodes.items()
+    ]
 
 
 def _spec(deployment: Deployment, node: Node, parents: list[NodeKey]) -> dg.AssetSpec:
@@ -50,8 +59,9 @@ def _spec(deployment: Deployment, node: Node, parents: list[NodeKey]) -> dg.Asse
         group_name=asset_key.path[0],
         description=_description(node),
         kinds={kind for kind in (node.engine if node.engine in (*ENGINE_RESOURCES, "local") else None, state) if kind},
-        tags={tags.STATE: state} if state else None,
-        metadata=metadata,
+        tags={**node.tags, **({tags.STATE: state} if state else {})},
+        metadata=metadata | catalog_metadata(deployment, node),
+        **catalogued(deployment, node),
         freshness_policy=freshness_policy(policy) if policy and state is None else None,
     )
 
@@ -86,6 +96,7 @@ def _executable(deployment: Deployment, node: Node, spec: dg.AssetSpec, priority
         outs={"result": _output(node)} | {name: dg.Out(dg.Nothing, is_required=False) for name in check_outputs},
         required_resource_keys={RUN_OPTIONS, resource} if resource else {RUN_OPTIONS},
         tags=op_tags,
+        pool=pool_of(deployment.estate, node),
     )
     return dg.AssetsDefinition(
         keys_by_input_name=inputs,

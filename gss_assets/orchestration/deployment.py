@@ -4,7 +4,7 @@ import hashlib
 import json
 import keyword
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import dagster as dg
@@ -27,6 +27,7 @@ _RESERVED = {"context", "conf", "config", "meta", "arg_dict", "dict", "input_arg
 _RESERVED |= {"int", "str", "float", "bool", "input", "output", "type", *keyword.kwlist}
 _RESERVED |= {"gss_audit", "gss_audit_daily", "gss_release_lock", "gss_watchdog"}
 _RESERVED |= {"gss_verify", "gss_verify_checks", "gss_verify_nightly", "gss_undo", "gss_undo_run"}
+_RESERVED |= {"gss_maintain", "gss_maintain_weekly", "gss_automation"}
 _RESERVED |= {"gss_metadata_changes", "gss_external_loads", "gss_new_files"}
 
 
@@ -36,6 +37,8 @@ class Deployment:
     configuration: Configuration
     estate: Estate
     asset_keys: Mapping[NodeKey, dg.AssetKey]
+    renamed_from: Mapping[NodeKey, dg.AssetKey] = field(default_factory=dict)
+    """The generated key of each asset to which a spec hook gave another. Its step keeps that name."""
 
     @classmethod
     def read(cls, environment: Environment) -> "Deployment":
@@ -62,7 +65,7 @@ class Deployment:
         return cls(environment, configuration, build_estate(configuration), keys)
 
     def step_key(self, key: NodeKey) -> str:
-        return "__".join(self.asset_keys[key].path)
+        return "__".join(self.renamed_from.get(key, self.asset_keys[key]).path)
 
     @cached_property
     def nodes_by_step(self) -> Mapping[str, NodeKey]:

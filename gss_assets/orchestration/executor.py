@@ -139,6 +139,7 @@ class _Steps:
                 for event in report.events:
                     self._progress.handle_event(event)
                 self._progress.verify_complete(self._context, report.step_key)
+                self._progress.leave_pool(report.step_key)
                 return
 
     def _cancel(self) -> Iterator[dg.DagsterEvent]:

@@ -16,6 +16,8 @@ from uuid import uuid4
 import dagster as dg
 import sqlalchemy as sa
 
+from gss_assets.orchestration import tags
+
 if TYPE_CHECKING:
     from dagster._core.execution.context.system import PlanExecutionContext, PlanOrchestrationContext
     from dagster._core.execution.plan.plan import ExecutionPlan
@@ -73,7 +75,40 @@ class Progress(ActiveExecution):
     def __init__(self, pools: InstanceConcurrencyContext, *arguments: Any) -> None:
         super().__init__(*arguments, instance_concurrency_context=pools)  # type: ignore[misc]
         self._pools = pools
+        self._given_a_slot: set[str] = set()
         self._spared: Counter[str] = Counter()
+
+    def get_steps_to_execute(self, limit: int | None = None) -> Sequence[Step]:
+        """Leaves out the steps of a pool that is full.
+
+        Dagster counts a step that waits for a slot as running, so a few of them would keep every other step from
+        starting, even the one that has been given the slot.
+        """
+        waiting = [self.get_step_by_key(key) for key in self._pools.pending_claim_steps()]
+        self._given_a_slot.update(step.key for step in waiting if self._claim(step))
+        full = {_pool_of(step) for step in waiting if step.key not in self._given_a_slot}
+        ready = [key for key in self._executable if key not in self._given_a_slot]
+        held_back = {key for key in ready if _pool_of(self.get_step_by_key(key)) in full} if full else set()
+        self._executable: list[str] = [key for key in self._executable if key not in held_back]
+        try:
+            return super().get_steps_to_execute(limit)
+        finally:
+            self._executable += held_back
+
+    def _claim(self, step: Step) -> bool:
+        return self._pools.claim(str(_pool_of(step)), step.key, int(step.tags.get(tags.PRIORITY, 0)))
+
+    def leave_pool(self, step_key: str) -> None:
+        """Free the step's slot, if it has one, and let the steps that wait for one ask again at once."""
+        self._given_a_slot.discard(step_key)
+        self._pools.free_step(step_key)
+        timeouts = self._pools._pending_timeouts
+        timeouts.update(dict.fromkeys(timeouts, 0.0))
+
+    def return_unused_slots(self) -> None:
+        """Those of steps that a cancel kept from starting."""
+        for step_key in self._given_a_slot - self._in_flight:
+            self.leave_pool(step_key)
 
     def get_steps_to_abandon(self) -> Sequence[Step]:
         doomed = super().get_steps_to_abandon()
@@ -97,7 +132,25 @@ class Progress(ActiveExecution):
     def give_up(self, step_key: str) -> None:
         """Stop waiting for a running step, and free its place in any pool."""
         self.mark_unknown_state(step_key)
-        self._pools.free_step(step_key)
+        self.leave_pool(step_key)
+
+
+def _pool_of(step: Step) -> str | None:
+    return step.pool or step.tags.get("dagster/concurrency_key")
+
+
+def free_pool_slots(instance: dg.DagsterInstance, run_id: str) -> None:
+    """Of a run that has ended. One that was killed still holds them."""
+    with _unless_changed("the pool slots of a killed run must be freed in the UI"):
+        if instance.event_log_storage.supports_global_concurrency_limits:
+            instance.event_log_storage.free_concurrency_slots_for_run(run_id)
+
+
+def translation_resolver(variable: str) -> dg.Resolver:
+    """What turns a component's `translation` into a function of a spec and one more value, as in Dagster's own."""
+    from dagster.components.utils.translation import TranslationFnResolver
+
+    return TranslationFnResolver(lambda value: {variable: value})
 
 
 @contextmanager
@@ -108,7 +161,10 @@ def track(
         InstanceConcurrencyContext(context.instance, context.dagster_run) as pools,
         Progress(pools, plan, context.retry_mode, rank, limit, tag_limits) as progress,
     ):
-        yield progress
+        try:
+            yield progress
+        finally:
+            progress.return_unused_slots()
 
 
 def with_resources(

@@ -71,6 +71,8 @@ def _tell(listener: Listener, node: NodeKey | None, event: dg.DagsterEvent) -> N
     elif event.is_step_up_for_retry:
         cause = event.step_retry_data.error.cause
         listener(node, "note", f"{cause.message.partition(': ')[2].strip() if cause else ''} {event.message}")
+    elif event.is_engine_event and (pool := event.engine_event_data.metadata.get("pool")):
+        listener(node, "note", f"Waiting for a slot in pool {pool.value}. Dagster's UI shows who has them.")
     elif event.event_type_value in _STAGES:
         listener(node, _STAGES[event.event_type_value], "")
     elif (error := getattr(event.event_specific_data, "error", None)) and not _repeats_a_step(event):

@@ -8,7 +8,7 @@ from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.history import Holder
 from gss_assets.model.outcome import Status
 from gss_assets.operations.alerts import alert_failed_run
-from gss_assets.orchestration import tags
+from gss_assets.orchestration import internals, tags
 
 
 def close_execution(store: MetadataStore, run_id: str, *, cancelled: bool) -> None:
@@ -28,3 +28,5 @@ def end_dead_run(instance: dg.DagsterInstance, holder: Holder) -> None:
     run = instance.get_run_by_id(holder.execution_id) if holder.execution_id and has_stopped(holder) else None
     if run is not None and tags.FROM_TERMINAL in run.tags and not run.is_finished:
         instance.report_run_failed(run, f"Its process is gone, and its lock on {holder.node} was released.")
+    if run is not None and (run.is_finished or tags.FROM_TERMINAL in run.tags):
+        internals.free_pool_slots(instance, run.run_id)

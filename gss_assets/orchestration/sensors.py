@@ -18,7 +18,7 @@ from gss_assets.model.history import HolderKind, Task
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Outcome
 from gss_assets.operations.alerts import alert_zombies
-from gss_assets.orchestration import internals
+from gss_assets.orchestration import internals, tags
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.results import outcome_metadata
 from gss_assets.orchestration.run_cleanup import close_ledger_and_alert
@@ -85,10 +85,12 @@ def _external_loads(deployment: Deployment) -> dg.SensorDefinition:
             if key in deployment.asset_keys and key not in launched and not task.other_date
         }
         shown = context.instance.get_latest_materialization_events(loads) if loads else {}
+        renamed = {deployment.asset_keys[key] for key in deployment.renamed_from}
         news = {
             asset_key: task
             for asset_key, task in loads.items()
-            if _is_unreported(task, shown.get(asset_key)) and not context.instance.has_run(task.execution_id or "")
+            if _is_unreported(task, shown.get(asset_key))
+            and not _is_shown_by_its_run(context.instance, task, is_renamed=asset_key in renamed)
         }
         for asset_key, task in news.items():
             assert task.moment
@@ -96,11 +98,19 @@ def _external_loads(deployment: Deployment) -> dg.SensorDefinition:
             if task.watermark_out:
                 facts["watermark"] = task.watermark_out
             metadata = outcome_metadata(Outcome(counts=task.counts, details=facts))
-            event = dg.AssetMaterialization(asset_key, "Loaded outside Dagster.", metadata)
+            event = dg.AssetMaterialization(
+                asset_key, "Loaded outside Dagster.", metadata, tags={tags.DATA_VERSION: str(task.task_run_id)}
+            )
             internals.report_past_materialization(context.instance, event, min(task.moment, now()))
         return dg.SkipReason(f"Reported {len(news)} load(s) made outside Dagster.")
 
     return gss_external_loads
+
+
+def _is_shown_by_its_run(instance: dg.DagsterInstance, task: Task, *, is_renamed: bool) -> bool:
+    """`gss run` knows no spec hook, and so reports an asset under its generated key."""
+    run = instance.get_run_by_id(task.execution_id or "")
+    return run is not None and not (is_renamed and tags.FROM_TERMINAL in run.tags)
 
 
 def _is_unreported(task: Task, shown: dg.EventLogEntry | None) -> bool:
@@ -163,6 +173,7 @@ def _watchdog(environment: Environment) -> dg.SensorDefinition:
         ended_badly = [dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED]
         recent = dg.RunsFilter(statuses=ended_badly, updated_after=now() - timedelta(hours=1))
         for run in context.instance.get_runs(recent):
+            internals.free_pool_slots(context.instance, run.run_id)
             close_ledger_and_alert(environment.store, run)
         return dg.SkipReason(f"{alert_zombies(environment.store)} zombie lock(s).")
 

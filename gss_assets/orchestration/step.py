@@ -128,6 +128,10 @@ class NodeStep:
         for warning in outcome.all_warnings:
             self._warn(warning)
         task = {"task_run_id": self._work.trace.reported_task_id or self._work.task_run_id}
+        # Of a remote job's table, all that is known is which load came last.
+        self._context.set_data_version(
+            self._asset_key, dg.DataVersion(self._work.trace.data_version or task["task_run_id"])
+        )
         facts = {"snapshot_date": self._work.request.snapshot_date.isoformat(), **task, **outcome.details}
         self._outcome = replace(outcome, warnings=(*self._work.trace.warnings, *outcome.all_warnings), details=facts)
         return self._outcome

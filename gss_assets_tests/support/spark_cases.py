@@ -34,6 +34,7 @@ _CHOSEN = {
     "test_a_filter_on_floats_does_not_trust_statistics",
     "test_a_sum_past_a_bigint_names_its_column_and_a_cast_that_works",
     "test_spark_sql_runs_too",
+    "test_descriptions_are_comments_and_outlast_a_change_of_schema",
     "test_deletions_are_committed_with_the_increment[postgresql-increments]",
     "test_turning_soft_deletes_on_marks_the_older_rows_as_live",
     "test_it_finds_and_repairs_what_a_watermark_cannot_see[postgresql-merge]",

@@ -70,7 +70,7 @@ def apply_toy(datasets, groups=None, pipelines=None):
         names = block.get("targets", datasets)
         blocks[group] = block | {"targets": [parent(target) for target in names]}
     contract = {
-        "template_version": "1.1",
+        "template_version": "1.2",
         "pipelines": {
             name: {"layer": "bronze", "engine": "local"} | (pipelines or {}).get(name, {}) for name in homes.values()
         },

@@ -17,12 +17,14 @@ from gss_assets.contracts.validate.row_comparison import RowId, configuration_of
 from gss_assets.metadata import additions, tables
 from gss_assets.metadata.asset_keys import assign_asset_keys
 from gss_assets.metadata.configuration import as_deployed
+from gss_assets.metadata.contract_places import ContractPlace, record_places
 from gss_assets.metadata.estate import build_estate
 from gss_assets.metadata.locks import current_user
 from gss_assets.metadata.rows import Row, delete_rows, update_rows
 from gss_assets.metadata.schedule_edits import note_edits
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
+from gss_assets.model.names import NodeKey
 
 
 def apply_contracts(
@@ -41,11 +43,20 @@ def apply_contracts(
         _write_changes(db, change_set.changes)
         note_edits(db, proposal.after)
         record_owned(db, deployed.owned, change_set.owned)
+        record_places(db, _places(contracts))
         adopted = change_set.owned.keys() - deployed.owned.keys()
         if change_set.changes or adopted or git_sha not in (None, deployed.configuration.git_sha):
             _record_deployment(db, proposal, git_sha)
     assign_asset_keys(store, proposal.after)
     return proposal
+
+
+def _places(contracts: Contracts) -> dict[NodeKey, ContractPlace]:
+    folder = str(contracts.folder.resolve())
+    return {
+        block.key: ContractPlace(folder, Path(place.file).relative_to(contracts.folder).as_posix(), place.line)
+        for place, block in contracts.dataset_blocks()
+    }
 
 
 def find_objections(

@@ -11,6 +11,12 @@ datasets:
   - pipeline: load_core
     dataset: claims
     description: Claims, read incrementally as they are filed and settled.
+    owners: ["team:claims"]
+    tags: {domain: claims}
+    columns:
+      amount: {description: "What the policyholder asks for, in pesos."}
+      status: {description: "`open` until the claim is settled as `paid` or `rejected`."}
+      modified_at: {description: When the claim was filed or last changed.}
     source: {connection: core, table: claims}
     watermark: {column: modified_at, type: timestamp, lookback_minutes: 5}
     target: bronze.claims
@@ -23,6 +29,11 @@ datasets:
   - pipeline: load_core
     dataset: policies
     description: A daily snapshot of every policy. The source writes 1753-01-01 for "never cancelled".
+    owners: ["team:underwriting"]
+    tags: {domain: policies}
+    columns:
+      premium: {description: "The price of the policy, in pesos."}
+      cancelled_on: {description: Null while the policy is in force.}
     source: {connection: core, table: policies}
     target: bronze.policies
     write: {mode: snapshot}
@@ -32,14 +43,18 @@ datasets:
 
   - pipeline: load_core
     dataset: products
-    description: Products rarely change, so once a week is enough.
+    description: The lines of insurance on sale. They rarely change, so once a week is enough.
+    owners: ["team:underwriting"]
+    tags: {domain: policies}
     source: {connection: core, table: products}
     target: bronze.products
     policy: {min_interval_minutes: 10080}
 
   - pipeline: load_files
     dataset: budget
-    description: The finance team's workbook, with a title row, decimal commas and codes that start with zero.
+    description: The claims budget of each product, from a workbook with a title row and decimal commas.
+    owners: ["team:finance"]
+    tags: {domain: finance}
     source:
       file: gss_demo/budget
       locale: es-AR

@@ -8,6 +8,12 @@ pipelines:
 datasets:
   - pipeline: refine
     dataset: policy_claims
+    description: A row for each policy in force, with the claims made on it. Rejected claims do not count.
+    owners: ["team:claims"]
+    tags: {domain: claims}
+    columns:
+      claims: {description: How many of its claims are open or paid.}
+      claimed: {description: "Their total, in pesos."}
     target: silver.policy_claims
     sql: |
       SELECT p.policy_id, p.product_code, p.premium, count(c.claim_id) AS claims, coalesce(sum(c.amount), 0) AS claimed
@@ -18,6 +24,9 @@ datasets:
 
   - pipeline: refine
     dataset: product_budgets
+    description: Each product by name, with what Finance has set aside for its claims.
+    owners: ["team:finance"]
+    tags: {domain: finance}
     target: silver.product_budgets
     sql: |
       SELECT p.product_code, p.name AS product, b.claims_budget
@@ -26,6 +35,13 @@ datasets:
 
   - pipeline: report
     dataset: loss_ratio
+    description: For each product, how much of its premiums goes on claims, beside its budget.
+    owners: ["team:finance", actuary@example.com]
+    tags: {domain: finance}
+    columns:
+      policies: {description: Policies in force.}
+      claimed: {description: "Open and paid claims, in pesos."}
+      loss_percent: {description: "Claims as a percentage of premiums. Above 100, the product loses money."}
     target: gold.loss_ratio
     sql: |
       SELECT b.product, count(*) AS policies, sum(c.premium) AS premium, sum(c.claimed) AS claimed, b.claims_budget,

@@ -1,7 +1,11 @@
-"""This project's Dagster code location: the generated definitions, and room for your own."""
+"""This project's Dagster code location: all that is in the folder defs."""
+
+import sys
+from pathlib import Path
 
 import dagster as dg
 
-from gss_assets.orchestration.location import build_definitions
+project = Path(__file__).resolve().parent
+sys.path.insert(0, str(project))  # so that the project works without being installed
 
-defs = dg.Definitions.merge(build_definitions(), dg.Definitions(assets=[]))
+defs = dg.load_from_defs_folder(path_within_project=project)

@@ -13,6 +13,7 @@ from gss_assets.environment import Environment
 from gss_assets.errors import InputError
 from gss_assets.model.outcome import Outcome
 from gss_assets.orchestration import internals
+from gss_assets.orchestration.catalog import column_notes
 from gss_assets.orchestration.io_managers import declared
 from gss_assets.orchestration.results import outcome_metadata
 from gss_assets.orchestration.step import Delivery
@@ -103,8 +104,9 @@ class DeltaIOManager(dg.ConfigurableIOManager):
     def _described(self, delivery: Delivery, outcome: Outcome) -> dict[str, Any]:
         """The materialization's metadata, with column lineage where a query gives it."""
         load, estate = delivery.work.node.load, delivery.work.estate
+        node, columns = delivery.work.node, [name for name, _ in outcome.columns]
         if load is None or load.sql is None:
-            return outcome_metadata(outcome)
+            return outcome_metadata(outcome, column_notes(node, columns, {}))
         from gss_assets.sql.lineage import column_lineage
 
         parents = [estate.nodes[key] for key in estate.parents[delivery.work.node.key]]
@@ -118,4 +120,4 @@ class DeltaIOManager(dg.ConfigurableIOManager):
                 known = [(assets.get(table.casefold()), name) for table, name in origins]
                 deps[column] = [dg.TableColumnDep(asset_key, name) for asset_key, name in known if asset_key]
         lineage = {"dagster/column_lineage": dg.TableColumnLineage(deps)} if deps else {}
-        return outcome_metadata(outcome, notes) | lineage
+        return outcome_metadata(outcome, column_notes(node, columns, notes)) | lineage

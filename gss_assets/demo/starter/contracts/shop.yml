@@ -12,6 +12,7 @@ pipelines:
 datasets:
   - pipeline: load_shop
     dataset: orders
+    description: Every order of the shop, as it last changed.
     source: {connection: shop, table: orders}
     watermark: {column: modified_at, type: timestamp, lookback_minutes: 10}
     target: bronze.orders
@@ -19,6 +20,7 @@ datasets:
 
   - pipeline: refine
     dataset: paid_orders
+    description: The orders that have been paid for.
     target: silver.paid_orders
     sql: SELECT order_id, country, amount FROM bronze.orders WHERE status = 'paid'
     checks:
@@ -26,6 +28,11 @@ datasets:
 
   - pipeline: report
     dataset: revenue
+    description: What each country has paid.
+    owners: ["team:finance"]
+    tags: {domain: sales}
+    columns:
+      revenue: {description: The sum of its paid orders.}
     target: gold.revenue
     sql: SELECT country, sum(amount) AS revenue FROM silver.paid_orders GROUP BY country
 

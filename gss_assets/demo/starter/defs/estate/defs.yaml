@@ -1,0 +1,3 @@
+type: gss_assets.components.EstateComponent
+
+attributes: {}

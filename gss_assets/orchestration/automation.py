@@ -1,0 +1,30 @@
+"""`automation: eager`, as a Dagster automation condition and the sensor that evaluates it."""
+
+from typing import Any
+
+import dagster as dg
+
+from gss_assets.model.estate import Node
+from gss_assets.orchestration.deployment import Deployment
+
+
+def automation_condition(node: Node) -> dg.AutomationCondition[Any] | None:
+    if node.automation is None or not node.active or node.problem:
+        return None
+    # A load that found nothing new is a materialization too, but keeps its data version.
+    return dg.AutomationCondition.eager().replace("newly_updated", dg.AutomationCondition.data_version_changed())
+
+
+def automation_sensors(deployment: Deployment) -> list[dg.SensorDefinition]:
+    """Dagster's default sensor starts stopped, and a contract that asks for automation has already said yes."""
+    keys = [deployment.asset_keys[key] for key, node in deployment.estate.nodes.items() if automation_condition(node)]
+    if not keys:
+        return []
+    return [
+        dg.AutomationConditionSensorDefinition(
+            "gss_automation",
+            target=dg.AssetSelection.assets(*keys),
+            default_status=dg.DefaultSensorStatus.RUNNING,
+            description="Runs each dataset that has `automation: eager` when a parent has new data.",
+        )
+    ]
