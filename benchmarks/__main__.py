@@ -11,6 +11,7 @@ BENCHMARKS = {
     "plan": planning.plan,
     "decision": planning.decision,
     "load": loading.load,
+    "verify": loading.verify,
     "workbook": loading.workbook,
     "assets": orchestrating.idle_assets,
     "remote": orchestrating.remote_waits,

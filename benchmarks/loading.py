@@ -4,6 +4,7 @@ import random
 import shutil
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -58,6 +59,29 @@ def load(server: Server, folder: Path) -> None:
     at_least("times less CPU than dlt with pyarrow", peers["pyarrow"].cpu / usual.cpu, 2.5)
     at_least("times less CPU than dlt with connectorx", peers["connectorx"].cpu / usual.cpu, 1)
     at_most("MB at either size", max(usual.megabytes, large.megabytes), 600)
+
+
+def verify(server: Server, folder: Path) -> None:
+    """The same table, merged by key, and then verified: the whole process."""
+    url = server.new_database()
+    (folder / "contracts").mkdir()
+    keyed = "target: bronze.sales, write: {mode: merge, keys: [id]}, watermark: {column: modified_at, type: timestamp}"
+    (folder / "contracts" / "sales.yml").write_text(_CONTRACT.replace("target: bronze.sales", keyed))
+    run = partial(gss, GSS_HOME=folder, SOURCE_URL=url)
+    run("apply", folder / "contracts")
+    measured = {}
+    for rows in (10, 2_000_000, 20_000_000):  # the first creates Dagster's instance
+        sql(url, _TABLE, [rows])
+        commands = {"first load": ("run", "all", "--full-refresh"), "verify": ("verify",)}
+        for name, command in (commands | {"verify --keys-only": ("verify", "--keys-only")}).items():
+            measured[name, rows] = run(*command)
+            if rows > 10:
+                show(f"{name}, {rows // 10**6} million rows", measured[name, rows])
+    server.drop(url)
+    first = measured["first load", 2_000_000].cpu
+    at_most("CPU of verifying, in first loads", measured["verify", 2_000_000].cpu / first, 1.5)
+    at_most("CPU of --keys-only, in first loads", measured["verify --keys-only", 2_000_000].cpu / first, 0.5)
+    at_most("MB for 20 million rows", measured["verify", 20_000_000].megabytes, 1000)
 
 
 def _summary(table: Path) -> object:

@@ -46,8 +46,8 @@ class _Rescannable:
 class DuckSession:
     """A private in-memory database, started on first use: a plain load never pays for it."""
 
-    def __init__(self, check_cancelled: Callable[[], None] = lambda: None) -> None:
-        self._check_cancelled = check_cancelled
+    def __init__(self, check_cancelled: Callable[[], None] = lambda: None, memory_mb: float | None = None) -> None:
+        self._check_cancelled, self._memory_mb = check_cancelled, memory_mb or current_settings().sql_memory_mb
         self._waiting: list[Callable[[], object]] = []
         self._scanned: dict[str, str] = {}
         self._opened = ExitStack()
@@ -121,7 +121,7 @@ class DuckSession:
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
-            "memory_limit": f"{current_settings().sql_memory_mb:.0f}MB",
+            "memory_limit": f"{self._memory_mb:.0f}MB",
             "temp_directory": f"{staging_folder()}/{SPILL_PREFIX}{uuid.uuid4().hex}",
         }
         connection = self._opened.enter_context(duckdb.connect(config=config))

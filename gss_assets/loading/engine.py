@@ -17,6 +17,10 @@ from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.outcome import Outcome
 from gss_assets.model.registry import SOURCES
 from gss_assets.planning.queries import window_problem
+from gss_assets.settings import current_settings
+
+# A comparison joins two whole tables, so it would take all the memory that it is allowed.
+_COMPARING_MB = 450
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,9 @@ class LakeEngine:
 
     def _load(self, work: Work, environment: Environment) -> Outcome:
         load = work.load
-        with self.new_backend(Supervision(work.raise_if_cancelled, work.log)).opened() as backend:
+        is_lean = work.request.comparison and "sql_memory_mb" not in current_settings().model_fields_set
+        supervision = Supervision(work.raise_if_cancelled, work.log, _COMPARING_MB if is_lean else None)
+        with self.new_backend(supervision).opened() as backend:
             source = resolve_name(SOURCES[load.source_kind])(work, environment, backend)
             return run_load(source, load.target, load.write, backend)
 

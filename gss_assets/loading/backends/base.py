@@ -18,10 +18,12 @@ DATE_FIX_AUDIT = "gss_audit"
 
 @dataclass(frozen=True)
 class Supervision:
-    """How a backend hears of a cancel, and how it speaks to the step's log."""
+    """How a backend hears of a cancel, how it speaks to the step's log, and what memory it may use."""
 
     check_cancelled: Callable[[], None] = lambda: None
     log: Callable[[str], None] = lambda _: None
+    sql_memory_mb: float | None = None
+    """For our own SQL in this process. By default, the setting."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from datetime import date, timedelta
 from pkgutil import resolve_name
@@ -38,6 +38,8 @@ class Database(ABC):
     tokens: ClassVar[Syntax] = STANDARD_TOKENS
     """Tells its quoted text and comments from code."""
     columns: list[str]
+    guid_columns: Sequence[str] = ()
+    """Those that the Spark engine once stored in upper case."""
 
     def __init__(
         self, url: URL, zone: str, source: SqlSource, parameters: Mapping[str, Any], window: Window | None

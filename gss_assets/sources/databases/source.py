@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 
+from gss_assets.commit_log.stamp import Stamp
+from gss_assets.commit_log.trail import Trail
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError, did_you_mean
 from gss_assets.lake.columns import find_column, lake_name
@@ -37,6 +39,7 @@ class DatabaseRows(Source):
 
     def read(self, selection: RowSelection) -> Rows:
         self._database.date_fix, self._rounded = self.work.load.parquet_date_fix, self._database.rounded
+        self._refuse_upper_case_guids()
         if selection.columns:
             self._database.narrow(selection)
             return self.readers.database_rows(self._database, RowSelection(), None)
@@ -68,6 +71,24 @@ class DatabaseRows(Source):
                 found = batch.select(shown).slice(0, _KEYS_NAMED).to_pylist()
                 return "; ".join(", ".join(f"{name}={str(value)[:80]}" for name, value in row.items()) for row in found)
         return ""
+
+    def _refuse_upper_case_guids(self) -> None:
+        """As keys they would match nothing, and every row would be inserted again."""
+        work, guids = self.work, {lake_name(name).casefold() for name in self._database.guid_columns}
+        keys = guids & {lake_name(key).casefold() for key in work.load.write.keys}
+        table = self.environment.lake.find(work.load.target) if keys and not work.request.full_refresh else None
+        if table is None or next(Trail(table).loads(), Stamp("")).format > 1:
+            return
+        import pyarrow.compute as pc
+
+        for batch in table.scan():
+            for name in (name for name in batch.schema.names if name.casefold() in keys):
+                if pc.any(pc.match_substring_regex(batch[name], "[A-F]")).as_py():
+                    raise LoadError(
+                        f"The key {name} of {table.name} holds GUIDs in upper case, and loads now give them in lower "
+                        f"case, so it was left as it was. Run UPDATE ... SET {name} = lower({name}) on it and on the "
+                        "tables that join to it, or rebuild it with --full-refresh."
+                    )
 
     @cached_property
     def _database(self) -> Database:

@@ -50,6 +50,7 @@ class SqlServer(Database):
             except RuntimeError:
                 self.has_variants = True
         self.columns, self.python_types = [each[0] for each in described], [each[1] for each in described]
+        self.guid_columns = [name for name, kind, *_ in described if kind is UUID]
         self.schema = pa.schema((name, _arrow_type(*rest)) for name, *rest in described)
         self._row_bytes = sum(min(2 * size or _LONG_VALUE_BYTES, _LONG_VALUE_BYTES) for _, _, size, _ in described)
 

@@ -5,8 +5,11 @@ import subprocess
 import sys
 from datetime import date
 
+import pyarrow as pa
 import pytest
+from deltalake import CommitProperties, write_deltalake
 
+from gss_assets.commit_log.stamp import Stamp, stamped_name
 from gss_assets.errors import LoadError, TransientError
 from gss_assets.lake.columns import describe
 from gss_assets.model.request import RowSelection
@@ -166,3 +169,28 @@ def test_a_batch_is_bounded_in_bytes_when_values_turn_long(sqlserver, opened):
         batches = list(database.read(RowSelection()))
     assert (sum(map(len, batches)), len(batches[0]) > 2000) == (2150, True)
     assert max(batch.nbytes for batch in batches) < 2 * BATCH_BYTES
+
+
+def test_deleted_keys_are_found_through_a_query_with_a_cte_and_a_parameter(sqlserver, loader):
+    query = "WITH o AS (SELECT * FROM t WHERE x = $x) SELECT id, w FROM o OPTION (MAXDOP 1)"
+    write = {"mode": "merge", "keys": ["id"], "deletes": "hard"}
+    node = loader.dataset(query=query, write=write, watermark={"column": "w", "type": "long"})
+    sqlserver.create("t", "id int, x nvarchar(9), w int", [(1, "a", 1), (2, "a", 2), (2, "b", 0), (3, "b", 3)])
+    loader.run(node, x="a")
+    loader.run(node, x="b")
+    assert (loader.column(), loader.verify(node, keys_only=True).status) == ([2, 3], "equal")
+
+
+def test_keys_that_were_stored_in_upper_case_are_refused_until_they_are_lowered(sqlserver, loader):
+    guid = "6f9619ff-8b86-d011-b42d-00c04fc964ff"
+    sqlserver.create("t", "id uniqueidentifier, v int", [(guid, 2)])
+    node = loader.dataset(write={"mode": "merge", "keys": ["id"]})
+    released = CommitProperties({"userMetadata": Stamp(stamped_name(node.key), format=1).to_text()})
+    write_deltalake(
+        loader.lake.location("bronze.t"), pa.table({"id": [guid.upper()], "v": [1]}), commit_properties=released
+    )
+    with pytest.raises(LoadError, match=r"GUIDs in upper case.*SET id = lower\(id\)"):
+        loader.run(node)
+    loader.lake.open("bronze.t").delta.update({"id": "lower(id)"})
+    loader.run(node)
+    assert loader.rows() == [(guid, 2)]

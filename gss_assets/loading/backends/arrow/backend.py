@@ -37,7 +37,7 @@ class ArrowBackend:
     def __init__(self, supervision: Supervision) -> None:
         self._check_cancelled = supervision.check_cancelled
         self._queries = ExitStack()
-        self.session = DuckSession(self._check_cancelled)
+        self.session = DuckSession(self._check_cancelled, supervision.sql_memory_mb)
         self._spools = Spools(self.session.register, self._check_cancelled)
 
     @contextmanager
