@@ -73,7 +73,8 @@ def append(shape, stored, keys, good, day):
 def merge(shape, stored, keys, good, day):
     rows = {row["id"]: row for row in stored + good}
     if shape.deletes == "soft":
-        return [row | {"is_deleted": key not in keys} for key, row in rows.items()]
+        # A key that comes back in a quarantined row stays deleted.
+        return [row | {"is_deleted": key not in keys or row.get("is_deleted", False)} for key, row in rows.items()]
     return [row for key, row in rows.items() if keys is None or key in keys]
 
 

@@ -93,9 +93,11 @@ class FileCheckpoint(Checkpoint):
     def _note_lost_files(self, table: LakeTable | None, target: str) -> None:
         """Those appended after the newest load that the table still holds."""
         reads = [read for read in self._reads if read.output == target]
-        if not reads or (table and has_size_of(table, self.work.last_load)):
+        content, stamps, last = self.source.content_id(), list(self.trail.loads()), self.work.last_load
+        # Two files may have as many rows, so the size decides only where no stamp can.
+        can_go_by_stamps = stamps and last and last.table_stamp
+        if not reads or (table and not can_go_by_stamps and has_size_of(table, last)):
             return
-        content, stamps = self.source.content_id(), list(self.trail.loads())
         held = {stamp.task_run_id for stamp in stamps}
         lost, lacks_last_load = [], False
         for read in reversed(reads):
@@ -104,7 +106,7 @@ class FileCheckpoint(Checkpoint):
                 break
             lacks_last_load = True
             lost += [] if read.input.endswith(content) else [read.input.rpartition(" ")[0]]
-        if lacks_last_load and not lost and _rows_before(self.work.last_load) > (table.count() if table else 0):
+        if lacks_last_load and not lost and _rows_before(last) > (table.count() if table else 0):
             lost = ["a file whose load failed after its commit"]
         if lost:
             self.notes.append(

@@ -1,6 +1,7 @@
 """A file is appended once, ever."""
 
 import os
+import shutil
 import time
 from dataclasses import replace
 
@@ -74,6 +75,19 @@ def test_the_file_of_a_crashed_load_counts_as_read_and_is_missed_when_it_goes(lo
     DeltaTable(loader.lake.location("bronze.t")).restore(0)
     (warning,) = loader.run(node).warnings
     assert ("failed after its commit" in warning, loader.column()) == (True, [1, 1, 3, 3])
+
+
+def test_a_copy_with_as_many_rows_of_another_file_does_not_pass_for_the_table(loader, folder, tmp_path):
+    node, location = loader.dataset(**APPEND), loader.lake.location("bronze.t")
+    drop(folder, 1)
+    loader.run(node)
+    shutil.move(location, tmp_path / "copy")
+    drop(folder, 2)
+    loader.run(node)
+    shutil.rmtree(location)
+    shutil.move(tmp_path / "copy", location)
+    drop(folder, 3)
+    assert "may lack the rows of v2.csv. " in loader.run(node).warnings[0]
 
 
 def test_a_file_that_a_backfill_took_part_of_adds_only_the_rest(loader, folder):
