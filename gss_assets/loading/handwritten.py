@@ -31,6 +31,11 @@ def write_increment(work: Work, environment: Environment, data: Any, target: str
     assert work.node.watermark is not None
     if problem := watermark_problem(work.node.watermark, write):
         raise InputError(problem)
+    if write.deletes != "ignore":
+        raise InputError(
+            "An asset with a watermark returns only its new rows, so `deletes` would remove all the others. "
+            "Remove `deletes`, or drop the watermark and return every row."
+        )
     backend, source = _parts_for(data, Supervision(work.raise_if_cancelled))
     with backend.opened():
         return run_load(source(work, environment, backend, data), target, write, backend)

@@ -70,12 +70,12 @@ def select_run(
 
 def select_datasets(estate: Estate, names: Sequence[str], group: str | None, pipeline: str | None) -> list[NodeKey]:
     """The named datasets and those of the group; with neither, every active one."""
-    keys = [estate.find(name, pipeline) for name in names]
+    named, others = [estate.find(name, pipeline) for name in names], set[NodeKey]()
     if group is not None:
-        keys += sorted(reachable(estate.parents, [target.node for target in active_targets(estate, group)]))
+        others = reachable(estate.parents, [target.node for target in active_targets(estate, group)])
     elif not names:
-        keys = sorted(key for key in estate.nodes if pipeline in (None, key.pipeline))
-    return [key for key in dict.fromkeys(keys) if key.dataset in names or estate.nodes[key].active]
+        others = {key for key in estate.nodes if pipeline in (None, key.pipeline)}
+    return list(dict.fromkeys([*named, *sorted(key for key in others if estate.nodes[key].active)]))
 
 
 def _refuse_unfit_refresh(nodes: Sequence[Node], window: Window | None, choices: RunChoices) -> None:

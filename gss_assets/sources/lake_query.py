@@ -41,5 +41,6 @@ class LakeQuery(Source):
         names = (name for check in load.checks if (name := check.referenced_table) and name != load.target)
         tables = (*self._tables, *filter(None, map(self.environment.lake.find, names)))
         versions = {table.name: (table.data_version(), table.snapshot_as_of(day)) for table in tables}
-        content = json.dumps([load.to_plain(), parameters, versions], sort_keys=True, default=str)
+        contract = {key: value for key, value in load.to_plain().items() if key != "verify"}
+        content = json.dumps([contract, parameters, versions], sort_keys=True, default=str)
         return hashlib.sha256(content.encode()).hexdigest()

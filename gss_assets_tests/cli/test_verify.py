@@ -64,3 +64,13 @@ def test_the_new_keys_need_the_new_template_version(tmp_path):
     said = gss("validate", tmp_path, status=2).output
     assert "`deletes` needs template_version 1.2" in said
     assert "`verify` needs template_version 1.2" in said
+
+
+def test_a_repair_is_in_the_history_and_can_be_undone(after_a_delete):
+    (repair,) = json.loads(gss("verify", ITEM, "--repair", "--json").stdout)
+    assert json.loads(gss("history", ITEM, "--json").stdout)[0]["run_id"] == repair["run_id"]
+    gss("undo", repair["run_id"][:8], "--reason", "the source was wrong")
+    assert json.loads(gss("verify", ITEM, "--json", status=1).stdout)[0]["extra"] == 1
+    gss("audit")
+    gss("run", "closing", "--only", ITEM)
+    assert gss("query", "SELECT count(*) AS n FROM bronze.item", "--csv").stdout == "n\n4\n"

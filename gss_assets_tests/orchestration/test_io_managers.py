@@ -146,6 +146,17 @@ def test_a_hand_written_cdc_asset_loads_each_row_once_and_a_failed_write_moves_n
     assert (held(), statuses()) == ([], {"bronze/events": "SUCCESS"})
 
 
+def test_an_asset_that_returns_only_new_rows_may_not_delete_the_others():
+    write = {"mode": "merge", "keys": ["id"], "deletes": "hard"}
+
+    @dg.asset(key=["bronze", "events"], metadata={"watermark": {"column": "id", "type": "long"}, "write": write})
+    def events():
+        return pa.table({"id": [1]})
+
+    result = dg.materialize([events], resources={"io_manager": CdcWatermarkIOManager()}, raise_on_error=False)
+    assert "would remove all the others" in str(result.failure_data_for_node("bronze__events").error)
+
+
 def test_workbooks_go_out_and_come_back_with_text_as_text(tmp_path):
     os.environ["GSS_FILES_ROOT"] = str(tmp_path)
     table, seen = pa.table({"code": ["00120", "=1+1"], "amount": [Decimal("1.50"), None]}), []

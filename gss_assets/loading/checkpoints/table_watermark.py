@@ -64,8 +64,11 @@ def find_position(
             return Position(stored, stored)
         note = "The target's log no longer says how far it was loaded, so this load read the rows from the beginning."
         return Position(stored, None, rereads=True, lacks_loaded_rows=not is_same_size, note=note)
-    if entry and entry.stamp and entry.stamp.format == 1 and is_same_size:
-        return Position(stored, start, rereads=True)  # idle loads, which left no stamp, may explain it
+    stamp = entry.stamp if entry else None
+    left_unstamped = stamp and last_load and last_load.task_run_id != last_load.table_stamp == stamp.task_run_id
+    if stamp and is_same_size and (stamp.format == 1 or left_unstamped):
+        # Idle loads may explain it: they once left no stamp, and still cannot where only Spark may write.
+        return Position(stored, start, rereads=True)
     since = f"after {start.text}" if start else "from the beginning"
     note = f"The target was removed, renamed, replaced or restored, so this load read the rows {since}."
     return Position(stored, start, rereads=True, lacks_loaded_rows=True, note=note)

@@ -42,7 +42,7 @@ def table_of(asset_key: dg.AssetKey, metadata: Mapping[str, Any]) -> str:
 def write_of(context: dg.OutputContext, default_mode: str) -> WriteSpec:
     block = {"mode": default_mode} | plain(context.definition_metadata).get("write", {})
     write = parse_entry(WriteSpec, "write", block, context.asset_key)
-    if context.has_asset_partitions and write.rules.ends_absent_rows:
+    if context.has_asset_partitions and write.ends_absent_rows:
         raise InputError(
             f"{context.asset_key.to_user_string()} is partitioned, and write mode {write.mode} would undo its "
             "other partitions. Use snapshot, append or merge."

@@ -226,3 +226,9 @@ def test_a_source_that_cannot_be_read_is_a_fault(loader):
     loader.source.run("DROP TABLE t")
     result = loader.verify(node)
     assert (result.status, result.is_fault, "no such table" in result.reason) == ("unverifiable", True, True)
+
+
+def test_asking_for_the_nightly_check_does_not_append_a_query_again(loader):
+    for verify in (False, True):
+        loader.run(loader.dataset(sql="SELECT 1 AS id", write={"mode": "append"}, skip_unchanged=True, verify=verify))
+    assert loader.column() == [1]
