@@ -59,4 +59,5 @@ def _note(load: dict[str, Any]) -> str:
 @click.pass_obj
 def undo(environment: Environment, /, **options: Any) -> None:
     """Take back what the run RUN_ID wrote: its tables, watermarks and side rows. A unique prefix of the id will do."""
-    click.echo("\n".join(undo_run(environment, UndoChoices(**options), current_user()).lines()))
+    report = undo_run(environment, environment.store.estate(), UndoChoices(**options), current_user())
+    click.echo("\n".join(report.lines()))

@@ -26,7 +26,9 @@ def gss_undo_run(
 
     choices = undo.UndoChoices(config.run_id, config.reason, config.and_later, config.dry_run, config.only)
     try:
-        report = undo.undo_run(gss_environment, choices, f"Dagster run {context.run_id}")
+        report = undo.undo_run(
+            gss_environment, gss_environment.store.estate(), choices, f"Dagster run {context.run_id}"
+        )
     except GssError as error:
         raise as_failure(error) from None
     context.log.info("\n".join(report.lines()))

@@ -51,6 +51,10 @@ class State:
     """The loads that the table had at the last success."""
     unconfirmed: frozenset = frozenset()
     backups: tuple = ()
+    before_runs: tuple = ()
+    """The state before each run that can be undone, oldest first."""
+    lowest_rewind: float = math.inf
+    """Of those made since such a state."""
 
 
 # Write modes: the table's rows after a load whose rows `good` passed the checks. `keys` are
@@ -215,12 +219,37 @@ def backed_up(state):
 def restored(state, backup, *, with_its_log):
     table = Table() if backup is None else state.backups[backup]
     is_log_trimmed = table.is_log_trimmed or (state.table.is_log_trimmed and not with_its_log)
-    yield replace(state, table=replace(table, is_log_trimmed=is_log_trimmed))
+    yield replace(state, table=replace(table, is_log_trimmed=is_log_trimmed), before_runs=())
+
+
+def about_to_run(state):
+    yield replace(state, before_runs=(*state.before_runs, replace(state, backups=(), before_runs=())))
+
+
+def undone(state, number):
+    """The states that `gss undo --and-later` of that run may leave."""
+    before, after = (*state.before_runs, state)[number : number + 2]
+    if all(getattr(before.table, name) == getattr(after.table, name) for name in ("bound", "loads")) and (
+        before.quarantine == after.quarantine
+    ):
+        yield replace(
+            state, before_runs=state.before_runs[:number]
+        )  # the run may have written nothing, and then nothing was built on it
+    is_log_trimmed = before.table.is_log_trimmed or state.table.is_log_trimmed
+    rewound_to = min(before.table.rewound_to, before.lowest_rewind)
+    table = replace(before.table, rewound_to=rewound_to, is_log_trimmed=is_log_trimmed)
+    back = replace(before, table=table, backups=state.backups, before_runs=state.before_runs[:number])
+    back = replace(back, lowest_rewind=math.inf)
+    start = table.bound if before.set_by_hand is None else before.set_by_hand
+    yield replace(back, set_by_hand=before.lowest_rewind) if before.lowest_rewind < start else back
+    if before.set_by_hand == table.bound and before.lowest_rewind >= start:
+        yield replace(back, set_by_hand=None)  # an idle load may have made that value the table's own
 
 
 def rewound(state, minute):
     table, *backups = (replace(t, rewound_to=min(t.rewound_to, minute)) for t in (state.table, *state.backups))
-    yield replace(state, table=table, set_by_hand=minute, backups=tuple(backups))
+    before_runs = tuple(replace(then, lowest_rewind=min(then.lowest_rewind, minute)) for then in state.before_runs)
+    yield replace(state, table=table, set_by_hand=minute, backups=tuple(backups), before_runs=before_runs)
 
 
 def log_trimmed(state):

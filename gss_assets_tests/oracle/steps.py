@@ -3,8 +3,10 @@
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from unittest import mock
 
 from deltalake import DeltaTable
@@ -12,7 +14,9 @@ from deltalake.exceptions import DeltaError
 
 from gss_assets import settings
 from gss_assets.environment import Environment
-from gss_assets.errors import GssError
+from gss_assets.errors import GssError, InputError
+from gss_assets.lake.rollback import SideTable
+from gss_assets.metadata import undos
 from gss_assets.operations.maintenance import maintain_lake
 from gss_assets_tests.oracle import model
 from gss_assets_tests.oracle.sources import moment
@@ -43,6 +47,7 @@ def take_one(world, steps):
     if possible := [each for each in steps if each.when(world)]:
         (chosen,) = world.chance.choices(possible, [each.weight for each in possible])
         world.tally[f"step: {chosen.take.__name__}"] += 1
+        world.has_had_upkeep |= chosen in UPKEEP or chosen.take is load_beside_upkeep
         chosen.take(world)
 
 
@@ -287,6 +292,7 @@ def can_be_verified(world):
 
 @step(INTERVENTIONS, 3, can_be_verified)
 def repair(world):
+    world.begin_run()
     with mock.patch.object(settings, "today", lambda: world.day):
         result = world.loader.verify(world.node, repair=True)
     world.tell(f"gss verify --repair: {result.status}. {result.summary}")
@@ -298,6 +304,37 @@ def repair(world):
         world.expect(lambda state: model.repaired(world.shape, state, load, result.status))
     if not world.states:
         raise Mismatch(f"The table was wrongly called {result.status}.")
+    world.compare()
+
+
+@step(INTERVENTIONS, 4, lambda world: world.states[0].before_runs)
+def undo(world):
+    if not (runs := world.undoable_runs()):
+        return
+    run_id = world.chance.choice([*runs])
+    take_back = partial(world.loader.undo, world.node, run_id, and_later=True)
+    try:
+        planned = take_back(dry_run=True).datasets
+    except InputError as refusal:
+        world.tell(f"gss undo is refused: {refusal}")
+        world.tally["undos refused"] += 1
+        if not world.has_had_upkeep:
+            raise
+        return
+    # A run that only confirmed a failed one's commit goes together with it.
+    first = planned[0].tasks[0] if planned and planned[0].tasks[0].status != "SUCCESS" else None
+    if first and first.execution_id not in runs:
+        return
+    number = min(runs[run_id], runs[first.execution_id if first else run_id])
+    if world.chance.random() < 0.3:
+        world.tell("the next undo is cut short, and run again")
+        stop = world.chance.choice([(SideTable, "remove_rows"), (undos, "mark_undone"), (undos, "finish")])
+        with mock.patch.object(*stop, side_effect=Fault), suppress(Fault):
+            take_back()
+    world.tell(f"gss undo --and-later of the run {len(world.states[0].before_runs) - number} back")
+    world.tell(f"    {' '.join(take_back().lines())}")
+    world.tally["undos that changed the table"] += any(each.rollback for each in planned)
+    world.expect(model.undone, number)
     world.compare()
 
 

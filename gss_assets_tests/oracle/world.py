@@ -3,6 +3,7 @@
 import itertools
 import random
 import shutil
+from bisect import bisect
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date
@@ -12,6 +13,7 @@ import pyarrow as pa
 from deltalake import DeltaTable
 
 from gss_assets.environment import Environment
+from gss_assets.model.clock import now
 from gss_assets.operations.holds import release_by_hand
 from gss_assets_tests.oracle import model
 from gss_assets_tests.oracle.shapes import SHAPES
@@ -46,7 +48,8 @@ class World:
         self._copies = Path(loader.lake.root).parent / "copies" / self.name
         self.states, self.story = [model.State()], []
         self.backups, self.backups_in_log = [], ()
-        self.is_load_paused = False
+        self.is_load_paused = self.has_had_upkeep = False
+        self._runs_began = []
         if self.shape.files:
             self.source = Folder(Path(Environment.from_settings().files_folder(self.name)))
             self.source.deliver([1, 2])
@@ -67,8 +70,19 @@ class World:
                 if after not in self.states:
                     self.states.append(after)
 
+    def begin_run(self):
+        self._runs_began = [*self._runs_began[: len(self.states[0].before_runs)], now()]
+        self.expect(model.about_to_run)
+
+    def undoable_runs(self):
+        """Each run's id and its place in the model's `before_runs`. One that stopped before its lock has none."""
+        began = self._runs_began[: len(self.states[0].before_runs)]
+        tasks = (task for task in self.loader.tasks(self.node) if not task.undone_by)
+        return {task.execution_id: place - 1 for task in tasks if (place := bisect(began, task.started))}
+
     def next_load(self, full_refresh=False):
         self.tally["loads"] += 1
+        self.begin_run()
         if not self.shape.files:
             return model.Load(f"load {len(self.story)}", self.day, [*self.source.by_id.values()], full_refresh)
         *earlier, (_, content, rows) = self.source.files

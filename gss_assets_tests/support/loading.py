@@ -15,6 +15,7 @@ from gss_assets.lifecycle.attempt import Attempt
 from gss_assets.lifecycle.work import WorkOrder
 from gss_assets.loading.engine import engine_named
 from gss_assets.metadata import executions, watermarks
+from gss_assets.metadata.tasks import all_tasks
 from gss_assets.model.estate import Estate, Node
 from gss_assets.model.load import Connection, LoadSpec
 from gss_assets.model.names import NodeKey
@@ -23,6 +24,7 @@ from gss_assets.model.pipeline import Pipeline
 from gss_assets.model.request import LoadRequest, Window
 from gss_assets.model.watermark import Watermark
 from gss_assets.operations.holds import release_by_hand
+from gss_assets.operations.undo import UndoChoices, undo_run
 from gss_assets.operations.verify import Verifier
 from gss_assets_tests.support import postgres
 
@@ -113,6 +115,20 @@ class Loader:
         environment = replace(Environment.from_settings(), lake_root=self.lake.root)
         (result,) = Verifier(environment, self.estate(node), engine_named, **options).verify([node.key])
         return result
+
+    def runs(self, node):
+        """The ids of its runs, oldest first."""
+        return [task.execution_id for task in self.tasks(node)]
+
+    def tasks(self, node):
+        with self.store.read() as db:
+            return sorted(all_tasks(db, self.estate(node), node.key), key=lambda task: task.started)
+
+    def undo(self, node, run_id=None, **options):
+        """By default, its newest run."""
+        environment = replace(Environment.from_settings(), lake_root=self.lake.root)
+        choices = UndoChoices(run_id or self.runs(node)[-1], "it was wrong", **options)
+        return undo_run(environment, self.estate(node), choices, "a test")
 
     def rows(self, table="bronze.t", *columns):
         """Sorted tuples of the named columns, or of all."""

@@ -44,7 +44,7 @@ class UndoChoices:
     only: Sequence[str] = ()
 
 
-def undo_run(environment: Environment, choices: UndoChoices, person: str) -> UndoReport:
+def undo_run(environment: Environment, estate: Estate, choices: UndoChoices, person: str) -> UndoReport:
     """Raises before it changes anything, unless all of the run's tables can be put back."""
     reason = ledger.storable(choices.reason.strip())
     if not (reason or choices.dry_run):
@@ -52,13 +52,13 @@ def undo_run(environment: Environment, choices: UndoChoices, person: str) -> Und
     with environment.store.read() as db:
         execution_id = undos.find_execution(db, choices.run_id)
     undo = Undo(UNDO_PREFIX + ledger.new_id(), execution_id, json.dumps([*choices.only]), person, reason, now())
-    return _RunUndo(environment, undo, choices).carry_out()
+    return _RunUndo(environment, estate, undo, choices).carry_out()
 
 
 class _RunUndo:
-    def __init__(self, environment: Environment, undo: Undo, choices: UndoChoices) -> None:
+    def __init__(self, environment: Environment, estate: Estate, undo: Undo, choices: UndoChoices) -> None:
         self._environment, self._undo, self._choices = environment, undo, choices
-        self._store, self._estate = environment.store, environment.store.estate()
+        self._store, self._estate = environment.store, estate
         with self._store.read() as db:
             self._refuse_a_run_under_way(db)
             steps = executions.steps(db, undo.execution_id)

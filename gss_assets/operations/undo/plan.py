@@ -120,6 +120,9 @@ class DatasetPlanner:
             return (
                 f"The log of {table.name} lacks that load: it was trimmed, or the table was replaced. Check GSS_LAKE."
             )
+        unsure = [task for task in own if task.status != Status.SUCCESS or self._has_written(task)]
+        if table and not logged and unsure and not _log_reaches_back_to(table, unsure[0]):
+            return f"The log of {table.name} has been trimmed past that run, and no longer says what it wrote."
         oldest = [*self._trail][-1:]
         if table and logged and self._trail.ending == "trimmed" and oldest and oldest[0].version > max(logged):
             return f"The log of {table.name} does not say which version its {oldest[0]} brought back."
@@ -215,3 +218,8 @@ class DatasetPlanner:
 
 def _ids(tasks: Sequence[Task]) -> set[str | None]:
     return {task.task_run_id for task in tasks}
+
+
+def _log_reaches_back_to(table: LakeTable, task: Task) -> bool:
+    began = task.started.timestamp() * 1000 if task.started else 0
+    return any(commit["version"] == 0 or commit.get("timestamp", began) < began for commit in table.history())
