@@ -69,10 +69,12 @@ def _is_failed_increment(db: Connection, stamp: Stamp) -> bool:
 def lost_history_warnings(work: Work, table: LakeTable | None, trail: Trail) -> list[str]:
     """For a table that gathers its loads, since a source gives only its present rows and so cannot mend it."""
     load, key = work.node.load, work.node.key
-    if load is None or not load.outlives_its_source or work.last_load is None or work.request.full_refresh:
+    if load is None or not load.outlives_its_source or work.request.full_refresh:
         return []
     with work.store.read() as db:
         last_change = newest_changes(db, work.estate, [key]).get(key)
+    if work.last_load is None and last_change is None:
+        return []
     if table is None and last_change:
         finding = "was not as the last load left it: it was missing"
     elif table and (change := change_since_load(work.store, table, trail, key, last_change)):

@@ -226,15 +226,15 @@ def about_to_run(state):
     yield replace(state, before_runs=(*state.before_runs, replace(state, backups=(), before_runs=())))
 
 
+def had_nothing_to_undo(state, number):
+    before, after = (*state.before_runs, state)[number : number + 2]
+    if len({(then.table.bound, then.table.loads, len(then.quarantine)) for then in (before, after)}) == 1:
+        yield state
+
+
 def undone(state, number):
     """The states that `gss undo --and-later` of that run may leave."""
-    before, after = (*state.before_runs, state)[number : number + 2]
-    if all(getattr(before.table, name) == getattr(after.table, name) for name in ("bound", "loads")) and (
-        before.quarantine == after.quarantine
-    ):
-        yield replace(
-            state, before_runs=state.before_runs[:number]
-        )  # the run may have written nothing, and then nothing was built on it
+    before = state.before_runs[number]
     is_log_trimmed = before.table.is_log_trimmed or state.table.is_log_trimmed
     rewound_to = min(before.table.rewound_to, before.lowest_rewind)
     table = replace(before.table, rewound_to=rewound_to, is_log_trimmed=is_log_trimmed)

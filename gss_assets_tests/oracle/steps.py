@@ -334,7 +334,10 @@ def undo(world):
     world.tell(f"gss undo --and-later of the run {len(world.states[0].before_runs) - number} back")
     world.tell(f"    {' '.join(take_back().lines())}")
     world.tally["undos that changed the table"] += any(each.rollback for each in planned)
-    world.expect(model.undone, number)
+    has_undone = any(each.rollback or each.side_rows or each.rewind for each in planned)
+    world.expect(model.undone if has_undone else model.had_nothing_to_undo, number)
+    if not world.states:
+        raise Mismatch("The run had written something, and the undo found nothing.")
     world.compare()
 
 

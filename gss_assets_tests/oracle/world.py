@@ -49,7 +49,7 @@ class World:
         self.states, self.story = [model.State()], []
         self.backups, self.backups_in_log = [], ()
         self.is_load_paused = self.has_had_upkeep = False
-        self._runs_began = []
+        self._runs = []
         if self.shape.files:
             self.source = Folder(Path(Environment.from_settings().files_folder(self.name)))
             self.source.deliver([1, 2])
@@ -71,14 +71,15 @@ class World:
                     self.states.append(after)
 
     def begin_run(self):
-        self._runs_began = [*self._runs_began[: len(self.states[0].before_runs)], now()]
+        self._runs.append((now(), len(self.states[0].before_runs)))
         self.expect(model.about_to_run)
 
     def undoable_runs(self):
-        """Each run's id and its place in the model's `before_runs`. One that stopped before its lock has none."""
-        began = self._runs_began[: len(self.states[0].before_runs)]
-        tasks = (task for task in self.loader.tasks(self.node) if not task.undone_by)
-        return {task.execution_id: place - 1 for task in tasks if (place := bisect(began, task.started))}
+        """Each run's id, and its place in the model's `before_runs`. A later run takes the place of an undone one."""
+        began, places = zip(*self._runs, strict=True)
+        numbers = {task.execution_id: bisect(began, task.started) for task in self.loader.tasks(self.node)}
+        known = len(self.states[0].before_runs)
+        return {run: places[n - 1] for run, n in numbers.items() if places[n - 1] < min((known, *places[n:]))}
 
     def next_load(self, full_refresh=False):
         self.tally["loads"] += 1

@@ -123,7 +123,7 @@ class DatasetPlanner:
         unsure = [task for task in own if task.status != Status.SUCCESS or self._has_written(task)]
         if table and not logged and unsure and not _log_reaches_back_to(table, unsure[0]):
             return f"The log of {table.name} has been trimmed past that run, and no longer says what it wrote."
-        oldest = [*self._trail][-1:]
+        oldest = [entry for entry in [*self._trail][-1:] if entry.stamp is None]
         if table and logged and self._trail.ending == "trimmed" and oldest and oldest[0].version > max(logged):
             return f"The log of {table.name} does not say which version its {oldest[0]} brought back."
         return None
