@@ -35,7 +35,7 @@ def _select(environment: Environment, group: str, choices: RunChoices) -> tuple[
     active_targets(deployment.estate, group)
     if group not in deployment.plans:
         raise InputError(f"Every target of group {group!r} is inactive. Enable one.")
-    selection = select_run(environment.store, deployment.estate, deployment.plans[group], choices, today)
+    selection = select_run(environment, deployment.estate, deployment.plans[group], choices, today)
     for note in selection.notes:
         click.echo(note)
     if not selection.nodes:

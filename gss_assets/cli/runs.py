@@ -14,7 +14,7 @@ from gss_assets.operations.process import prepare_process
 
 @click.command()
 @click.argument("group")
-@click.option("--only", multiple=True, metavar="DATASET", help="Run just this dataset. May be repeated.")
+@click.option("--only", multiple=True, metavar="DATASET", help="Run just these. NAME+ adds its descendants.")
 @pipeline_option
 @click.option("--snapshot-date", metavar="YYYY-MM-DD", help="By default, today in GSS_TIMEZONE.")
 @click.option("--force", is_flag=True, help="Load fresh datasets too. Dependencies and locks still hold.")

@@ -3,13 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from pkgutil import resolve_name
 
+from gss_assets.environment import Environment
 from gss_assets.errors import InputError, did_you_mean
 from gss_assets.metadata import executions
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.estate import Estate, Node
+from gss_assets.model.load import LoadSpec
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import GOOD_STATUSES, OPEN_STATUSES
+from gss_assets.model.registry import WRITE_MODES
 from gss_assets.model.request import LoadRequest, Window, parse_date
 from gss_assets.planning.graph import reachable
 from gss_assets.planning.plans import active_targets
@@ -41,7 +45,7 @@ class RunSelection:
 
 
 def select_run(
-    store: MetadataStore, estate: Estate, planned: Sequence[NodeKey], choices: RunChoices, today: date
+    environment: Environment, estate: Estate, planned: Sequence[NodeKey], choices: RunChoices, today: date
 ) -> RunSelection:
     for name, value in choices.parameters.items():
         if redact(value) != value:
@@ -53,18 +57,20 @@ def select_run(
     window = Window.of(choices.date_from, choices.date_to, choices.scope)
     selection = RunSelection(LoadRequest(day, window, dict(choices.parameters), choices.force), list(planned))
     if choices.failed:
-        selection = _failed(store, estate, selection, choices)
-    chosen = {_named(estate, planned, name, choices.pipeline) for name in choices.only} or set(planned)
+        selection = _failed(environment.store, estate, selection, choices)
+    chosen = {key for name in choices.only for key in _picked(estate, planned, name, choices.pipeline)} or set(planned)
     window = selection.request.window
     nodes = [key for key in selection.nodes if key in chosen and (not window or window.covers(estate.nodes[key].layer))]
     if problems := [problem for key in nodes if (problem := window_problem(estate, estate.nodes[key], window))]:
         raise InputError("Nothing was run, because not every dataset can honour the window.\n" + "\n".join(problems))
     notes, request = selection.notes, replace(selection.request, allow_deletes=choices.allow_deletes)
+    if outside := sorted(str(key) for key in chosen.difference(planned) if estate.nodes[key].active):
+        notes += (f"Not run, since this group does not have them: the descendants {', '.join(outside)}.",)
     if window and window.assumes_complete_sources:
         notes += (f"Scope {window.scope} assumes that the layer it starts from already holds the whole window.",)
     if not choices.full_refresh:
         return RunSelection(request, nodes, notes)
-    _refuse_unfit_refresh([estate.nodes[key] for key in nodes], window, choices)
+    _refuse_unfit_refresh(environment, [estate.nodes[key] for key in nodes], window, choices)
     return RunSelection(replace(request, force=True, full_refresh=True), nodes, notes)
 
 
@@ -78,19 +84,39 @@ def select_datasets(estate: Estate, names: Sequence[str], group: str | None, pip
     return list(dict.fromkeys([*named, *sorted(key for key in others if estate.nodes[key].active)]))
 
 
-def _refuse_unfit_refresh(nodes: Sequence[Node], window: Window | None, choices: RunChoices) -> None:
+def _refuse_unfit_refresh(
+    environment: Environment, nodes: Sequence[Node], window: Window | None, choices: RunChoices
+) -> None:
     if window:
         raise InputError("A full refresh of a window would drop the other days. Leave out one of the two.")
     if remote := [str(node.key) for node in nodes if node.load is None and not node.problem]:
         raise InputError(
             f"Nothing was run, because only its own job can rebuild {', '.join(remote)}. Pick datasets with --only."
         )
-    at_risk = [str(node.key) for node in nodes if node.load and node.load.outlives_its_source]
+    at_risk = [str(node.key) for node in nodes if node.load and _has_history(environment, node.load)]
     if at_risk and not choices.discard_history:
         raise InputError(
             f"Nothing was run, because a full refresh would drop the earlier loads that {', '.join(at_risk)} keeps. "
             "Pick datasets with --only, or add --discard-history."
         )
+
+
+def _has_history(environment: Environment, load: LoadSpec) -> bool:
+    """By its contract, or by the columns that an earlier write mode left in its table."""
+    if load.outlives_its_source or load.write.rules.replaces_table:
+        return load.outlives_its_source
+    table = environment.lake.find(load.target)
+    modes = (
+        resolve_name(rules.implementation) for rules in WRITE_MODES.values() if rules.keeps_versions and rules.keyed
+    )
+    return table is not None and any({f.name for f in mode.added_columns} <= set(table.schema.names) for mode in modes)
+
+
+def _picked(estate: Estate, planned: Sequence[NodeKey], name: str, pipeline: str | None) -> set[NodeKey]:
+    """NAME+ stands for that dataset and its descendants, unless a dataset is so called."""
+    if not name.endswith("+") or estate.knows(name):
+        return {_named(estate, planned, name, pipeline)}
+    return reachable(estate.children, [_named(estate, planned, name[:-1], pipeline)])
 
 
 def _named(estate: Estate, planned: Sequence[NodeKey], name: str, pipeline: str | None) -> NodeKey:

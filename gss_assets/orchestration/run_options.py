@@ -45,7 +45,7 @@ class RunOptions(dg.ConfigurableResource):  # type: ignore[type-arg]
 
     snapshot_date: str | None = Field(default=None, description="YYYY-MM-DD. By default, today in GSS_TIMEZONE.")
     force: bool = Field(default=False, description="Load fresh datasets too. Dependencies and locks still hold.")
-    only: list[str] = Field(default=[], description="Run just these datasets.")
+    only: list[str] = Field(default=[], description="Run just these datasets. NAME+ adds its descendants.")
     pipeline: str | None = Field(default=None, description="Settles a name in `only` that several pipelines use.")
     failed: bool = Field(default=False, description="Redo what failed, and its descendants, for the same date.")
     parameters: dict[str, str] = Field(default={}, description="Runtime parameters.")
@@ -79,7 +79,9 @@ class RunOptions(dg.ConfigurableResource):  # type: ignore[type-arg]
                 return OpenRun(known, frozenset(executions.steps(db, run.run_id)), numbers)
         planned = [key for step in internals.planned_steps(context) if (key := deployment.nodes_by_step.get(step))]
         choices = RunChoices(**{name: getattr(self, name) for name in RunChoices.__dataclass_fields__})
-        selection = select_run(store, deployment.estate, planned, choices, run_date(context.instance, run))
+        selection = select_run(
+            deployment.environment, deployment.estate, planned, choices, run_date(context.instance, run)
+        )
         scheduled = tags.TICK in run.tags and run.parent_run_id is None
         # A run that waited in the queue past midnight is still for the day on which it was asked for.
         present = {settings.today(), _day_created(context.instance, run.run_id)}

@@ -6,6 +6,7 @@ from gss_assets.contracts.validate.declared_rows import DeclaredRows
 from gss_assets.contracts.validate.edges import edge_id
 from gss_assets.model.estate import Estate, Node
 from gss_assets.planning.commands import command
+from gss_assets.planning.rebuilds import rebuild_advice
 
 
 def warn_of_surprises(contracts: Contracts, declared: DeclaredRows, before: Estate, after: Estate) -> None:
@@ -16,6 +17,8 @@ def warn_of_surprises(contracts: Contracts, declared: DeclaredRows, before: Esta
         if was := before.nodes.get(block.key):
             _warn_of_new_target(contracts, place, was, after.nodes[block.key])
             _warn_of_stale_watermark(contracts, place, was, after.nodes[block.key])
+            if advice := rebuild_advice(before, after, block.key):
+                contracts.report.warn(place, advice)
 
 
 def _warn_of_missing_items(contracts: Contracts) -> None:

@@ -1,0 +1,85 @@
+"""Which changes of a contract leave its table's stored rows as the old contract made them."""
+
+import shlex
+from collections.abc import Iterator
+
+from gss_assets.model.estate import Estate
+from gss_assets.model.load import LoadSpec, SqlSource
+from gss_assets.model.names import NodeKey
+from gss_assets.planning.plans import job_nodes
+from gss_assets.planning.queries import query_of
+
+
+def rebuild_advice(before: Estate, after: Estate, key: NodeKey) -> str | None:
+    """What to do about the dataset's table, when its next load would not bring it into line."""
+    old, new = before.nodes[key].load, after.nodes[key].load
+    if old is None or new is None or old.target != new.target:
+        return None
+    was, now = old.write.rules, new.write.rules
+    switch = f"its write mode changes from {old.write.mode} to {new.write.mode}"
+    if was.copy_per_day != now.copy_per_day:
+        return f"{key} needs a new target, because {switch}. Not even a full refresh repartitions {new.target}."
+    if now.replaces_table:
+        loss = f"The next load of {key} drops the earlier loads that {new.target} keeps, because {switch}."
+        return f"{loss} To keep them, name a new target." if old.outlives_its_source else None
+    reasons = [switch] * (was.keeps_versions != now.keeps_versions or (was.repeats_rows and now.keyed))
+    reasons += _layout_changes(old, new)
+    # A load that reads everything and ends what it lacks, or that is a record of its day, needs no help.
+    if new.watermark or not (new.write.ends_absent_rows or new.outlives_its_source):
+        reasons += _changes_of_rows(before, after, key, old, new)
+    if not reasons:
+        return None
+    group = next((name for name in sorted(after.groups) if key in job_nodes(after, name)), "GROUP")
+    rebuild = f"gss run {shlex.join([group, '--only', key.dataset, '--pipeline', key.pipeline])} --full-refresh"
+    if old.outlives_its_source or new.outlives_its_source:
+        rebuild += " --discard-history"
+    return f"{key} needs a full refresh, because {' and '.join(reasons)}. Once this is applied, run: {rebuild}"
+
+
+def _layout_changes(old: LoadSpec, new: LoadSpec) -> Iterator[str]:
+    keys = [{name.casefold() for name in load.write.keys} for load in (old, new)]
+    if all(keys) and keys[0] != keys[1]:
+        yield "its keys change"
+    if old.write.deletes == "soft" != new.write.deletes:
+        yield "its table keeps the marks of `deletes: soft`"
+    marks = {(mark.column.casefold(), mark.type) for mark in (old.watermark, new.watermark) if mark}
+    if len(marks) > 1:
+        yield "its watermark's column or type changes"
+
+
+def _changes_of_rows(before: Estate, after: Estate, key: NodeKey, old: LoadSpec, new: LoadSpec) -> Iterator[str]:
+    (then, then_parameters), (now, now_parameters) = _reading(before, key, old), _reading(after, key, new)
+    if then != now:
+        yield "what it reads changes, and stored rows would stay as they were read"
+    elif then_parameters != now_parameters:
+        yield "a parameter of its query changes, and stored rows would stay as they were read"
+    if new.watermark is None:
+        return
+    if _zone(before, old) != _zone(after, new):
+        yield "its connection's timezone changes"
+    if old.parquet_date_fix != new.parquet_date_fix:
+        yield "its date fix changes, and older rows are not read again"
+    if _quarantines(old) != _quarantines(new):
+        yield "its quarantine checks change, and older rows are not judged again"
+
+
+def _reading(estate: Estate, key: NodeKey, load: LoadSpec) -> tuple[object, object]:
+    """What it reads, whatever the query's spacing and comments, and the values of that query's parameters."""
+    sql, syntax = query_of(estate, load)
+    tokens = [token for token in syntax.finditer(sql) if not token["comment"] and token[0] != ";"]
+    source = load.source and load.source.model_dump(exclude={"query", "partitions"})
+    pipeline, used = estate.pipelines.get(key.pipeline), {(token["name"] or "").casefold() for token in tokens}
+    values = {
+        name: value for name, value in (pipeline.parameters if pipeline else {}).items() if name.casefold() in used
+    }
+    return (source, [token[0] for token in tokens], load.python, load.inputs), values
+
+
+def _zone(estate: Estate, load: LoadSpec) -> str | None:
+    connection = estate.connections.get(load.source.connection) if isinstance(load.source, SqlSource) else None
+    return connection.timezone if connection else None
+
+
+def _quarantines(load: LoadSpec) -> list[str]:
+    checks = (check for check in load.checks if check.on_failure == "quarantine")
+    return sorted(check.model_dump_json(exclude={"name"}) for check in checks)
