@@ -8,6 +8,7 @@ from gss_assets.lake.tables import LakeTable
 from gss_assets.lifecycle.work import Work
 from gss_assets.model.names import SNAPSHOT_COLUMN
 from gss_assets.model.request import LoadRequest
+from gss_assets.planning.commands import undo_command
 from gss_assets.planning.dates import depends_on_date, names_the_date
 from gss_assets.sources.base import Source
 
@@ -25,7 +26,8 @@ def warn_of_other_date(source: Source, table: LakeTable | None) -> None:
     if work.trace.other_date is None:
         return
     opened = f"deltalake.DeltaTable({lake.location(load.target)!r})"
-    restore = f"{opened}.restore({table.version})" if table else None
+    undo = undo_command(work.lock.execution_id or work.run_id, "the wrong date", "--only", work.node.key.dataset)
+    restore = f"`{undo}`" if table else None
     loaded = table.snapshot_dates() if table and not work.request.full_refresh else []
     if rules.copy_per_day and day in loaded and (is_future or day < loaded[-1]):
         is_read_as_of_then = names_the_date(work.estate, load) or (dated_inputs and all(dated_inputs))

@@ -106,7 +106,10 @@ _TABLES_3 = """
     gss_pruning(*pruning_id pruned_before:time tasks:long person pruned_ts:time)
     gss_schedule(*schedule_name definition_json edited_ts:time)
 """
-_COLUMNS_3 = "gss_dataset(options_json) gss_task(undone_by outdated_by other_date table_stamp inputs_json)"
+_COLUMNS_3 = """
+    gss_dataset(options_json) gss_task(undone_by outdated_by other_date table_stamp inputs_json)
+    gss_watermark_change(undone_by)
+"""
 MIGRATIONS = (
     Migration(1, "The tables of gss-bi-udfs, where missing", _TABLES_1),
     Migration(2, "Contracts, locks, executions and history indexes", _TABLES_2, indexes=_INDEXES_2),

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from gss_assets.errors import InputError
 from gss_assets.metadata import ledger
 from gss_assets.metadata.additions import watermark_change
-from gss_assets.metadata.rows import Row, find_row, find_rows, matching, node_columns, upsert
+from gss_assets.metadata.rows import Row, find_row, find_rows, matching, node_columns, update_rows, upsert
 from gss_assets.metadata.tables import run, watermark_state
 from gss_assets.model.clock import now
 from gss_assets.model.names import NodeKey
@@ -76,10 +76,14 @@ def values_set_since(db: Connection, node: NodeKey, moment: datetime) -> list[st
     return list(db.scalars(select(watermark_change.c.new_value).where(since)))
 
 
-def changes_by_hand(db: Connection, node: NodeKey) -> list[tuple[datetime, str | None]]:
-    """When people have set the watermark, and to what. Oldest first."""
-    rows = find_rows(db, watermark_change, **node_columns(node))
-    return sorted(((row["changed_ts"], row["new_value"]) for row in rows), key=lambda change: change[0])
+def changes_by_hand(db: Connection, node: NodeKey) -> list[Row]:
+    """The node's rows of `gss_watermark_change`, oldest first, without those that an undo has overruled."""
+    rows = find_rows(db, watermark_change, **node_columns(node), undone_by=None)
+    return sorted(rows, key=lambda row: row["changed_ts"])
+
+
+def overrule(db: Connection, change_id: str, undo_id: str) -> None:
+    update_rows(db, watermark_change, {"change_id": change_id}, {"undone_by": undo_id})
 
 
 def write(db: Connection, node: NodeKey, spec: WatermarkSpec, mark: Watermark | None, run_id: str | None) -> None:

@@ -126,6 +126,11 @@ def test_a_hand_written_asset_fetches_from_where_its_restored_table_ends(tmp_pat
     load().restore(0)
     rows += [4]
     assert sorted(load().to_pyarrow_table()["id"].to_pylist()) == [1, 2, 3, 4]
+    os.environ["GSS_LAKE"] = str(tmp_path / "lake")
+    rows += [5]
+    load()
+    undone = gss("undo", json.loads(gss("history", "events", "--json").stdout)[0]["run_id"], "--reason", "too soon")
+    assert "from 5 rows to 4. The watermark goes from 5 to 4." in undone.stdout
 
 
 def test_an_owner_frozen_in_its_heartbeat_does_not_hold_up_the_release(postgres_metadata, monkeypatch):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -61,6 +62,9 @@ def shop(tmp_path):
 
 
 def take_the_way_back(output):
+    if undo := re.search(r"`gss (undo .*?)`", output):
+        gss(*shlex.split(undo[1]))
+        return
     eval(re.search(r"deltalake\.DeltaTable\(.*?\)\.\w+\(.*?\)", output)[0], {"deltalake": deltalake})
 
 

@@ -185,3 +185,12 @@ class TestAnAmbiguousLaunch:
 def test_the_manuals_contract_is_valid_and_can_be_previewed(services, tmp_path):
     apply_yaml(tmp_path / "contracts", manual.blocks("docs/remote.md", "yaml")[0])
     assert "/api/2.1/jobs/run-now" in gss("run", "daily", "--dry-run").output
+
+
+def test_an_undo_names_the_jobs_that_it_cannot_take_back(estate):
+    gss("run", "daily")
+    (load,) = as_json("history", "cartera")
+    printed = gss("undo", load["run_id"], "--reason", "wrong period").stdout
+    assert "Cannot be taken back:\n  polizas (master): its job ran on fabric" in printed
+    assert "cartera (silver): its job ran on databricks" in printed and "is undone" not in printed
+    assert statuses() == {"polizas": "SUCCESS", "cartera": "SUCCESS"}

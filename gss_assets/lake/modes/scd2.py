@@ -73,7 +73,7 @@ class Scd2(KeyedMode):
             # A schedule in another zone may be a day ahead.
             if newest > settings.today() + timedelta(days=1):
                 remedy = (
-                    "That date is in the future. Restore the Delta table to its version before that load, or give up "
+                    "That date is in the future. Take that load back with `gss undo` (runbook UNDO-01), or give up "
                     f"its history: gss run GROUP --only {self.plan.dataset} --full-refresh --discard-history"
                 )
             raise LoadError(

@@ -140,6 +140,8 @@ class _RunUndo:
             # With no run, a watermark counts as a person's.
             run_id = None if rewind.is_by_hand else rewind.run_id or undo.undo_id
             watermarks.write(db, key, rewind.spec, rewind.mark, run_id)
+            for change_id in rewind.overruled:
+                watermarks.overrule(db, change_id, undo.undo_id)
         stale = self._built_on(db, dataset, every)
         warning = f"It was built on loads of {key} that have been undone ({undo.reason}). Load it again."
         for task in (task for loads in stale.values() for task in loads if task.task_run_id):

@@ -72,7 +72,9 @@ class DatasetPlanner:
         is_in_table = bool(_ids(own) & self._in_effect.keys())
         was_restored = not is_in_table and bool(_ids(own) & self._versions.keys())
         if was_restored and _ids(later) & self._in_effect.keys():
-            note = "A restore had already taken that load out of the table, and later loads went on from there."
+            note = (
+                "Its table had already been put back. Later loads went on from there, so they and its side rows stay."
+            )
             return DatasetUndo(self._node, wrote, changed_since=self._changed_since(wrote), note=note)
         candidates = _ids(own) | _ids(later)
         tasks = [
@@ -93,7 +95,7 @@ class DatasetPlanner:
             self._files_read(tasks),
             [*dict.fromkeys(built_on_it), *(self._edits_after(min(versions), tasks) if versions else ())],
             obstacle,
-            "A restore had already taken that load out of the table." if was_restored else None,
+            "Its table had already been put back." if was_restored else None,
         )
 
     def _find_table(self) -> tuple[LakeTable | None, dict[str | None, int]]:

@@ -1,7 +1,7 @@
 """The watermark that a dataset had before the loads that are taken back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -22,6 +22,8 @@ class Rewind:
     run_id: str | None = None
     """The run that had set it, if any is known."""
     is_by_hand: bool = False
+    overruled: Sequence[str] = ()
+    """The changes by hand that are dropped, and that no later undo may bring back."""
 
 
 def moves_checkpoint(task: Task) -> bool:
@@ -52,14 +54,17 @@ def earlier_watermark(
             mark = parsed_bound(spec, mover.watermark_out)  # in that format, an idle load left no stamp
     now, by_hand = watermarks.read_state(db, key).get("last_watermark"), watermarks.changes_by_hand(db, key)
     rewind = Rewind(spec, now, mark, mover.run_id if mover else last_stamp and first_undone.run_id)
-    for moment, text in by_hand:
+    overruled = []
+    for change in by_hand:
+        moment, value = change["changed_ts"], parsed_bound(spec, change["new_value"])
         if mover and mover.started and moment < mover.started:
             continue
-        value = parsed_bound(spec, text)
         # A value set after those loads counted on their rows, so only a step further back is kept.
         if moment < began or (rewind.mark and rewind.mark.is_after(value)):
             rewind = Rewind(spec, now, value, is_by_hand=True)
-    return rewind
+        else:
+            overruled.append(change["change_id"])
+    return replace(rewind, overruled=overruled)
 
 
 def _start_of(load: Task, stamp: Stamp | None, mover: Task | None) -> str | None:

@@ -120,3 +120,16 @@ def test_an_overwrite_that_goes_back_to_an_earlier_file_says_so(loader, folder):
         assert loader.run(node).warnings == ()
     (folder / "v2.csv").unlink()
     assert "loaded before v2.csv" in loader.run(node).warnings[0]
+
+
+def test_an_undone_file_can_be_loaded_again_and_is_not_missed_once_replaced(loader, folder):
+    node = loader.dataset(**APPEND, export={"excel": "out"})
+    for number in (1, 2):
+        drop(folder, number)
+        loader.run(node)
+    printed = "\n".join(loader.undo(node).lines())
+    assert "No longer loaded: v2.csv" in printed and "the workbooks that it exported to out" in printed
+    assert (loader.run(node).warnings, loader.column()) == ((), [1, 1, 2, 2])
+    loader.undo(node)
+    drop(folder, 3)
+    assert (loader.run(node).warnings, loader.column()) == ((), [1, 1, 3, 3])

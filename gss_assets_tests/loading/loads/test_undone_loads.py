@@ -1,5 +1,6 @@
 """An undo leaves the table, its checkpoint and its side tables as they were, and the next load warns of nothing."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
@@ -12,6 +13,7 @@ from gss_assets.metadata.history import newest_changes
 from gss_assets.operations.holds import release_by_hand
 from gss_assets.operations.table_audit import table_faults
 from gss_assets_tests.support.loading import DAY
+from gss_assets_tests.support.tables import trim_log
 
 MARK = {"watermark": {"column": "id", "type": "long"}}
 MERGE = {"write": {"mode": "merge", "keys": ["id"]}}
@@ -157,7 +159,7 @@ def test_anothers_edit_is_not_dropped_unasked_but_a_compaction_or_a_restore_is_n
         loader.run(node)
     table, runs = lambda: DeltaTable(loader.lake.location("bronze.t")), loader.runs(node)
     table().restore(1)
-    assert "already taken" in " ".join(loader.undo(node).lines())
+    assert "already been put back" in " ".join(loader.undo(node).lines())
     assert (loader.watermark(node), faults(loader, node)) == ("2", [])
     table().optimize.compact()
     assert loader.undo(node, runs[1], dry_run=True).datasets
@@ -188,3 +190,32 @@ def test_it_waits_for_no_load_and_a_released_lock_fences_it(loader, add, monkeyp
     with pytest.raises(LoadError, match="was released by a test"):
         loader.undo(node, bad)
     assert (loader.column(), loader.watermark(node)) == ([1, 2], "2")
+
+
+def test_a_load_of_a_target_that_was_renamed_since_goes_back_alone(loader, add):
+    add(1)
+    loader.run(old := loader.dataset(**MARK, **APPEND))
+    add(2)
+    loader.run(old)
+    loader.run(new := replace(loader.dataset("bronze.new", **MARK, **APPEND), key=old.key))
+    loader.undo(new, loader.runs(new)[1])
+    assert (loader.column(), loader.column("id", "bronze.new"), loader.watermark(new)) == ([1], [1, 2], "2")
+
+
+@pytest.mark.parametrize("has_crashed", [False, True])
+def test_a_load_that_was_trimmed_from_the_log_is_refused(loader, add, has_crashed):
+    add(1)
+    loader.run(node := loader.dataset(**MARK, **APPEND), crash_after_commit=has_crashed)
+    trim_log(loader.lake.location("bronze.t"))
+    with pytest.raises(InputError, match="trimmed"):
+        loader.undo(node)
+
+
+def test_a_value_that_one_undo_overruled_is_not_brought_back_by_the_next(loader, add):
+    add(1, 2)
+    loader.run(node := loader.dataset(**MARK, **APPEND))
+    loader.set_watermark(node, 9)
+    loader.undo(node)
+    loader.run(node)
+    loader.undo(node)
+    assert loader.watermark(node) is None

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from gss_assets.commit_log.trail import Trail
 from gss_assets.errors import LoadError, LockLost
 from gss_assets.lake.features import NeedsSpark
 from gss_assets_tests.support.loading import Loader, Source, released_after
@@ -90,3 +91,20 @@ def test_an_append_only_table_says_why_it_is_not_overwritten(spark, loader):
     made_by_spark(spark, loader, "TBLPROPERTIES ('delta.appendOnly' = 'true')")
     with pytest.raises(LoadError, match=r"delta\.appendOnly.*`mode: append`"):
         loader.run(loader.dataset(sql="SELECT 2 AS id"))
+
+
+@pytest.mark.parametrize("feature", ["enableDeletionVectors", "enableRowTracking"])
+def test_a_load_of_such_a_table_is_undone(spark, loader, feature):
+    node = loader.dataset(watermark={"column": "seq", "type": "long"}, write={"mode": "merge", "keys": ["id"]})
+    loader.source.run("CREATE TABLE t (id INTEGER, seq INTEGER); INSERT INTO t VALUES (1, 1), (2, 2)")
+    loader.engine_name, table = "local", f"delta.`{loader.lake.location('bronze.t')}`"
+    loader.run(node)
+    spark.sql(f"ALTER TABLE {table} SET TBLPROPERTIES ('delta.{feature}' = 'true')")
+    loader.engine_name = "spark"
+    loader.source.run("UPDATE t SET seq = 3 WHERE id = 1")
+    loader.run(node)
+    loader.undo(node)
+    assert (sorted(map(tuple, spark.table(table).collect())), loader.watermark(node)) == ([(1, 1), (2, 2)], "2")
+    assert Trail(loader.lake.open("bronze.t")).foreign_edits("loads::bronze.t") == []
+    loader.undo(node, loader.runs(node)[0])
+    assert (loader.rows(), Trail(loader.lake.open("bronze.t")).was_emptied_by_undo) == ([], True)
