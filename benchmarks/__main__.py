@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import loading, orchestrating, planning
+from benchmarks import loading, orchestrating, planning, reporting
 from gss_assets_tests.support.postgres import find_binaries, running_server
 
 BENCHMARKS = {
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "assets": orchestrating.idle_assets,
     "remote": orchestrating.remote_waits,
     "definitions": orchestrating.definitions,
+    "report": reporting.report,
 }
 
 names = sys.argv[1:] or list(BENCHMARKS)

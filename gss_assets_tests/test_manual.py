@@ -45,6 +45,12 @@ def test_the_spanish_quick_start_and_the_run_examples(new_project):
     assert query("SELECT * FROM gold.revenue ORDER BY 1") == ["AR,165.75", "UY,80.00"]
 
 
+def test_the_report_and_the_metadata_queries(new_project):
+    gss("apply", "contracts")
+    printed = [gss(*arguments).stdout for arguments in (*commands("docs/report.md"), *commands("docs/metadata.md"))]
+    assert ("Wrote quarter.html" in printed[1], "metadata.task_run" in printed[2]) == (True, True)
+
+
 def test_adopting(grocer_url):
     printed = [gss(*arguments).stdout for arguments in commands("docs/adopting.md", GROUP="tills_hourly")]
     assert "jobs/instances?jobType=Pipeline" in printed[-1]

@@ -35,6 +35,7 @@ _COMMANDS = {
     "history": ("undo", "Show a dataset's loads."),
     "undo": ("undo", "Take back what a run wrote."),
     "audit": ("status", "Find drift between contracts, metadata and the lake."),
+    "report": ("report", "Write the ledger as one web page."),
     "maintain": ("lake", "Compact and vacuum the lake's tables."),
 }
 

@@ -16,6 +16,8 @@ from gss_assets.model.clock import now
 from gss_assets.model.names import NodeKey
 
 LAUNCHING = "launching"
+FORGOTTEN_BY = "forgotten by "
+"""Begins the state of a run that a person gave up on. Their name and reason follow."""
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ TASKS = select(
 ).select_from(TASK_SOURCE)
 
 
-def _find_owner(
+def find_owner(
     estate: Estate, dataset: str, declared: str | None, run_name: str | None, task_name: str | None
 ) -> NodeKey:
     """The node of a task. Ours declare their pipeline; gss-bi-udfs's are told by their run's name or their own."""
@@ -51,7 +51,7 @@ def read_tasks(db: Connection, estate: Estate, query: Executable, **parameters: 
     tasks = []
     for row in db.execute(query, parameters):
         dataset, declared, run_name, task_name, task_run_id, run_id, status, started, ended, *rest = row
-        node = _find_owner(estate, dataset or "", declared, run_name, task_name)
+        node = find_owner(estate, dataset or "", declared, run_name, task_name)
         rest[-1] = rest[-1] and date.fromisoformat(rest[-1])
         tasks.append(Task(node, task_run_id, run_id, status, started, ended, Counts(*rest[:6]), *rest[6:]))
     return tasks

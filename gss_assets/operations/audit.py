@@ -42,8 +42,13 @@ class Finding:
     runbook: str = _CONFIGURATION
 
 
-def audit(environment: Environment, contracts_dir: Path | None, *, days: int = 7) -> list[Finding]:
-    """Every finding. Without `contracts_dir`, all but the contracts that differ from what is deployed."""
+def audit(
+    environment: Environment, contracts_dir: Path | None, *, days: int = 7, with_tables: bool = True
+) -> list[Finding]:
+    """Every finding. Without `contracts_dir`, all but the contracts that differ from what is deployed.
+
+    `with_tables` opens each of the lake's tables, which is most of the work.
+    """
     store = environment.store
     deployed, moment = load_deployed(store), now()
     estate = deployed.estate
@@ -56,7 +61,7 @@ def audit(environment: Environment, contracts_dir: Path | None, *, days: int = 7
         *_edited_by_hand(deployed),
         *_not_loading(estate, history, moment, days, undone),
         *_unfinished_undos(unfinished, history),
-        *_table_findings(environment, estate, history),
+        *(_table_findings(environment, estate, history) if with_tables else ()),
         *(_zombie(holder, moment) for holder in zombie_holds(store, estate)),
         *_harmful_policies(estate, history, moment),
     ]

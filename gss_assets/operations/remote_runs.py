@@ -59,7 +59,7 @@ def forget_by_hand(store: MetadataStore, dataset: str, pipeline: str | None, rea
     with store.write() as db:
         run = _unwatched_run(db, estate, dataset, pipeline)
         date_reports(db, estate, run)
-        remote_runs.settle(db, run, f"forgotten by {person}: {reason.strip()}")
+        remote_runs.settle(db, run, f"{remote_runs.FORGOTTEN_BY}{person}: {reason.strip()}")
     return run
 
 

@@ -16,6 +16,7 @@ from gss_assets.orchestration.io_managers import IO_MANAGERS
 from gss_assets.orchestration.io_managers.one_lake import in_one_lake
 from gss_assets.orchestration.jobs import build_group_jobs, gss_audit, gss_release_lock
 from gss_assets.orchestration.remote_resources import DatabricksResource, FabricResource
+from gss_assets.orchestration.report_job import gss_report
 from gss_assets.orchestration.run_options import RUN_OPTIONS, RunOptions
 from gss_assets.orchestration.schedules import audit_schedule, build_trigger
 from gss_assets.orchestration.sensors import build_sensors
@@ -64,7 +65,7 @@ def definitions_of(
     triggers += [audit_schedule(deployment), *build_sensors(deployment), *automation_sensors(deployment)]
     generated = dg.Definitions(
         assets=build_assets(deployment, specs),
-        jobs=[*jobs.values(), gss_audit, gss_release_lock, gss_undo],
+        jobs=[*jobs.values(), gss_audit, gss_release_lock, gss_undo, gss_report],
         schedules=[trigger for trigger in triggers if isinstance(trigger, dg.ScheduleDefinition)],
         sensors=[trigger for trigger in triggers if isinstance(trigger, dg.SensorDefinition)],
         resources=resources | {ENVIRONMENT: given.get(ENVIRONMENT, environment)},

@@ -41,7 +41,7 @@ def explain_freshness(decision: Decision, zone: ZoneInfo) -> str:
         due = "has been due since " if decision.should_process else "is next due at "
         due += spell_time(decision.next_due, zone)
     state, loaded = "Stale" if decision.should_process else "Still fresh", spell_time(decision.last_load.moment, zone)
-    return f"{state}: it was loaded at {loaded} and {due}. Its policy loads it {_spell_policy(decision.policy)}."
+    return f"{state}: it was loaded at {loaded} and {due}. Its policy loads it {spell_policy(decision.policy)}."
 
 
 def soft_warnings(verdict: Verdict) -> tuple[str, ...]:
@@ -64,7 +64,7 @@ def spell_time(instant: datetime, zone: ZoneInfo) -> str:
     return f"{instant.astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
 
-def _spell_policy(policy: Policy) -> str:
+def spell_policy(policy: Policy) -> str:
     parts = [f"at most every {policy.min_interval_minutes} minutes"] if policy.min_interval_minutes else []
     if policy.schedule:
         parts.append(f"on the schedule {policy.schedule!r} in {policy.timezone or 'UTC'}")
