@@ -72,8 +72,9 @@ def _days() -> Iterator[Rows]:
     for age in reversed(range(_DAYS)):
         began, rows = newest - timedelta(days=age), defaultdict(list)
         runs = {pipeline: new_id() for pipeline in dict(nodes)}
-        times = {"start_ts": began, "end_ts": began + timedelta(hours=1), "status": "SUCCESS"}
-        rows[tables.run] = [{"run_id": run_id, "pipeline_name": name} | times for name, run_id in runs.items()]
+        times = {"start_ts": began, "end_ts": began + timedelta(hours=1)}
+        shared = times | {"status": "SUCCESS", "orchestrator_engine": "dagster"}
+        rows[tables.run] = [{"run_id": run_id, "pipeline_name": name} | shared for name, run_id in runs.items()]
         for number, (pipeline, dataset) in enumerate(nodes):
             task_id, failed = new_id(), chance.random() < 0.03
             seconds = (20 + number % 300) * chance.lognormvariate(0, 0.1) * (8 if chance.random() < 0.001 else 1)

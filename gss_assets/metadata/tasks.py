@@ -2,7 +2,7 @@
 
 from datetime import UTC, date, datetime
 
-from sqlalchemy import JSON, ColumnElement, Connection, Executable, Text, bindparam, func, select
+from sqlalchemy import JSON, ColumnElement, Connection, Executable, Text, bindparam, case, func, select
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.sql.selectable import TableValuedAlias
 
@@ -17,6 +17,13 @@ _own = additions.task.c
 TASK_SOURCE = task_run.outerjoin(run, run.c.run_id == task_run.c.run_id).outerjoin(
     additions.task, _own.task_run_id == task_run.c.task_run_id
 )
+# For reading tasks by the million, where the join to gss_task is most of the cost. A step's run names its pipeline.
+BULK_TASK_SOURCE = task_run.outerjoin(run, run.c.run_id == task_run.c.run_id).outerjoin(
+    additions.task,
+    _own.task_run_id == case((run.c.orchestrator_engine == "dagster", None), else_=task_run.c.task_run_id),
+)
+_undone = additions.task.alias().c
+IS_UNDONE = task_run.c.task_run_id.in_(select(_undone.task_run_id).where(_undone.undone_by.is_not(None)))
 # Tasks that agree on these belong to the same node.
 IDENTITY = (task_run.c.dataset, _own.pipeline_name, run.c.pipeline_name, task_run.c.task_name)
 _COUNTS = ("rows_in", "rows_out", "rows_inserted", "rows_updated", "rows_deleted", "target_rows_total")

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, literal_column, select
 
-from gss_assets.metadata import additions, ledger
+from gss_assets.metadata import ledger
 from gss_assets.metadata.additions import task_moment
 from gss_assets.metadata.tables import task_run
-from gss_assets.metadata.tasks import IDENTITY, TASK_SOURCE, find_owner
+from gss_assets.metadata.tasks import BULK_TASK_SOURCE, IDENTITY, IS_UNDONE, find_owner
 from gss_assets.model.estate import Estate, Policy
 from gss_assets.model.history import History, Task
 from gss_assets.model.names import LAYERS, NodeKey
@@ -58,18 +58,18 @@ def calendar(db: Connection, estate: Estate, history: History, period: Period) -
 
 
 def _tallies(db: Connection, estate: Estate, period: Period) -> dict[NodeKey, Tally]:
-    facts = *IDENTITY, task_run.c.status, additions.task.c.undone_by
+    facts = *IDENTITY, task_run.c.status, IS_UNDONE.label("is_undone")
     query = (
         select(*facts, period.column_of(task_moment), func.count(), func.max(task_moment))
-        .select_from(TASK_SOURCE)
+        .select_from(BULK_TASK_SOURCE)
         .where(task_moment >= period.since, func.coalesce(task_run.c.load_mode, "") != REPAIR)
-        .group_by(*facts, COLUMN)
+        .group_by(*IDENTITY, task_run.c.status, literal_column("is_undone"), COLUMN)
     )
     owner, tallies = cache(partial(find_owner, estate)), defaultdict[NodeKey, Tally](Tally)
     loads, troubles = dict[tuple[NodeKey, int], datetime](), dict[tuple[NodeKey, int], datetime]()
-    for dataset, declared, run_name, task_name, status, undone_by, column, count, moment in db.execute(query):
+    for dataset, declared, run_name, task_name, status, is_undone, column, count, moment in db.execute(query):
         key, outcome = owner(dataset or "", declared, run_name, task_name), outcome_of(status)
-        outcome = "undone" if undone_by and outcome == "loaded" else outcome
+        outcome = "undone" if is_undone and outcome == "loaded" else outcome
         tallies[key].add(column, outcome, count)
         if outcome == "loaded" or outcome in _TROUBLES:
             newest = loads if outcome == "loaded" else troubles

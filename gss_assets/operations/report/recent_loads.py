@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, FromClause, Row, func, literal, select
 
-from gss_assets.metadata import additions
 from gss_assets.metadata.additions import task_moment
 from gss_assets.metadata.tables import run, task_run
-from gss_assets.metadata.tasks import IDENTITY, TASK_SOURCE, find_owner, name_table
+from gss_assets.metadata.tasks import BULK_TASK_SOURCE, IDENTITY, IS_UNDONE, find_owner, name_table
 from gss_assets.model.estate import Estate
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.model.outcome import Status
@@ -63,8 +62,8 @@ def _newest_successes(db: Connection, names: list[str], count: int) -> Iterator[
     )
     loads = (
         select(*IDENTITY, *task_run.c["start_ts", "end_ts", "duration_ms", "rows_out"])
-        .select_from(TASK_SOURCE)
-        .where(_is_load(task_run), additions.task.c.undone_by.is_(None), func.coalesce(run.c.load_mode, "") != WINDOWED)
+        .select_from(BULK_TASK_SOURCE)
+        .where(_is_load(task_run), ~IS_UNDONE, func.coalesce(run.c.load_mode, "") != WINDOWED)
     )
 
     def oldest(same_name: ColumnElement[bool]) -> ColumnElement[datetime]:
