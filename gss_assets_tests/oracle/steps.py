@@ -194,13 +194,20 @@ def stale_writer(world):
 @step(LOADS, 0.7, lambda world: no_load_is_paused(world) and has_table(world))
 def load_beside_upkeep(world):
     load = some_load(world)
+    hours = world.chance.choice([None, 0, 168])
 
     def tidy(stage, work):
-        world.chance.choice([maintain, compact])(world)
+        if hours is None:
+            compact(world)
+        else:
+            _maintain(world, hours)
 
-    if isinstance(result := _run_with_a_pause(world, load, tidy), GssError):
+    if not isinstance(result := _run_with_a_pause(world, load, tidy), GssError):
+        world.check_success(load, result)
+    elif hours == 0:  # the files that it was reading may be gone
+        world.check_failure(load, has_committed=False)
+    else:
         raise result
-    world.check_success(load, result)
 
 
 def _run_with_a_pause(world, load, meanwhile):
@@ -235,7 +242,10 @@ def _run_with_a_pause(world, load, meanwhile):
 
 @step(UPKEEP, 2, has_table)
 def maintain(world):
-    hours = world.chance.choice([0, 168])
+    _maintain(world, world.chance.choice([0, 168]))
+
+
+def _maintain(world, hours):
     world.tell(f"gss maintain --retain-hours {hours}")
     for upkeep in maintain_lake(Environment.from_settings(), [], timedelta(hours=hours)):
         if upkeep.error:
