@@ -51,6 +51,7 @@ class Settings(BaseSettings):
     max_local_steps: Count = 4
     cancel_seconds: Number = 10
     start_adopted_schedules: bool = False
+    prune_days: Count | None = None
 
     lock_wait_seconds: Number = 3600
     heartbeat_seconds: Annotated[Number, AfterValidator(lambda seconds: max(seconds, 0.05))] = 10
@@ -145,7 +146,8 @@ def _refusal(fault: ErrorDetails) -> str:
     elif field.annotation is bool:
         remedy = "Set it to true or false"
     else:
-        remedy = f"Set it to a number that is zero or more, such as {120 if field.default_factory else field.default:g}"
+        example = 120 if field.default_factory or field.default is None else field.default
+        remedy = f"Set it to a number that is zero or more, such as {example:g}"
     return f"{name} is {fault['input']!r}. {remedy}."
 
 

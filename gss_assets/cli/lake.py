@@ -15,8 +15,10 @@ from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError, TransientError
 from gss_assets.lake.duckdb_session import DuckSession
 from gss_assets.lake.query import earlier_version, run_query
+from gss_assets.metadata.locks import current_user
 from gss_assets.operations.control_tables import control_tables, with_listing
-from gss_assets.operations.maintenance import DEFAULT_RETENTION, maintain_lake, remove_old_spills
+from gss_assets.operations.maintenance import DEFAULT_RETENTION, maintain_lake, named_tables, remove_old_spills
+from gss_assets.operations.maintenance.ledger_age import prune_history
 from gss_assets.sql.references import duckdb_references
 from gss_assets.sql.versions import name_versions
 from gss_assets.storage import locate
@@ -66,16 +68,17 @@ def query(environment: Environment, sql: str, as_csv: bool) -> None:
     show_default=True,
     help="Keep replaced files this long, or as long as the table asks. It must outlast your longest query.",
 )
-@click.option("--dry-run", is_flag=True, help="Count the files that would be removed, and change nothing.")
+@click.option("--prune-days", type=int, help="Also remove the ledger's history past this age, but for what is needed.")
+@click.option("--dry-run", is_flag=True, help="Count what would be removed, and change nothing.")
 @click.pass_obj
-def maintain(environment: Environment, tables: tuple[str, ...], retain_hours: int, dry_run: bool) -> None:
+def maintain(
+    environment: Environment, tables: tuple[str, ...], retain_hours: int, prune_days: int | None, dry_run: bool
+) -> None:
     """Compact small files and remove old ones, in TABLES or in all that gss wrote. Safe beside running loads."""
     lake = environment.lake
-    try:
-        names = [lake.open(name).name for name in tables]
-    except LoadError as error:
-        raise InputError(str(error)) from error
-    retention = timedelta(hours=retain_hours)
+    names, retention = named_tables(lake, tables), timedelta(hours=retain_hours)
+    if prune_days is not None:
+        click.echo(prune_history(environment.store, prune_days, retention, current_user(), dry_run=dry_run))
     if not dry_run:
         remove_old_spills(retention)
     done = maintain_lake(environment, names, retention, dry_run=dry_run)

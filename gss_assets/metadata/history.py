@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields
-from datetime import date
+from datetime import date, datetime
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Executable, Select, bindparam, exists, func, select, true
+from sqlalchemy import ColumnElement, Connection, Executable, Select, bindparam, case, exists, func, select, true
 
 from gss_assets.metadata import additions, locks, remote_runs
 from gss_assets.metadata.additions import run_moment, task_moment
@@ -79,6 +79,34 @@ def newest_tasks(db: Connection, estate: Estate, nodes: Iterable[NodeKey] | None
 def newest_changes(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> dict[NodeKey, Task]:
     """Each node's newest success that changed a row or says where it left its table, backfills included."""
     return _newest(db, estate, set(nodes), _IS_CHANGE)
+
+
+def deciding_tasks(db: Connection, estate: Estate, before: datetime) -> list[Task]:
+    """Every task that this module could find if none had ended since `before`, and the newest of each status."""
+    kinds = (_SAYS_SOMETHING, _IS_LOAD, _IS_PRESENT_LOAD, _IS_CHANGE, _IS_LOAD & task_run.c.watermark_out.is_not(None))
+    # A task is the newest of a kind only if it is the newest of those that agree with it on every kind.
+    traits = (task_run.c.status, *(case((kind & _STANDS, 1), else_=0) for kind in kinds))
+    rank = func.row_number().over(partition_by=(*IDENTITY, *traits), order_by=task_moment.desc())
+    ranked = (
+        select(task_run.c.task_run_id, rank.label("rank"))
+        .select_from(TASK_SOURCE)
+        .where(task_moment < before)
+        .subquery()
+    )
+    return read_tasks(
+        db, estate, TASKS.where(task_run.c.task_run_id.in_(select(ranked.c.task_run_id).where(ranked.c.rank == 1)))
+    )
+
+
+def deciding_runs(db: Connection, before: datetime) -> set[str]:
+    """Likewise, the ids of the runs that stand for whole pipelines."""
+    pipelines = list(db.scalars(select(run.c.pipeline_name).distinct()))
+    kinds = (_IS_STANDING_RUN, _IS_GOOD_RUN, _IS_PRESENT_RUN)
+    return {
+        str(last.run_id)
+        for kind in kinds
+        for last in _newest_runs(db, pipelines, kind & (run_moment < before)).values()
+    }
 
 
 def _present_loads(db: Connection, estate: Estate, loads: Mapping[NodeKey, Task]) -> dict[NodeKey, Task]:

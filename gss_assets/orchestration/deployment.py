@@ -27,7 +27,7 @@ _RESERVED = {"context", "conf", "config", "meta", "arg_dict", "dict", "input_arg
 _RESERVED |= {"int", "str", "float", "bool", "input", "output", "type", *keyword.kwlist}
 _RESERVED |= {"gss_audit", "gss_audit_daily", "gss_release_lock", "gss_watchdog"}
 _RESERVED |= {"gss_verify", "gss_verify_checks", "gss_verify_nightly", "gss_undo", "gss_undo_run"}
-_RESERVED |= {"gss_maintain", "gss_maintain_weekly", "gss_automation"}
+_RESERVED |= {"gss_maintain", "gss_maintain_estate", "gss_maintain_weekly", "gss_automation"}
 _RESERVED |= {"gss_metadata_changes", "gss_external_loads", "gss_new_files", "gss_report", "gss_write_report"}
 
 

@@ -15,6 +15,7 @@ from gss_assets.orchestration.executor import configured_executor
 from gss_assets.orchestration.io_managers import IO_MANAGERS
 from gss_assets.orchestration.io_managers.one_lake import in_one_lake
 from gss_assets.orchestration.jobs import build_group_jobs, gss_audit, gss_release_lock
+from gss_assets.orchestration.maintenance import gss_maintain, maintenance_schedule
 from gss_assets.orchestration.remote_resources import DatabricksResource, FabricResource
 from gss_assets.orchestration.report_job import gss_report
 from gss_assets.orchestration.run_options import RUN_OPTIONS, RunOptions
@@ -62,10 +63,15 @@ def definitions_of(
     jobs = build_group_jobs(deployment)
     active = [row for row in deployment.estate.schedules if row.active]
     triggers = [build_trigger(deployment, row, jobs.get(row.group)) for row in active]
-    triggers += [audit_schedule(deployment), *build_sensors(deployment), *automation_sensors(deployment)]
+    triggers += [
+        audit_schedule(deployment),
+        maintenance_schedule(),
+        *build_sensors(deployment),
+        *automation_sensors(deployment),
+    ]
     generated = dg.Definitions(
         assets=build_assets(deployment, specs),
-        jobs=[*jobs.values(), gss_audit, gss_release_lock, gss_undo, gss_report],
+        jobs=[*jobs.values(), gss_audit, gss_release_lock, gss_undo, gss_report, gss_maintain],
         schedules=[trigger for trigger in triggers if isinstance(trigger, dg.ScheduleDefinition)],
         sensors=[trigger for trigger in triggers if isinstance(trigger, dg.SensorDefinition)],
         resources=resources | {ENVIRONMENT: given.get(ENVIRONMENT, environment)},

@@ -58,10 +58,10 @@ def test_an_adopted_estate_shows_every_node_and_starts_nothing(grocer_url):
     assert found["gold/gold_coupons"].tags["gss/state"] == "inactive"
     assert (found["silver/dim_member"].kinds, found["bronze/till_dbo_stores"].kinds) == ({"databricks"}, {"fabric"})
     assert sum(spec.freshness_policy is not None for spec in found.values()) == 4
-    names = ("margins_06h", "tills_open", "gss_audit_daily")
+    names = ("margins_06h", "tills_open", "gss_audit_daily", "gss_maintain_weekly")
     assert {s.name: s.default_status.value for s in build_definitions().schedules} == dict.fromkeys(names, "STOPPED")
     os.environ["GSS_START_ADOPTED_SCHEDULES"] = "true"
-    assert {schedule.default_status.value for schedule in build_definitions().schedules} == {"RUNNING"}
+    assert [s.name for s in build_definitions().schedules if s.default_status.value == "STOPPED"] == [names[-1]]
 
 
 def test_an_empty_store_loads():

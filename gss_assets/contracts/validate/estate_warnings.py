@@ -14,6 +14,9 @@ def warn_of_surprises(contracts: Contracts, declared: DeclaredRows, before: Esta
     _warn_of_disabled_parents(contracts, declared, before, after)
     _warn_of_shared_policies(contracts, after)
     for place, block in contracts.dataset_blocks():
+        if block.automation and not after.parents[block.key]:
+            message = f"{block.key} has no parent whose new data could start it. Give its group a schedule instead."
+            contracts.report.warn(place.at("automation"), message)
         if was := before.nodes.get(block.key):
             _warn_of_new_target(contracts, place, was, after.nodes[block.key])
             _warn_of_stale_watermark(contracts, place, was, after.nodes[block.key])

@@ -8,7 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from gss_assets.environment import Environment
-from gss_assets.errors import LoadError
+from gss_assets.errors import InputError, LoadError
 from gss_assets.lake.failures import storage_errors
 from gss_assets.lake.features import NeedsSpark
 from gss_assets.lake.staging_folder import SPILL_PREFIX, staging_folder
@@ -32,6 +32,14 @@ class Upkeep:
     removed: int | None = None
     note: str | None = None
     error: str | None = None
+
+
+def named_tables(lake: Lake, names: Sequence[str]) -> list[str]:
+    """As the lake spells them. Raises InputError for one that it lacks."""
+    try:
+        return [lake.open(name).name for name in names]
+    except LoadError as error:
+        raise InputError(str(error)) from error
 
 
 def maintain_lake(

@@ -15,7 +15,7 @@ from gss_assets.commit_log.stamp import Stamp, stamped_name
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError, LockHeld, did_you_mean
 from gss_assets.lake.rollback import put_back
-from gss_assets.metadata import executions, ledger, locks, undos, watermarks
+from gss_assets.metadata import executions, ledger, locks, pruning, undos, watermarks
 from gss_assets.metadata.history import read_own_history
 from gss_assets.metadata.undos import Undo
 from gss_assets.model.clock import now
@@ -61,6 +61,7 @@ class _RunUndo:
         self._store, self._estate = environment.store, estate
         with self._store.read() as db:
             self._refuse_a_run_under_way(db)
+            self._refuse_a_pruned_run(db)
             steps = executions.steps(db, undo.execution_id)
             endings = {key: step.status for key, step in steps.items()}
             endings |= {task.node: str(task.status) for task in undos.tasks_of(db, self._estate, undo.execution_id)}
@@ -87,6 +88,13 @@ class _RunUndo:
             with self._store.write() as db:
                 undos.finish(db, self._undo.execution_id, self._choices.only)
         return replace(report, stale=stale)
+
+    def _refuse_a_pruned_run(self, db: Connection) -> None:
+        if horizon := pruning.pruned_since_start(db, self._undo.execution_id):
+            raise InputError(
+                f"Run {self._undo.execution_id} began before {horizon:%Y-%m-%d %H:%M} UTC, up to when the ledger has "
+                "been pruned, so not all that it wrote is known. Rebuild its datasets with a full refresh instead."
+            )
 
     def _refuse_a_run_under_way(self, db: Connection) -> None:
         for holder in locks.holders(db, self._estate):
