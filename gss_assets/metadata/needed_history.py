@@ -82,7 +82,8 @@ def _file_reads(db: Connection) -> set[str]:
         .select_from(TASK_SOURCE.join(lineage, same_task))
         .where(_task.status == Status.SUCCESS.value, _own.input_fingerprint.is_not(None))
     )
-    first, last = {}, {}
+    first: dict[tuple[str, ...], str] = {}
+    last: dict[tuple[str, ...], str] = {}
     for task_id, *key in db.execute(query.order_by(_task.end_ts.desc())):
         first[tuple(key)] = task_id
         last.setdefault(tuple(key), task_id)

@@ -45,7 +45,7 @@ def gss_maintain_estate(
     verb = "would be" if dry_run else "were"
     for each in done:
         counts = f"{each.files_before} file(s), now {each.files_after}; {each.removed} old one(s) {verb} removed."
-        told = filter(None, (each.removed is not None and counts, each.note, each.error))
+        told = filter(None, (None if each.removed is None else counts, each.note, each.error))
         (context.log.error if each.error else context.log.info)(redact(" ".join((f"{each.table}:", *told))))
     if failures := [f"{each.table}: {each.error}" for each in done if each.error]:
         raise dg.Failure(redact("\n".join([f"{len(failures)} of {len(done)} tables were not maintained.", *failures])))

@@ -27,7 +27,7 @@ def test_dg_checks_lists_and_launches_the_estate(tmp_path, monkeypatch):
     Path("defs/estate/defs.yaml").write_text(blocks("docs/dg.md", "yaml")[-1])
     Path("defs/mine.py").write_text("import dagster as dg\n\nmine = dg.AssetSpec('mine', deps=[['gold', 'revenue']])\n")
     assert "All definitions loaded successfully" in dg("check", "defs")
-    listed = {asset["asset_key"]: asset["group"] for asset in json.loads(dg("list", "defs", "--json"))["assets"]}
+    listed = {asset["asset_key"]: asset["group_name"] for asset in json.loads(dg("list", "defs", "--json"))["assets"]}
     assert listed == {
         "bronze/orders": "load_shop",
         "silver/paid_orders": "refine",

@@ -19,7 +19,7 @@ from gss_assets.model.pipeline import COMPUTE_TYPES, PipelineOptions
 from gss_assets.model.spec import Name, Spec, TableName, ZoneName
 
 VERSIONS = ("1.0", "1.1", "1.2")
-NEWER_KEYS = {
+NEWER_KEYS: dict[tuple[str, ...], str] = {
     ("parquet_date_fix",): "1.1",
     ("write", "deletes"): "1.2",
     ("write", "max_deleted_percent"): "1.2",
