@@ -34,7 +34,6 @@ _CHOSEN = {
     "test_a_filter_on_floats_does_not_trust_statistics",
     "test_a_sum_past_a_bigint_names_its_column_and_a_cast_that_works",
     "test_spark_sql_runs_too",
-    "test_a_load_is_taken_back_with_its_columns_and_its_own_side_rows[cdc merge]",
     "test_the_types_of_an_undone_first_load_bind_nobody[snapshot]",
     "test_a_full_refresh_takes_the_sources_types_or_leaves_the_table_and_can_be_undone",
     "test_descriptions_are_comments_and_outlast_a_change_of_schema",

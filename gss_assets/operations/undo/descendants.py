@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from itertools import islice
 
 from sqlalchemy import Connection
 
@@ -29,7 +30,8 @@ def loads_built_on(
             loads = [task for task in tasks if _has_read(task) and task.task_run_id not in undone]
             if len(loads) > len(found.get(child, ())):
                 found[child] = loads
-                pending.append((child, loads[0].started or changed))
+                changes = (task for task in loads if task.changed_rows or task.counts.rows_out is None)
+                pending += [(child, task.started or changed) for task in islice(changes, 1)]
     return found
 
 

@@ -9,6 +9,7 @@ from gss_assets.model.history import Task
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Status
 from gss_assets.operations.undo.plan import DatasetUndo
+from gss_assets.operations.undo.watermark import moves_checkpoint
 from gss_assets.planning.commands import undo_command
 
 
@@ -60,7 +61,8 @@ class UndoReport:
             return f"Dry run: nothing was changed. {run} can be undone."
         if self.datasets:
             partly = " in the lake" if self.remote else ""
-            return f"{run} is undone{partly}. Mend the cause first: the next run loads these datasets again."
+            is_due = any(moves_checkpoint(task) for dataset in self.datasets for task in dataset.tasks)
+            return f"{run} is undone{partly}.{' Mend the cause before the next run loads it all again.' * is_due}"
         if self.earlier_undos:
             return f"{run} has nothing left to take back. {max(self.earlier_undos, key=lambda undo: undo.start_ts)}"
         return f"{run} wrote nothing that can be taken back."
