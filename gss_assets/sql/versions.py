@@ -24,11 +24,12 @@ def name_versions(sql: str) -> tuple[str, dict[str, tuple[str, int]]]:
         if clause is None or last is None:
             raise InputError(_USAGE)
         first = last - (4 if words[last - 3 : last - 2] == ["."] else 2)
-        table, view = ".".join(name_parts("".join(words[first : last + 1]))), f"-at-version-{clause[1]}"
-        named[table + view] = table, int(clause[1])
-        alias = " ".join(words[last + 1 : at]) or words[last]
-        renamed = f"{quote(table.rpartition('.')[2] + view)} {alias}"
-        sql = sql[: tokens[last].start()] + renamed + sql[tokens[at + _CLAUSE_TOKENS - 1].end() :]
+        parts = name_parts("".join(words[first : last + 1]))
+        # The schema is what is renamed, so that columns can still be qualified by the table's name.
+        view = [*parts[:-2], f"{parts[-2]}-at-version-{clause[1]}", parts[-1]]
+        named[".".join(view)] = ".".join(parts), int(clause[1])
+        renamed = " ".join([".".join(map(quote, view)), *words[last + 1 : at], ""])
+        sql = sql[: tokens[first].start()] + renamed + sql[tokens[at + _CLAUSE_TOKENS - 1].end() :]
     return sql, named
 
 

@@ -181,7 +181,7 @@ def test_bad_input_and_another_lake_change_nothing(mill, tmp_path):
 
 def test_a_query_reads_earlier_versions(mill):
     both = 'SELECT sacks.id FROM bronze.sacks ANTI JOIN Bronze."sacks" AS old at(version=>0) USING (id)'
-    assert query(both) == ["4"]
+    assert query(both) == query("SELECT max(s.id) FROM bronze.sacks AT (VERSION => 1) s") == ["4"]
     assert query("SELECT total.kilos, 'a.b AT (VERSION => 9)' FROM gold.total /* . */ AT (VERSION => 0)") == [
         "30,a.b AT (VERSION => 9)"
     ]

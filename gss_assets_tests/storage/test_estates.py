@@ -76,6 +76,8 @@ def test_a_workbook_and_a_dataflow_load_and_export(container, tmp_path):
     exported = locate(f"{container.url}/files/dev/report/report_v2.xlsx").read_bytes()
     _, *rows = openpyxl.load_workbook(io.BytesIO(exported)).active.values
     assert sorted(rows) == [("Fuel", 3.25), ("Rent", 10.5)]
+    gss("undo", json.loads(gss("history", "report", "--json").stdout)[0]["run_id"], "--reason", "the wrong workbook")
+    assert gss("query", "FROM gold.report", "--csv").output == "name,amount\nRent,10.50\n"
 
 
 def test_a_sas_in_the_roots_reaches_no_output_metadata_or_run_log(azure_container, tmp_path, home):

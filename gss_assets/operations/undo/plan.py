@@ -215,7 +215,8 @@ class DatasetPlanner:
             return []
         with self._environment.store.read() as db:
             reads, undone = past_reads(db, self._node.key), _ids(tasks)
-        return list(dict.fromkeys(read.input.rpartition(" ")[0] for read in reads if read.task_run_id in undone))
+        kept = {read.input for read in reads if read.task_run_id not in undone}
+        return list(dict.fromkeys(read.input.rpartition(" ")[0] for read in reads if read.input not in kept))
 
 
 def _ids(tasks: Sequence[Task]) -> set[str | None]:

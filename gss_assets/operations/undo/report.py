@@ -60,9 +60,9 @@ class UndoReport:
         if self.datasets and self.is_dry_run:
             return f"Dry run: nothing was changed. {run} can be undone."
         if self.datasets:
-            partly = " in the lake" if self.remote else ""
+            partly = f" for {', '.join(self.undo.only)}" if self.undo.only else " in the lake" * bool(self.remote)
             is_due = any(moves_checkpoint(task) for dataset in self.datasets for task in dataset.tasks)
-            return f"{run} is undone{partly}.{' Mend the cause before the next run loads it all again.' * is_due}"
+            return f"{run} is undone{partly}.{' Mend the cause before the next run loads these again.' * is_due}"
         if self.earlier_undos:
             return f"{run} has nothing left to take back. {max(self.earlier_undos, key=lambda undo: undo.start_ts)}"
         return f"{run} wrote nothing that can be taken back."
