@@ -202,7 +202,7 @@ class DatasetPlanner:
             last_stamp = next(
                 Trail(rollback.earlier if rollback else self._table).loads(stamped_name(first.node)), None
             )
-            return earlier_watermark(db, spec, first, its_commit and its_commit.stamp, staying, last_stamp)
+            return earlier_watermark(db, spec, first, its_commit.stamp if its_commit else None, staying, last_stamp)
 
     def _changed_since(self, tasks: Sequence[Task]) -> datetime | None:
         # A load that failed after its commit recorded no counts.

@@ -53,7 +53,8 @@ def earlier_watermark(
         if mark and mover and mover.watermark_out and last_stamp.format == 1:
             mark = parsed_bound(spec, mover.watermark_out)  # in that format, an idle load left no stamp
     now, by_hand = watermarks.read_state(db, key).get("last_watermark"), watermarks.changes_by_hand(db, key)
-    rewind = Rewind(spec, now, mark, mover.run_id if mover else last_stamp and first_undone.run_id)
+    set_by = mover or (first_undone if last_stamp else None)
+    rewind = Rewind(spec, now, mark, set_by.run_id if set_by else None)
     overruled = []
     for change in by_hand:
         moment, value = change["changed_ts"], parsed_bound(spec, change["new_value"])
@@ -69,8 +70,9 @@ def earlier_watermark(
 
 def _start_of(load: Task, stamp: Stamp | None, mover: Task | None) -> str | None:
     """For a table with no earlier stamp: one that the load created, or that something else had loaded until then."""
+    last_recorded = mover.watermark_out if mover else None
     if load.request_json and LoadRequest.from_json(load.request_json).full_refresh:
-        return mover and mover.watermark_out
+        return last_recorded
     if load.status == Status.SUCCESS:
         return load.watermark_in
-    return stamp.lower if stamp else mover and mover.watermark_out
+    return stamp.lower if stamp else last_recorded
