@@ -226,9 +226,10 @@ def about_to_run(state):
     yield replace(state, before_runs=(*state.before_runs, replace(state, backups=(), before_runs=())))
 
 
-def had_nothing_to_undo(state, number):
+def had_nothing_to_undo(shape, state, number):
     before, after = (*state.before_runs, state)[number : number + 2]
-    if len({(then.table.bound, then.table.loads, len(then.quarantine)) for then in (before, after)}) == 1:
+    has_moved = shape.watermark and before.table.bound != after.table.bound
+    if not has_moved and (before.table.loads, before.quarantine) == (after.table.loads, after.quarantine):
         yield state
 
 

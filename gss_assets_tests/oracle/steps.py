@@ -345,7 +345,7 @@ def undo(world):
     world.tell(f"    {' '.join(take_back().lines())}")
     world.tally["undos that changed the table"] += any(each.rollback for each in planned)
     has_undone = any(each.rollback or each.side_rows or each.rewind for each in planned)
-    world.expect(model.undone if has_undone else model.had_nothing_to_undo, number)
+    world.expect(model.undone if has_undone else partial(model.had_nothing_to_undo, world.shape), number)
     if not world.states:
         raise Mismatch("The run had written something, and the undo found nothing.")
     world.compare()

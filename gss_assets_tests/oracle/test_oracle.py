@@ -37,4 +37,5 @@ def test_a_broken_product_is_caught_and_told_in_few_steps(monkeypatch):
         run(range(SHAPES.index(Shape("append", watermark=True)), 1000, len(SHAPES)))
     heading, *story = caught.value.__notes__[0].splitlines()
     assert heading.startswith("Seed ")
-    assert len(story) <= 6
+    # What happens during a paused load is indented, and is left out only as a whole.
+    assert len([line for line in story if not line.startswith("      ")]) <= 6
