@@ -1,4 +1,7 @@
 from dataclasses import replace
+from datetime import date
+
+import pytest
 
 from gss_assets.model.outcome import Action
 
@@ -39,6 +42,20 @@ def test_new_descriptions_reload_neither_the_table_nor_its_child(loader):
     loader.source.run("INSERT INTO t VALUES (3, 30)")
     assert not loader.run(replace(parent, **words)).warnings
     assert (loader.column(), loader.version()) == ([1, 2, 3], 3)
+
+
+@pytest.mark.parametrize("mode", ["overwrite", "append", "snapshot", "merge", "scd2"])
+def test_a_table_with_comments_loads_as_one_without_and_is_not_described_twice(loader, mode):
+    write = {"mode": mode} | ({"keys": ["id"]} if mode in ("merge", "scd2") else {})
+    plain = loader.dataset("bronze.plain", write=write)
+    described = replace(loader.dataset(write=write), description="Words", columns={"id": "Key", "amount": "Sum"})
+    for day, change in enumerate((ROWS, "UPDATE t SET amount = 5", "DELETE FROM t"), 1):
+        loader.source.run(change)
+        outcomes = [loader.run(node, date(2026, 3, day)) for node in (plain, described)]
+        assert outcomes[0].counts == outcomes[1].counts
+        assert loader.rows("bronze.t", "id", "amount") == loader.rows("bronze.plain", "id", "amount")
+    assert comments(loader) == ("Words", {"id": "Key", "amount": "Sum"})
+    assert loader.version() == loader.lake.open("bronze.plain").version + 3
 
 
 def test_a_crash_after_the_comments_doubles_no_row(loader):
