@@ -240,7 +240,8 @@ def undone(state, number):
     rewound_to = min(before.table.rewound_to, before.lowest_rewind)
     table = replace(before.table, rewound_to=rewound_to, is_log_trimmed=is_log_trimmed)
     back = replace(before, table=table, backups=state.backups, before_runs=state.before_runs[:number])
-    back = replace(back, lowest_rewind=math.inf)
+    # A loss that an undone run warned of has been told.
+    back = replace(back, lowest_rewind=math.inf, reported=before.reported & (state.reported | table.loads))
     start = table.bound if before.set_by_hand is None else before.set_by_hand
     yield replace(back, set_by_hand=before.lowest_rewind) if before.lowest_rewind < start else back
     if before.set_by_hand == table.bound and before.lowest_rewind >= start:

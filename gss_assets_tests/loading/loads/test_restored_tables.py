@@ -323,3 +323,11 @@ def test_a_restore_that_keeps_the_size_is_not_hidden_by_a_trimmed_log(loader):
     trim_log(loader.lake.location("bronze.t"))
     assert "trimmed from its log" in lost_history(loader.run(node, DAY + timedelta(days=1)))[0]
     assert loader.run(node, DAY + timedelta(days=2)).warnings == ()
+
+
+def test_history_that_only_a_backfill_loaded_is_missed_too(loader):
+    loader.source.run("ALTER TABLE t ADD COLUMN day DATE DEFAULT '2026-01-05'")
+    node = loader.dataset(write={"mode": "append", "window_column": "day"})
+    loader.run(node, window=("2026-01-05", "2026-01-05"))
+    shutil.rmtree(loader.lake.location("bronze.t"))
+    assert lost_history(loader.run(node))
