@@ -54,3 +54,9 @@ def test_they_reach_the_node_and_survive_an_export(tmp_path, text, key):
 def test_what_dagster_would_refuse_is_refused_at_its_line(tmp_path, keys, version, words):
     (problem,) = problems_of(tmp_path, shop_with(f"    {keys}\n", version))
     assert problem.startswith("estate.yml:21: ") and words in problem
+
+
+def test_automation_without_a_parent_gets_a_warning(tmp_path):
+    eager = shop_with("    automation: eager\n")
+    assert "has no parent" not in apply_yaml(tmp_path / "written", eager).output
+    assert "has no parent" in apply_yaml(tmp_path / "written", varied(eager, " FROM bronze.orders", "")).output
