@@ -36,7 +36,7 @@ def test_this_is_the_wheel_and_it_came_alone():
 
 @pytest.mark.parametrize("name", [found.name for found in pkgutil.iter_modules(gss_assets.__path__)])
 def test_a_module_imports_or_names_the_package_that_it_needs(name):
-    is_beyond_notebooks = name in ("contracts", "definitions", "demo", "lake", "loading", "orchestration")
+    is_beyond_notebooks = name in ("components", "contracts", "definitions", "demo", "lake", "loading", "orchestration")
     with pytest.raises(NeedsFullPackage) if is_beyond_notebooks else nullcontext():
         importlib.import_module(f"gss_assets.{name}")
 

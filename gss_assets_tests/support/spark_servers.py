@@ -41,7 +41,9 @@ def connect_server(folder, tuning):
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": (port := free_port()),
     }
-    options = [part for pair in _settings(tuning | binding, folder).items() for part in ("--conf", "=".join(pair))]
+    options = [
+        part for name, value in _settings(tuning | binding, folder).items() for part in ("--conf", f"{name}={value}")
+    ]
     command = [_program("spark-submit"), "--class", "org.apache.spark.sql.connect.service.SparkConnectServer", *options]
     with listening(command, port, env=_variables(), cwd=folder):
         yield {"spark.remote": f"sc://127.0.0.1:{port}"}

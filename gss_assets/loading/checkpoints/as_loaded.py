@@ -81,12 +81,13 @@ class AsLoaded(Checkpoint):
 
     def _loaded_up_to(self, spec: WatermarkSpec, table: LakeTable) -> Watermark | None:
         committed = committed_bound(spec, self._last)
-        if committed and self._last and self._last.format > 1:
+        found_no_rows = self._last and self._last.column and self._last.upper is None
+        if (committed or found_no_rows) and self._last and self._last.format > 1:
             return committed
         with self.work.store.read() as db:
             stored = watermarks.current(db, self.work.node.key, spec)
         bound = stored if stored and stored.is_after(committed) else committed
-        if bound is None and table.count() and not (self._last and self._last.column):
+        if bound is None and table.count():
             raise Unverifiable(f"It has no watermark that says how far it was loaded. {_LOAD_FIRST}")
         return bound
 

@@ -232,3 +232,11 @@ def test_asking_for_the_nightly_check_does_not_append_a_query_again(loader):
     for verify in (False, True):
         loader.run(loader.dataset(sql="SELECT 1 AS id", write={"mode": "append"}, skip_unchanged=True, verify=verify))
     assert loader.column() == [1]
+
+
+def test_a_table_that_went_back_to_an_empty_load_has_only_pending_rows(loader):
+    node = loaded(loader, "CREATE TABLE t (id integer, v text, w integer)", **SHAPES["merge"])
+    loader.source.run("INSERT INTO t VALUES (1, 'a', 10)")
+    loader.run(node)
+    loader.lake.open("bronze.t").delta.restore(0)
+    assert found(loader.verify(node)) == ("equal", 0, 0, 0)
