@@ -35,7 +35,7 @@ def gss_write_report(
     for gap in written.gaps:
         context.log.warning(f"Part of the report is missing. {gap}")
     context.log.info(f"Wrote {path}.")
-    counts = {headline.label: headline.count for headline in written.headlines}
+    counts = {headline.label: headline.count for headline in written.headlines if headline.count is not None}
     context.add_output_metadata({"path": dg.MetadataValue.path(path), **counts})
 
 

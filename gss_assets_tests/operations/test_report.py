@@ -167,7 +167,7 @@ def test_an_adopted_estate_with_only_the_old_librarys_rows(grocer_url, tmp_path)
     assert page.calendar()["dim_member gold/dim_member"] == ["none", "loaded", "none"]
     assert page.columns("failing", 0, 3) == [("gold.margins gold/margins", "'margin'")]
     assert [name.split()[0] for (name,) in page.columns("late", 0)] == ["club.dbo.members", "books.dbo.accounts"]
-    assert page.calendar("checks")["dim_member silver/dim_member"] == ["none", "passed", "none"]
+    assert page.calendar("checks")["rows of dim_member (silver/dim_member)"] == ["none", "passed", "none"]
     assert page.columns("verified", 1, 2) == [("differs", "4"), ("equal", "0")]
     assert ("margins_daily: 18 min" in page.text["paths"], "g: 7 min" in page.text["paths"]) == (True, True)
     assert "abc123" in page.text["deployed"]
@@ -239,7 +239,7 @@ def test_what_real_loads_and_operators_left_behind(tmp_path, home, monkeypatch):
         (f"Undid a run run {run_id}", "orders ingest", me, "a test order"),
     ]
     assert "undone" in page.calendar()["orders ingest"]
-    assert page.columns("checks", 1, 4) == [("range_amount", "team:sales")]
+    assert page.columns("checks", 0, 3) == [("range_amount of orders (ingest)", "team:sales")]
     assert page.columns("quarantine", 0, 3, 4) == [("orders ingest", "quarantine.bronze_orders", "2")]
     assert page.columns("fixed", 0, 1, 3, 5) == [("orders", "paid", "1", "1500-01-01")]
     assert page.columns("verified", 1, 2) == [("repaired", "1")]
@@ -271,7 +271,8 @@ def test_bad_arguments_change_nothing(tmp_path):
     assert "cannot be written" in gss("report", kept / "report.html", status=2).stderr
     assert "--days" in gss("report", tmp_path / "report.html", "--days", 0, status=2).stderr
     assert kept.read_text() == "mine"
-    assert "no datasets yet" in ReportPage("--days", 3660).text["top"]
+    empty = ReportPage("--days", 3660).text["top"]
+    assert ("no datasets yet" in empty, "– Differ from source" in empty) == (True, True)
 
 
 def test_the_dagster_job_writes_it(home):

@@ -79,6 +79,7 @@ def _watermark_changes(db: Connection, since: datetime) -> Iterator[ManualAct]:
     for row in _rows(db, table, table.c.changed_ts >= since):
         act = "Cleared a watermark" if row["new_value"] is None else "Set a watermark"
         detail = f"from {row['old_value'] or 'none'} to {row['new_value'] or 'none'}"
+        detail += "; an undo has taken it back" if row["undone_by"] else ""
         yield ManualAct(row["changed_ts"], act, [node_of(row)], detail, row["changed_by"], row["reason"])
 
 

@@ -6,6 +6,7 @@ import os
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 from importlib.resources import files
@@ -30,9 +31,11 @@ from gss_assets.settings import current_settings
 _MOST_OPENED_TABLES = 100
 
 
-class Headline(NamedTuple):
+@dataclass(frozen=True)
+class Headline:
     label: str
-    count: int
+    count: int | None
+    """None when nothing was looked at, which is not the same as finding nothing."""
     anchor: str
 
 
@@ -117,12 +120,14 @@ def _outside_facts(
 
 
 def _headlines(facts: dict[str, Any]) -> list[Headline]:
+    broken = [check.is_broken for check in facts["checks"]]
+    differing = [each.result == "differs" for each in facts["verifications"]]
     return [
         Headline("Failing now", len(facts["failing"]), "failing"),
         Headline("Late", len(facts["late"]), "late"),
         Headline("Unusual loads", len(facts["unusual"]), "unusual"),
-        Headline("Broken checks", sum(check.is_broken for check in facts["checks"]), "checks"),
-        Headline("Differ from source", sum(each.result == "differs" for each in facts["verifications"]), "verified"),
+        Headline("Broken checks", sum(broken) if broken else None, "checks"),
+        Headline("Differ from source", sum(differing) if differing else None, "verified"),
         Headline("Drift findings", len(facts["drift"]), "drift"),
         Headline("Manual acts", len(facts["acts"]), "acts"),
     ]

@@ -42,8 +42,8 @@ def recent_loads(db: Connection, estate: Estate) -> Samples:
     for name, homes in estate.nodes_by_dataset.items():
         names_by_homes[len(homes)].append(name)
     owner, found = cache(partial(find_owner, estate)), defaultdict(list)
-    for homes, names in names_by_homes.items():
-        for row in _newest_successes(db, names, homes * _KEPT_LOADS):
+    for home_count, names in names_by_homes.items():
+        for row in _newest_successes(db, names, home_count * _KEPT_LOADS):
             dataset, declared, run_name, task_name, started, ended, milliseconds, rows = row
             measured = (ended - started).total_seconds() if started and ended else None
             sample = LoadSample(ended or started, measured if milliseconds is None else milliseconds / 1000, rows)
