@@ -29,6 +29,8 @@ from gss_assets.planning.explanations import spell_policy
 from gss_assets.settings import current_settings
 
 _MOST_OPENED_TABLES = 100
+# By default PostgreSQL compiles each of these queries, which costs more than it saves, and groups on disk.
+_FOR_BULK_READS = "SET LOCAL jit = off; SET LOCAL work_mem = '64MB'"
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ def _ledger_facts(environment: Environment, period: Period) -> dict[str, Any]:
     estate = environment.store.estate()
     with environment.store.snapshot() as db:
         history = read_history(db, estate, estate.nodes)
+        if db.dialect.name == "postgresql":
+            db.exec_driver_sql(_FOR_BULK_READS)
         loads, histories = recent_loads.recent_loads(db, estate), checks.check_histories(db, estate, period)
         deployments = governance.deployments(db, period.since)
         return {
