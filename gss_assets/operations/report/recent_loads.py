@@ -8,7 +8,7 @@ from functools import cache, partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, FromClause, Row, func, literal, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Row, func, literal, select, true
 
 from gss_assets.metadata.additions import task_moment
 from gss_assets.metadata.tables import run, task_run
@@ -69,11 +69,15 @@ def _newest_successes(db: Connection, names: list[str], count: int) -> Iterator[
     def oldest(same_name: ColumnElement[bool]) -> ColumnElement[datetime]:
         return func.coalesce(dated.where(same_name).scalar_subquery(), literal(_LONG_AGO, task_moment.type))
 
-    bounds = select(listed.c.value, oldest(other.c.dataset == listed.c.value).label("oldest")).cte("bounds")
-    bounds = bounds.prefix_with("MATERIALIZED")
-    yield from db.execute(
-        loads.where(task_run.c.dataset == bounds.c.value, task_moment >= bounds.c.oldest), {"names": names}
-    )
+    if db.dialect.name == "postgresql":
+        newest = loads.where(task_run.c.dataset == listed.c.value, task_moment.is_not(None))
+        probe = newest.order_by(task_moment.desc()).limit(count).correlate(listed).lateral()
+        named = select(probe).select_from(listed.join(probe, true()))
+    else:  # SQLite has no lateral join
+        bounds = select(listed.c.value, oldest(other.c.dataset == listed.c.value).label("oldest"))
+        start = bounds.cte("bounds").prefix_with("MATERIALIZED").c
+        named = loads.where(task_run.c.dataset == start.value, task_moment >= start.oldest)
+    yield from db.execute(named, {"names": names})
     if WHOLE_PIPELINE in names:
         yield from db.execute(
             loads.where(task_run.c.dataset.is_(None), task_moment >= oldest(other.c.dataset.is_(None)))
