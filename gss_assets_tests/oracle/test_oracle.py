@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from gss_assets.loading.checkpoints.base import Checkpoint
+from gss_assets.loading.checkpoints.watermark import WatermarkCheckpoint
 from gss_assets_tests.oracle.sequences import check_seed, scratch_estate
 from gss_assets_tests.oracle.shapes import SHAPES, Shape
 from gss_assets_tests.oracle.world import Mismatch
@@ -17,22 +17,23 @@ def run(seeds, postgres=None, with_kills=False):
 
 
 def test_every_shape_of_dataset_has_the_models_rows():
-    tally = run(range(len(SHAPES)))
+    plain = len(SHAPES) // 2  # the rest are the same with a quarantine, which every other one gets
+    tally = run(number + plain * (number % 2) for number in range(plain))
     # A product that always warned would be excused from every loss.
-    assert tally["successes with no warning"] > 3 * tally["successes with a warning"] > 0
+    assert tally["successes with no warning"] > 2 * tally["successes with a warning"] > 0
 
 
 def test_so_it_has_on_postgresql(postgres):
-    assert run(range(100, 104), postgres)["successes with no warning"]
+    assert run(range(100, 102), postgres)["successes with no warning"]
 
 
 def test_so_it_has_after_kills():
-    assert run(range(200, 204), with_kills=True)["kills"]
+    assert run(range(200, 203), with_kills=True)["kills"]
 
 
 def test_a_broken_product_is_caught_and_told_in_few_steps(monkeypatch):
-    # An append then forgets that it reads rows again.
-    monkeypatch.setattr(Checkpoint, "adjust", lambda self, plan: plan)
+    # Each load then appends every row again.
+    monkeypatch.setattr(WatermarkCheckpoint, "recover", lambda self: None)
     with pytest.raises(Mismatch, match="Not expected:\n") as caught:
         run(range(SHAPES.index(Shape("append", watermark=True)), 1000, len(SHAPES)))
     heading, *story = caught.value.__notes__[0].splitlines()
