@@ -82,8 +82,8 @@ def _check(deployment: Deployment, node: Node) -> dg.AssetChecksDefinition:
 def _verify_job(deployment: Deployment) -> dg.JobDefinition:
     checked = {node.key for node in _checked_nightly(deployment)}
 
-    @dg.op(required_resource_keys=_resources(list(deployment.estate.nodes.values())))
-    def verify_tables(context: dg.OpExecutionContext, config: VerifyOptions) -> None:
+    @dg.op(out={}, required_resource_keys=_resources(list(deployment.estate.nodes.values())))
+    def verify_tables(context: dg.OpExecutionContext, config: VerifyOptions) -> Iterator[dg.AssetCheckEvaluation]:
         options = config.model_dump(include={"keys_only", "repair", "allow_deletes"})
         try:
             nodes = select_datasets(deployment.estate, config.datasets, config.group, config.pipeline)
@@ -98,7 +98,7 @@ def _verify_job(deployment: Deployment) -> dg.JobDefinition:
                 context.log_event(dg.AssetObservation(asset_key, f"Repaired: {result.summary}"))
             # Keys alone cannot show that the table is right.
             if result.node in checked and (result.is_fault or not config.keys_only):
-                context.log_event(dg.AssetCheckEvaluation(asset_key, VERIFY_CHECK, **_verdict(result)))
+                yield dg.AssetCheckEvaluation(asset_key, VERIFY_CHECK, **_verdict(result))
         if faults:
             raise dg.Failure("\n".join([*faults, *([] if config.repair else [_REMEDY])]))
 
