@@ -7,6 +7,8 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import date
 
 import click
 from rich.console import Console
@@ -23,6 +25,7 @@ from gss_assets.model.clock import spell_duration
 from gss_assets.model.history import StepRecord, Task
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import GOOD_STATUSES, Status
+from gss_assets.model.request import parse_days
 from gss_assets.operations.selection import RunChoices, RunSelection, select_run
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.launching import describe_step, run_group
@@ -30,8 +33,10 @@ from gss_assets.planning.plans import active_targets
 from gss_assets.redaction import redact
 
 
-def _select(environment: Environment, group: str, choices: RunChoices) -> tuple[Deployment, RunSelection]:
-    today, deployment = settings.today(), Deployment.read(environment)
+def _select(
+    environment: Environment, group: str, choices: RunChoices, deployment: Deployment | None = None
+) -> tuple[Deployment, RunSelection]:
+    today, deployment = settings.today(), deployment or Deployment.read(environment)
     active_targets(deployment.estate, group)
     if group not in deployment.plans:
         raise InputError(f"Every target of group {group!r} is inactive. Enable one.")
@@ -62,9 +67,40 @@ def run_and_report(environment: Environment, group: str, choices: RunChoices) ->
     deployment, selection = _select(environment, group, choices)
     if not selection.nodes:
         return True
+    status = _run(deployment, group, selection, redoes=choices.failed)
+    if status != Status.SUCCESS:
+        click.echo(f"Once the cause is mended (runbook IDEMPOTENCY-01): gss run {shlex.quote(group)} --failed")
+    return status == Status.SUCCESS
+
+
+def backfill(environment: Environment, group: str, choices: RunChoices, *, dry_run: bool) -> bool:
+    """A run for each day of a range, in order. A failed day does not stop the later ones; a cancel does."""
+    days, deployment = parse_days(choices.snapshot_date or "", settings.today()), Deployment.read(environment)
+    each_day = {day: replace(choices, snapshot_date=day.isoformat(), backfill=True) for day in days}
+    if dry_run:
+        outcomes = [preview_group(environment, group, its_choices) for its_choices in each_day.values()]
+        return all(outcomes)
+    ended: dict[date, str] = {}
+    for day, its_choices in each_day.items():
+        click.secho(f"\n{day}", bold=True)
+        if (selection := _select(environment, group, its_choices, deployment)[1]).nodes:
+            ended[day] = _run(deployment, group, selection, redoes=choices.failed)
+            if ended[day] == Status.CANCELED:
+                click.echo(f"Cancelled. To go on, run it again with --snapshot-date {day}..{days[-1]}")
+                return False
+    failed = [str(day) for day, status in ended.items() if status != Status.SUCCESS]
+    click.echo(f"\nBackfill of {days[0]}..{days[-1]}: {len(ended) - len(failed)} day(s) done, {len(failed)} failed.")
+    if failed:
+        again = f"gss run {shlex.quote(group)} --snapshot-date {days[0]}..{days[-1]} --failed"
+        click.echo(f"Failed: {', '.join(failed)}. Once the cause is mended: {again}")
+    return not failed
+
+
+def _run(deployment: Deployment, group: str, selection: RunSelection, *, redoes: bool) -> Status:
+    environment = deployment.environment
     progress = _Progress(group, selection)
     with _hang_up_cancels(), progress.spinner:
-        run = run_group(deployment, group, selection, progress.show, redoes=choices.failed)
+        run = run_group(deployment, group, selection, progress.show, redoes=redoes)
     with environment.store.read() as db:
         recorded = executions.steps(db, run.run_id)
         steps = {key: recorded.get(key) or StepRecord("NOT_RUN") for key in selection.nodes}
@@ -90,9 +126,9 @@ def run_and_report(environment: Environment, group: str, choices: RunChoices) ->
     counted = ", ".join(f"{count} {status}" for status, count in Counter(statuses).items())
     noted = f" {len(warned)} warning{'s' * (len(warned) > 1)}, listed above." if warned else ""
     click.echo(f"\n{group}: {run_status(statuses)} ({counted}).{noted}")
-    if failures:
-        click.echo(f"Once the cause is mended (runbook IDEMPOTENCY-01): gss run {shlex.quote(group)} --failed")
-    return run.is_success and not failures
+    if run.status.value == Status.CANCELED:
+        return Status.CANCELED
+    return Status.SUCCESS if run.is_success and not failures else Status.FAILED
 
 
 @contextmanager

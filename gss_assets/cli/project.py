@@ -19,11 +19,12 @@ _LOOPBACK = "127.0.0.1"
 
 
 @click.command()
+@click.option("--calendar", is_flag=True, help="Give its snapshots a Dagster partition for each of the last 14 days.")
 @click.pass_context
-def demo(context: click.Context) -> None:
+def demo(context: click.Context, calendar: bool) -> None:
     """Load a small insurer's data through bronze, silver and gold, for two business days."""
     from gss_assets.demo.insurer import trade, withdraw_claim
-    from gss_assets.demo.setup import CONTRACTS, GOLD_QUERY, GROUP, last_two_business_days, prepare
+    from gss_assets.demo.setup import CONTRACTS, GOLD_QUERY, GROUP, last_two_business_days, prepare, with_calendar
 
     def gss(title: str, *arguments: str) -> None:
         click.secho(f"\n{title}", bold=True)
@@ -37,7 +38,7 @@ def demo(context: click.Context) -> None:
 
     database = prepare(context.obj)
     first, second = last_two_business_days()
-    gss("The contracts fill the metadata tables.", "apply", str(CONTRACTS))
+    gss("The contracts fill the metadata tables.", "apply", str(with_calendar() if calendar else CONTRACTS))
     load_day("Day 1.", first)
     withdraw_claim(database)
     gss("A claim is deleted at the source, which a watermark cannot see.", "verify", "claims", "--repair")

@@ -16,7 +16,9 @@ from gss_assets.operations.process import prepare_process
 @click.argument("group")
 @click.option("--only", multiple=True, metavar="DATASET", help="Run just these. NAME+ adds its descendants.")
 @pipeline_option
-@click.option("--snapshot-date", metavar="YYYY-MM-DD", help="By default, today in GSS_TIMEZONE.")
+@click.option(
+    "--snapshot-date", metavar="YYYY-MM-DD", help="By default, today in GSS_TIMEZONE. A..B backfills each day."
+)
 @click.option("--force", is_flag=True, help="Load fresh datasets too. Dependencies and locks still hold.")
 @click.option("--failed", is_flag=True, help="Redo what failed, and its descendants, for the same date.")
 @click.option("--param", "assignments", multiple=True, metavar="K=V", help="A runtime parameter. May be repeated.")
@@ -31,11 +33,15 @@ from gss_assets.operations.process import prepare_process
 def run(environment: Environment, /, group: str, assignments: tuple[str, ...], dry_run: bool, **options: Any) -> None:
     """Run GROUP's Dagster job: its targets and everything they depend on."""
     prepare_process()
-    from gss_assets.cli.group_run import preview_group, run_and_report
+    from gss_assets.cli.group_run import backfill, preview_group, run_and_report
     from gss_assets.operations.selection import RunChoices
 
     choices = RunChoices(parameters=_parameters(assignments), **options)
-    if not (preview_group if dry_run else run_and_report)(environment, group, choices):
+    if ".." in (choices.snapshot_date or ""):
+        is_good = backfill(environment, group, choices, dry_run=dry_run)
+    else:
+        is_good = (preview_group if dry_run else run_and_report)(environment, group, choices)
+    if not is_good:
         sys.exit(1)
 
 

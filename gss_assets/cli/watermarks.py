@@ -47,3 +47,12 @@ def set_value(
     click.echo(f"The watermark of {key} was {old or 'not set'}, and is now {value or 'not set'}.")
     if warning:
         warn(warning)
+    from gss_assets.orchestration.instance import DagsterUnavailable, open_instance
+    from gss_assets.orchestration.operator_jobs import watermark_event
+
+    try:
+        if event := watermark_event(environment.store, key, old, value, reason):
+            with open_instance() as instance:
+                instance.report_runless_asset_event(event)
+    except DagsterUnavailable as outage:
+        warn(f"The asset will show the old watermark until its next load. {outage}")

@@ -1,5 +1,6 @@
 """Gets a place ready for the demo, and refuses one that holds a real estate."""
 
+import shutil
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -31,6 +32,15 @@ def prepare(environment: Environment) -> Path:
     if not budgets.exists():
         write_budget(budgets)
     return database
+
+
+def with_calendar() -> Path:
+    """A copy of the demo's contracts that declares a calendar."""
+    folder = current_settings().home / "demo" / "contracts"
+    shutil.copytree(CONTRACTS, folder, dirs_exist_ok=True)
+    start = settings.today() - timedelta(days=13)
+    (folder / "calendar.yml").write_text(f'calendar: {{start: "{start}"}}\n')
+    return folder
 
 
 def last_two_business_days() -> list[date]:

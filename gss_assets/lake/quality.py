@@ -1,7 +1,8 @@
 """Runs a contract's checks over the rows of a load, before anything is written."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
@@ -10,11 +11,13 @@ from gss_assets.lake.columns import find_column
 from gss_assets.lake.plan import Session, WritePlan, count, sample
 from gss_assets.lake.tables import Lake
 from gss_assets.model.checks import Check, CheckResult, ChecksFailed
+from gss_assets.model.names import table_parts
 from gss_assets.sql.duckdb_dialect import to_duckdb
 from gss_assets.sql.quoting import chained, listed, literal, quote
 
 REASON = "quarantine_reason"
 _FLAGGED = "gss_flagged"
+_SAMPLED_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class Screening:
     quarantined: str | None = None
     """A relation of the load's columns and REASON."""
     results: tuple[CheckResult, ...] = ()
+
+
+def quarantine_table(target: str) -> str:
+    return f"quarantine.{'_'.join(table_parts(target))}"
 
 
 def screen_rows(
@@ -53,11 +60,17 @@ def screen_rows(
     results = []
     for n, (check, found) in enumerate(zip(checks, offenders, strict=True)):
         message = f"All {rows} rows pass: {check.description}."
+        shown: tuple[dict[str, str | None], ...] = ()
         if found:
             keys = [find_column(key, schema.names, "a key") for key in plan.write.keys] or schema.names[:1]
             examples = sample(session, dict.fromkeys([*keys, *rules.columns(check)]), f"{_FLAGGED} WHERE _gss_{n}")
             message = f"{found} of {rows} rows break the rule that {check.description}, such as {examples}."
-        results.append(_result(check, not found, found, 0, message))
+            named = [
+                name for name in schema.names if name.casefold() in re.findall(r"\w+", (check.sql or "").casefold())
+            ]
+            shown = _sample_rows(session, [*keys, *rules.columns(check), *named], f"{_FLAGGED} WHERE _gss_{n}")
+        way = _way_to_all(check, plan, rules) if found else None
+        results.append(replace(_result(check, not found, found, 0, message), sample=shown, all_rows=way))
     if not any(offenders[n] for n in aside):
         return Screening(incoming, rows, None, tuple(results))
     bad, columns = chained("OR", (f"_gss_{n}" for n in aside)), listed(schema.names)
@@ -65,6 +78,25 @@ def screen_rows(
     session.define("gss_accepted", f"SELECT {columns} FROM {_FLAGGED} WHERE NOT ({bad})")
     session.define("gss_rejected", f"SELECT {columns}, substr({reasons}, 3) AS {REASON} FROM {_FLAGGED} WHERE {bad}")
     return Screening("gss_accepted", count(session, "gss_accepted"), "gss_rejected", tuple(results))
+
+
+def _sample_rows(session: Session, columns: list[str], rows: str) -> tuple[dict[str, str | None], ...]:
+    names = list(dict.fromkeys(columns))
+    texts = ", ".join(f"substr(CAST({quote(name)} AS TEXT), 1, 80) AS _gss_c{n}" for n, name in enumerate(names))
+    found = session.rows(f"SELECT {texts} FROM {rows} ORDER BY _gss_c0 LIMIT {_SAMPLED_ROWS}")
+    return tuple(dict(zip(names, row, strict=True)) for row in found)
+
+
+def _way_to_all(check: Check, plan: WritePlan, rules: "_RowConditions") -> str:
+    aside = quarantine_table(plan.target)
+    if check.on_failure == "quarantine":
+        return f"SELECT * FROM {aside} WHERE {REASON} LIKE '%{check.label}%'"
+    if check.unique or check.references:
+        return f"Set the check's on_failure to quarantine and load again: they are then kept in {aside}."
+    condition = " ".join(rules.broken(check).split("\n"))
+    if check.on_failure == "warn":
+        return f"SELECT * FROM {plan.target} i WHERE {condition}"
+    return f"In the source, as i: WHERE {condition}. With on_failure: quarantine, a load keeps them in {aside}."
 
 
 def judge_size(check: Check, before: int | None, after: int) -> CheckResult:

@@ -12,7 +12,8 @@ from gss_assets.commit_log.trail import Trail
 from gss_assets.lake.commit import KEEP_LOG, WRITER, Overtaken, commit_properties
 from gss_assets.lake.duckdb_session import DuckSession
 from gss_assets.lake.failures import is_disk_full, storage_errors
-from gss_assets.lake.side_tables import AUDIT_TABLE, quarantine_table
+from gss_assets.lake.quality import quarantine_table
+from gss_assets.lake.side_tables import AUDIT_TABLE
 from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.sql.quoting import literal
 

@@ -7,11 +7,10 @@ import pyarrow as pa
 
 from gss_assets.errors import LoadError
 from gss_assets.lake.plan import Session, WritePlan, digest
-from gss_assets.lake.quality import REASON
+from gss_assets.lake.quality import REASON, quarantine_table
 from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.lake.values import TIMESTAMP
 from gss_assets.model.clock import now
-from gss_assets.model.names import table_parts
 from gss_assets.sql.quoting import equal, listed, literal, quote
 
 AUDIT_TABLE = "audit.date_fix"
@@ -59,10 +58,6 @@ class SideRows:
             session.attach(f"{name}_stored", stored)
             rows = f"SELECT * FROM ({rows}) n WHERE NOT EXISTS (SELECT 1 FROM {name}_stored o WHERE o.{key} = n.{key})"
         session.define(name, rows, keep=True)
-
-
-def quarantine_table(target: str) -> str:
-    return f"quarantine.{'_'.join(table_parts(target))}"
 
 
 def was_quarantined(session: Session, lake: Lake, target: str, keys: Sequence[str]) -> str:

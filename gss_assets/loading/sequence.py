@@ -5,6 +5,7 @@ from dataclasses import replace
 from gss_assets.lake.fence import intent_of
 from gss_assets.lake.plan import WritePlan
 from gss_assets.loading.backends.base import Backend
+from gss_assets.loading.backfill import keep_stored_day
 from gss_assets.loading.checkpoints.as_loaded import AsLoaded
 from gss_assets.loading.checkpoints.base import Checkpoint
 from gss_assets.loading.checkpoints.file import FileCheckpoint
@@ -36,6 +37,8 @@ def run_load(source: Source, target: str, write: WriteSpec, backend: Backend) ->
     unfenced = work.fence_earlier_writer() if request.writes else []
     table = lake.find(target)
     kind = AsLoaded if request.comparison else _CHECKPOINTS[source.checkpoint]
+    if kept := keep_stored_day(work, lake, table):
+        return kept
     # A full refresh stands on nothing that the table holds.
     checkpoint = kind(source, write, None if request.full_refresh else table)
     lost, has_stamped = checkpoint.lost_history(), False

@@ -66,6 +66,7 @@ class StagedWrite:
             checks=change.checks,
             warnings=(*warnings, *change.warnings),
             details=self._details,
+            is_snapshot=change.snapshot is not None,
             difference=change.difference,
         )
         return self._outcome

@@ -24,6 +24,7 @@ last_append = catalog.tables["gss_last_append"]
 undo = catalog.tables["gss_undo"]
 contract_place = catalog.tables["gss_contract_place"]
 pruning = catalog.tables["gss_pruning"]
+setting = catalog.tables["gss_setting"]
 schedule = catalog.tables["gss_schedule"]
 
 # Migration 2 indexes these very expressions.

@@ -1,12 +1,10 @@
 """Asset keys. The first node to want a key keeps it, so a later namesake never takes over its history."""
 
-import hashlib
-
 from gss_assets.metadata.additions import asset_key
 from gss_assets.metadata.rows import find_rows, insert_if_absent, node_columns, node_of
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.estate import Estate
-from gss_assets.model.names import UNASSIGNED_LAYER, NodeKey, slug
+from gss_assets.model.names import UNASSIGNED_LAYER, NodeKey, asset_name_suffix, slug
 
 
 def assign_asset_keys(store: MetadataStore, estate: Estate) -> dict[NodeKey, tuple[str, str]]:
@@ -23,6 +21,6 @@ def assign_asset_keys(store: MetadataStore, estate: Estate) -> dict[NodeKey, tup
             for key in missing:
                 name = slug(key.dataset or key.pipeline)
                 while (layers[key], name) in taken:
-                    name += "_" + hashlib.sha256(repr(tuple(key)).encode()).hexdigest()[:6]
+                    name += asset_name_suffix(key)
                 taken.add((layers[key], name))
                 insert_if_absent(db, asset_key, node_columns(key) | {"layer": layers[key], "name": name})

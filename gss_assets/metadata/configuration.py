@@ -27,6 +27,7 @@ CONFIGURATION_TABLES = (
     additions.connection,
     additions.pipeline,
     additions.dataset,
+    additions.setting,
 )
 BOOKKEEPING_COLUMNS = ("created_ts", "updated_ts")
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import fields, replace
 
 from gss_assets.errors import InputError
@@ -9,6 +10,7 @@ from gss_assets.metadata import additions, tables
 from gss_assets.metadata.configuration import Configuration
 from gss_assets.metadata.rows import Row, node_of
 from gss_assets.metadata.stored_specs import join_load, json_object, json_value, parse_spec
+from gss_assets.model.calendar import CALENDAR, Calendar
 from gss_assets.model.clock import zone_named
 from gss_assets.model.cron import parse_cron
 from gss_assets.model.dataset_options import DatasetOptions
@@ -52,6 +54,7 @@ def build_estate(configuration: Configuration) -> Estate:
         ingestions={row["dataset"]: _build_ingestion(row) for row in of(tables.bronze_ingestion_config)},
         workspaces={row["workspace_key"]: _build_workspace(row) for row in of(tables.execution_workspace_config)},
         computes={row["compute_key"]: _build_compute(row) for row in of(tables.execution_compute_config)},
+        calendar=_build_calendar(of(additions.setting)),
     )
     columns = {node_of(row): row for row in of(tables.dataset_config)}
     specs = {node_of(row): row for row in of(additions.dataset)}
@@ -63,6 +66,15 @@ def build_estate(configuration: Configuration) -> Estate:
     for key, problem in _graph_problems(estate).items():
         nodes[key] = replace(nodes[key], problem=nodes[key].problem or problem)
     return estate
+
+
+def _build_calendar(settings: list[Row]) -> Calendar | None:
+    """None also for a row that was spoilt by hand, which the audit reports."""
+    for row in settings:
+        if row["name"] == CALENDAR:
+            with suppress(InputError):
+                return parse_spec(Calendar, json_object(row.get("value_json"), "value_json"), "The calendar")
+    return None
 
 
 def _is_active(row: Row) -> bool:

@@ -3,9 +3,9 @@
 import uuid
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, select, true
 
 from gss_assets.metadata import additions, ledger
 from gss_assets.metadata.additions import step
@@ -14,6 +14,7 @@ from gss_assets.metadata.tables import run
 from gss_assets.model.clock import now
 from gss_assets.model.history import StepRecord
 from gss_assets.model.names import NodeKey
+from gss_assets.model.outcome import Status
 from gss_assets.model.request import NO_ADVANCE, LoadRequest
 
 PENDING = "PENDING"
@@ -103,21 +104,41 @@ class LastStep:
     task_run_id: str | None
     started: datetime
     request: LoadRequest
+    execution_id: str
 
 
-def last_steps(db: Connection, nodes: Collection[NodeKey]) -> dict[NodeKey, LastStep]:
-    """Each node's step in the newest execution that included it."""
+def last_steps(db: Connection, nodes: Collection[NodeKey], day: date | None = None) -> dict[NodeKey, LastStep]:
+    """Each node's step in the newest execution that included it; with `day`, in the newest for that date."""
     execution = additions.execution.c
     rank = func.row_number().over(partition_by=step.c["pipeline_name", "dataset"], order_by=execution.start_ts.desc())
     ranked = (
         select(step, execution.start_ts, execution.request_json, rank.label("rank"))
         .join(additions.execution, execution.execution_id == step.c.execution_id)
+        .where(execution.request_json.contains(f'"snapshot_date": "{day}", "window"') if day else true())
         .subquery()
     )
     found = {
         node_of(row): LastStep(
-            row["status"], row["task_run_id"], row["start_ts"], LoadRequest.from_json(row["request_json"])
+            row["status"],
+            row["task_run_id"],
+            row["start_ts"],
+            LoadRequest.from_json(row["request_json"]),
+            row["execution_id"],
         )
         for row in db.execute(select(ranked).where(ranked.c.rank == 1)).mappings()
     }
     return {key: found[key] for key in nodes if key in found}
+
+
+def days_loaded(db: Connection, node: NodeKey) -> set[date]:
+    """The dates for which a step has loaded the node."""
+    execution = additions.execution.c
+    query = select(execution.request_json).join(step, step.c.execution_id == execution.execution_id)
+    loaded = query.where(matching(step, node_columns(node) | {"status": Status.SUCCESS.value})).distinct()
+    return {LoadRequest.from_json(request).snapshot_date for request in db.scalars(loaded)}
+
+
+def dagster_runs(db: Connection, run_ids: Collection[str]) -> dict[str, str]:
+    """For each of these ids that is of a `run` row of ours, the id of its Dagster run."""
+    ours = run.c.run_id.in_(run_ids) & (run.c.orchestrator_engine == "dagster") & run.c.external_run_id.is_not(None)
+    return {row.run_id: row.external_run_id for row in db.execute(select(run).where(ours))}

@@ -104,6 +104,7 @@ _TABLES_3 = """
     gss_undo(*undo_id execution_id only_json person reason start_ts:time end_ts:time)
     gss_contract_place(*pipeline_name *dataset folder file line:int)
     gss_pruning(*pruning_id pruned_before:time tasks:long person pruned_ts:time)
+    gss_setting(*name value_json)
     gss_schedule(*schedule_name definition_json edited_ts:time)
 """
 _COLUMNS_3 = """

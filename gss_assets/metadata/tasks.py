@@ -88,6 +88,18 @@ def all_tasks(db: Connection, estate: Estate, node: NodeKey) -> list[Task]:
     return tasks_since(db, estate, datetime(1971, 1, 1, tzinfo=UTC), node)
 
 
+def last_loaded_for(db: Connection, node: NodeKey, day: date) -> datetime | None:
+    """When the node was last loaded for that day, on some other day."""
+    own = additions.task.c
+    query = (
+        select(task_run.c.end_ts)
+        .join(additions.task, own.task_run_id == task_run.c.task_run_id)
+        .where(task_run.c.dataset == node.dataset, own.pipeline_name == node.pipeline)
+        .where(own.other_date == day.isoformat(), own.undone_by.is_(None))
+    )
+    return max(filter(None, db.scalars(query)), default=None)
+
+
 def name_table(dialect: str) -> TableValuedAlias | None:
     """The parameter `names`, however long, as a table with the column `value`. None where that cannot be."""
     if dialect == "postgresql":

@@ -1,6 +1,6 @@
 """Quality checks, as a contract declares them and as a load reports them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Annotated, Literal, Self
 
@@ -162,6 +162,10 @@ class CheckResult:
     """Offending rows; for the two row count checks, the count or its change in percent."""
     threshold: float | None
     message: str
+    sample: tuple[dict[str, str | None], ...] = field(default=(), compare=False)
+    """Some offending rows: their keys and the columns that the check is about, as text."""
+    all_rows: str | None = field(default=None, compare=False)
+    """How to get every offending row."""
 
 
 class ChecksFailed(LoadError):

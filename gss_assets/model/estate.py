@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from gss_assets.errors import InputError, did_you_mean
+from gss_assets.model.calendar import Calendar
 from gss_assets.model.load import Connection, LoadSpec
-from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
+from gss_assets.model.names import UNASSIGNED_LAYER, WHOLE_PIPELINE, NodeKey, asset_name_suffix, slug
 from gss_assets.model.pipeline import (
     LAKE_ENGINES,
     REMOTE_ENGINES,
@@ -116,6 +117,7 @@ class Estate:
     ingestions: Mapping[str, Ingestion] = field(default_factory=dict)
     workspaces: Mapping[str, Workspace] = field(default_factory=dict)
     computes: Mapping[str, Compute] = field(default_factory=dict)
+    calendar: Calendar | None = None
 
     def edges_into(self, key: NodeKey) -> list[Edge]:
         """The node's own edges, and those of its whole pipeline."""
@@ -152,14 +154,25 @@ class Estate:
         return dict(named)
 
     def knows(self, name: str) -> bool:
-        """Whether any node has that dataset name or target table."""
-        return name in self.nodes_by_dataset or any(node.target_table == name for node in self.nodes.values())
+        """Whether any node has that dataset name, target table or asset key."""
+        is_table = any(node.target_table == name for node in self.nodes.values())
+        return name in self.nodes_by_dataset or is_table or bool(self._by_asset_key(name))
+
+    def _by_asset_key(self, text: str) -> list[NodeKey]:
+        layer, _, name = (part.strip() for part in text.partition("/"))
+        names = {
+            key: slug(key.dataset or key.pipeline)
+            for key, node in self.nodes.items()
+            if (node.layer or UNASSIGNED_LAYER) == layer
+        }
+        return [key for key, plain in names.items() if name in (plain, plain + asset_name_suffix(key))]
 
     def find(self, dataset: str, pipeline: str | None = None) -> NodeKey:
-        """The node that a person means by a dataset's name or, failing that, by its target table."""
+        """The node that a person means by a dataset's name or, failing that, by its target table or its asset key."""
         named = self.nodes_by_dataset.get(dataset) or [
             key for key, node in self.nodes.items() if dataset == (node.target_table if key.dataset else key.pipeline)
         ]
+        named = named or self._by_asset_key(dataset)
         if not named:
             hint = did_you_mean(dataset, self.nodes_by_dataset) or " `gss status` lists the datasets."
             raise InputError(f"There is no dataset {dataset!r}.{hint}")

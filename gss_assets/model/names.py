@@ -1,5 +1,6 @@
 """How nodes, lake tables and assets are named."""
 
+import hashlib
 import re
 import unicodedata
 from datetime import date
@@ -32,6 +33,11 @@ def slug(name: str) -> str:
     if not name.isascii():
         name = "".join(char for char in unicodedata.normalize("NFKD", name) if not unicodedata.combining(char))
     return re.sub(r"[^A-Za-z0-9_]", "_", name) or "_"
+
+
+def asset_name_suffix(key: NodeKey) -> str:
+    """What sets a node's asset apart from an earlier one of the same name."""
+    return "_" + hashlib.sha256(repr(tuple(key)).encode()).hexdigest()[:6]
 
 
 def table_parts(table: str) -> tuple[str, ...]:

@@ -67,6 +67,8 @@ class Outcome:
     warnings: tuple[str, ...] = ()
     details: Mapping[str, str | int | float | bool] = field(default_factory=dict)
     """More facts to show on the asset."""
+    is_snapshot: bool = False
+    """Whether a reader sees only the rows that it inserted, of all that the table has."""
     difference: Difference | None = None
     """What a comparison found."""
 

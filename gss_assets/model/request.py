@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any, Final, Literal
 
 from gss_assets.errors import InputError
@@ -22,7 +22,7 @@ WINDOWED = "windowed"
 REPAIR: Final = "repair"
 """The `load_mode` of a task that mends a table. Like a backfill, it is not the dataset's last load."""
 NO_ADVANCE = "no_advance"
-_FLAGS = ("force", "full_refresh", "is_for_other_date", "allow_deletes", "comparison")
+_FLAGS = ("force", "full_refresh", "is_for_other_date", "allow_deletes", "comparison", "is_backfill")
 
 
 def parse_date(value: object, what: str) -> date:
@@ -34,6 +34,17 @@ def parse_date(value: object, what: str) -> date:
         return date(*map(int, match.groups())) if match else date.fromisoformat(str(value))
     except ValueError:
         raise InputError(f"{what} is {value!r}, which is not a date. Write it as YYYY-MM-DD.") from None
+
+
+def parse_days(value: str, today: date) -> list[date]:
+    """The days of FIRST..LAST, both included."""
+    start, _, end = value.partition("..")
+    first, last = parse_date(start, "The range's first day"), parse_date(end, "The range's last day")
+    if first > last:
+        raise InputError(f"The range starts on {first}, after its end on {last}. Swap the two dates.")
+    if last > today:
+        raise InputError(f"The range ends on {last}, which is in the future. End it on {today} or earlier.")
+    return [first + timedelta(days=passed) for passed in range((last - first).days + 1)]
 
 
 @dataclass(frozen=True)
@@ -105,6 +116,8 @@ class LoadRequest:
     """Rebuild each table from its source."""
     is_for_other_date: bool = False
     """Its date is neither today nor that of the tick which launched it."""
+    is_backfill: bool = False
+    """It is one day of several, so it loads only per-day datasets and keeps the history that they hold."""
     allow_deletes: bool = False
     """Go on whatever share of a table would be deleted."""
     comparison: Literal["rows", "keys", "repair"] | None = None

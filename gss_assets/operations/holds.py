@@ -16,6 +16,7 @@ from gss_assets.model.outcome import Status
 from gss_assets.planning.lock_liveness import is_zombie
 from gss_assets.redaction import redact
 
+_SHORT_ID = 8  # as Dagster's UI shows a run
 _log = logging.getLogger(__name__)
 
 
@@ -98,10 +99,18 @@ def _holds_on(estate: Estate, holders: list[Holder], dataset: str, pipeline: str
     raise InputError(f"{key} is not locked, so there is nothing to release. See `gss locks list`.")
 
 
+def _is_id(given: str, known: str | None) -> bool:
+    return given == known or (len(given) >= _SHORT_ID and (known or "").startswith(given))
+
+
 def _owned_by(holders: list[Holder], run_id: str) -> list[Holder]:
-    owned = [holder for holder in holders if run_id in (holder.run_id, holder.execution_id)]
+    owned = [
+        holder for holder in holders if any(_is_id(run_id, known) for known in (holder.run_id, holder.execution_id))
+    ]
     if not owned:
-        owners = " and ".join(holder.run_id for holder in holders)
+        owners = " and ".join(
+            holder.run_id + f" (Dagster run {holder.execution_id})" * bool(holder.execution_id) for holder in holders
+        )
         raise InputError(
             f"{holders[0].node} is held by run {owners}, not by {run_id}. Nothing was released. "
             "Look at `gss locks list` again: another run may have taken it (LOCK-01)."

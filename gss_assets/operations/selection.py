@@ -15,6 +15,7 @@ from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import GOOD_STATUSES, OPEN_STATUSES
 from gss_assets.model.registry import WRITE_MODES
 from gss_assets.model.request import LoadRequest, Window, parse_date
+from gss_assets.planning.dates import is_per_day
 from gss_assets.planning.graph import reachable
 from gss_assets.planning.plans import active_targets
 from gss_assets.planning.queries import window_problem
@@ -34,6 +35,7 @@ class RunChoices:
     scope: str | None = None
     full_refresh: bool = False
     discard_history: bool = False
+    backfill: bool = False
     allow_deletes: bool = False
 
 
@@ -55,12 +57,16 @@ def select_run(
             )
     day = parse_date(choices.snapshot_date, "The snapshot date") if choices.snapshot_date else today
     window = Window.of(choices.date_from, choices.date_to, choices.scope)
-    selection = RunSelection(LoadRequest(day, window, dict(choices.parameters), choices.force), list(planned))
+    selection = RunSelection(
+        LoadRequest(day, window, dict(choices.parameters), choices.force, is_backfill=choices.backfill), list(planned)
+    )
     if choices.failed:
         selection = _failed(environment.store, estate, selection, choices)
     chosen = {key for name in choices.only for key in _picked(estate, planned, name, choices.pipeline)} or set(planned)
     window = selection.request.window
     nodes = [key for key in selection.nodes if key in chosen and (not window or window.covers(estate.nodes[key].layer))]
+    if selection.request.is_backfill:
+        return _per_day(estate, replace(selection, nodes=nodes), choices)
     if problems := [problem for key in nodes if (problem := window_problem(estate, estate.nodes[key], window))]:
         raise InputError("Nothing was run, because not every dataset can honour the window.\n" + "\n".join(problems))
     notes, request = selection.notes, replace(selection.request, allow_deletes=choices.allow_deletes)
@@ -82,6 +88,24 @@ def select_datasets(estate: Estate, names: Sequence[str], group: str | None, pip
     elif not names:
         others = {key for key in estate.nodes if pipeline in (None, key.pipeline)}
     return list(dict.fromkeys([*named, *sorted(key for key in others if estate.nodes[key].active)]))
+
+
+def _per_day(estate: Estate, asked: RunSelection, choices: RunChoices) -> RunSelection:
+    """One day of a backfill. A current table would be taken back in time, so it is left out."""
+    if choices.full_refresh or asked.request.window:
+        raise InputError(
+            "Nothing was run, because a backfill loads whole days and keeps the others. "
+            "Leave out --full-refresh, --from and --to."
+        )
+    daily = [key for key in asked.nodes if is_per_day(estate, estate.nodes[key])]
+    if asked.nodes and not daily and not choices.failed:
+        raise InputError(
+            "Nothing was run, because a backfill loads only snapshots and remote jobs that take {snapshot_date}, "
+            "and none is selected. To load other datasets by date, use --from and --to."
+        )
+    others = [key.dataset or key.pipeline for key in asked.nodes if key not in daily]
+    note = f"A backfill loads only per-day datasets. Left as they are: {', '.join(others)}."
+    return RunSelection(asked.request, daily, (*asked.notes, note) if others else asked.notes)
 
 
 def _refuse_unfit_refresh(
@@ -138,7 +162,8 @@ def _failed(store: MetadataStore, estate: Estate, asked: RunSelection, choices: 
     """The newest failure's request, with every node that failed under it, and their descendants."""
     failures = _failures(store, estate, asked.nodes, asked.request)
     if not failures:
-        return replace(asked, nodes=[], notes=("Nothing in this group has failed.",))
+        when = f" for {asked.request.snapshot_date}" * choices.backfill
+        return replace(asked, nodes=[], notes=(f"Nothing in this group has failed{when}.",))
     request = next(reversed(failures.values()))
     redone = [key for key, its_request in failures.items() if its_request.identity == request.identity]
     notes = [f"Redoing {len(redone)} dataset(s) and their descendants for {request.snapshot_date}."]
@@ -151,7 +176,9 @@ def _failed(store: MetadataStore, estate: Estate, asked: RunSelection, choices: 
         asked.request.snapshot_date if choices.snapshot_date else request.snapshot_date,
         asked.request.window or request.window,
         {**request.parameters, **asked.request.parameters},
-        request.force or choices.force,
+        # Forcing a day is not forcing its backfill, which would replace stored history.
+        choices.force or (request.force and (request.is_backfill or not choices.backfill)),
+        is_backfill=request.is_backfill or choices.backfill,
     )
     return RunSelection(request, [key for key in asked.nodes if key in wanted], tuple(notes))
 
@@ -160,9 +187,9 @@ def _failures(
     store: MetadataStore, estate: Estate, nodes: Sequence[NodeKey], default: LoadRequest
 ) -> dict[NodeKey, LoadRequest]:
     """What each failed node had been asked for, oldest failure first."""
-    latest = store.history(estate, nodes).latest
+    latest = {} if default.is_backfill else store.history(estate, nodes).latest
     with store.read() as db:
-        last_steps = executions.last_steps(db, nodes)
+        last_steps = executions.last_steps(db, nodes, default.snapshot_date if default.is_backfill else None)
     dated = []
     for key in nodes:
         task, step = latest.get(key), last_steps.get(key)

@@ -31,7 +31,7 @@ def list_watermarks(store: MetadataStore, estate: Estate) -> list[dict[str, Any]
 
 
 def set_watermark(
-    store: MetadataStore, dataset: str, pipeline: str | None, value: str | None, reason: str
+    store: MetadataStore, dataset: str, pipeline: str | None, value: str | None, reason: str, person: str | None = None
 ) -> tuple[NodeKey, str | None, str | None]:
     """Set a watermark, or clear it with None. Returns the node, the old value, and what this does to the next load."""
     if not reason.strip():
@@ -55,7 +55,7 @@ def set_watermark(
         before = None
         with suppress(InputError):  # a stored value that cannot be used is one reason to set it
             before = watermarks.current(db, key, spec)
-        old = watermarks.set_by_hand(db, key, spec, mark, locks.current_user(), redact(reason.strip()))
+        old = watermarks.set_by_hand(db, key, spec, mark, person or locks.current_user(), redact(reason.strip()))
         locks.release(db, mine, "the watermark was set")
     return key, old, _consequence(node, before, mark)
 

@@ -13,10 +13,12 @@ from gss_assets.orchestration.catalog import catalog_metadata, catalogued
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.freshness import freshness_policy
 from gss_assets.orchestration.io_managers import CDC_IO_MANAGER, DELTA_IO_MANAGER, EXCEL_IO_MANAGER
+from gss_assets.orchestration.partitions import partitions_of
 from gss_assets.orchestration.pools import pool_of
 from gss_assets.orchestration.run_options import RUN_OPTIONS
 from gss_assets.orchestration.spec_hook import Specs
 from gss_assets.orchestration.step import ENGINE_RESOURCES, Event, NodeStep
+from gss_assets.planning.explanations import describe_load
 from gss_assets.planning.graph import find_cycles
 from gss_assets.planning.plans import inherited_orders
 
@@ -57,16 +59,19 @@ def _spec(deployment: Deployment, node: Node, parents: list[NodeKey]) -> dg.Asse
         asset_key,
         deps=[deployment.asset_keys[parent] for parent in parents],
         group_name=asset_key.path[0],
-        description=_description(node),
+        description=_description(
+            node, [table for key in parents if (table := deployment.estate.nodes[key].target_table)]
+        ),
         kinds={kind for kind in (node.engine if node.engine in (*ENGINE_RESOURCES, "local") else None, state) if kind},
         tags={**node.tags, **({tags.STATE: state} if state else {})},
         metadata=metadata | catalog_metadata(deployment, node),
         **catalogued(deployment, node),
+        partitions_def=partitions_of(deployment.estate, node),
         freshness_policy=freshness_policy(policy) if policy and state is None else None,
     )
 
 
-def _description(node: Node) -> str:
+def _description(node: Node, inputs: list[str]) -> str:
     if not node.active:
         return "Inactive: it is switched off in the metadata. Its data and history are kept."
     if node.problem:
@@ -74,7 +79,7 @@ def _description(node: Node) -> str:
     load = node.load
     if load is None:
         return node.description or f"Run by pipeline `{node.key.pipeline}` on {str(node.engine).capitalize()}."
-    summary = node.description or f"{load.write.mode.capitalize()} load from {load.origin}."
+    summary = "\n\n".join(filter(None, (node.description, describe_load(load, inputs))))
     return f"{summary}\n\n```sql\n{load.sql.strip()}\n```" if load.sql else summary
 
 
@@ -109,7 +114,7 @@ def _executable(deployment: Deployment, node: Node, spec: dg.AssetSpec, priority
 
 def _check_spec(asset_key: dg.AssetKey, check: Check) -> dg.AssetCheckSpec:
     description = f"Before the commit, checks that {check.description}. If not, {_CONSEQUENCES[check.on_failure]}."
-    return dg.AssetCheckSpec(check.label, asset=asset_key, description=description)
+    return dg.AssetCheckSpec(check.label, asset=asset_key, description=description, blocking=check.on_failure == "fail")
 
 
 def _output(node: Node) -> dg.Out:

@@ -29,6 +29,7 @@ _RESERVED |= {"gss_audit", "gss_audit_daily", "gss_release_lock", "gss_watchdog"
 _RESERVED |= {"gss_verify", "gss_verify_checks", "gss_verify_nightly", "gss_undo", "gss_undo_run"}
 _RESERVED |= {"gss_maintain", "gss_maintain_estate", "gss_maintain_weekly", "gss_automation"}
 _RESERVED |= {"gss_metadata_changes", "gss_external_loads", "gss_new_files", "gss_report", "gss_write_report"}
+_RESERVED |= {"gss_list_locks", "gss_show_locks", "gss_set_watermark", "gss_move_watermark", "gss_stored_days"}
 
 
 @dataclass(frozen=True)

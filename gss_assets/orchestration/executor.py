@@ -21,6 +21,7 @@ from gss_assets.orchestration.cancellation import StepControl, current_step
 from gss_assets.orchestration.instance import as_outage
 from gss_assets.orchestration.rehearsal import obstacle_to_threads
 from gss_assets.orchestration.run_cleanup import close_execution
+from gss_assets.orchestration.summary import summarize
 from gss_assets.settings import current_settings
 
 if TYPE_CHECKING:
@@ -76,7 +77,9 @@ class ThreadExecutor(dg.Executor):
                 # Dagster reads an interrupt that nobody announced as a crash.
                 context.instance.report_run_canceling(context.dagster_run)
             if any(tags.ENGINE in (step.tags or {}) for step in plan.steps):
-                close_execution(Environment.from_settings().store, context.run_id, cancelled=steps.cancelled)
+                store = Environment.from_settings().store
+                close_execution(store, context.run_id, cancelled=steps.cancelled)
+                context.log.info(summarize(store, context.run_id))
             if steps.cancelled:
                 raise dg.DagsterExecutionInterruptedError
 

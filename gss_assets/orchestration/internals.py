@@ -49,6 +49,7 @@ TESTED_VERSIONS = {"1.13.27", "1.13.35"}
 LOCATION = "gss_assets.definitions"
 # On an Output: let the children run, but record no materialization.
 NOT_A_MATERIALIZATION = {"__source_asset_observation__": True}
+_RESTATED = "This run made the asset's last attempt. Another run has planned it since, and had nothing to do."
 # On an op: it starts even after a parent failed, and decides for itself.
 JUDGES_PARENTS_TAG = "gss/judges_parents"
 
@@ -240,6 +241,79 @@ def report_checks(context: dg.AssetExecutionContext, results: Iterable[dg.AssetC
 def withhold_materialization(context: dg.OutputContext) -> None:
     """Record no materialization for this output. Dagster looks at its metadata only after the IO manager has run."""
     cast("dict[str, Any]", context.output_metadata).update(NOT_A_MATERIALIZATION)
+
+
+class _HiddenMarker(dict[str, Any]):
+    def __contains__(self, name: object) -> bool:
+        return name in NOT_A_MATERIALIZATION or super().__contains__(name)
+
+
+class NothingNew(dg.Output[None]):
+    """An output that lets the children run and records no materialization, without Dagster's marker in the log."""
+
+    @property
+    def metadata(self) -> Any:
+        return _HiddenMarker(super().metadata)
+
+
+def _store_event(instance: dg.DagsterInstance, run_id: str | None, kind: str, data: Any, message: str = "") -> None:
+    # An event outside any run has an empty job name and run id.
+    event = dg.DagsterEvent(kind, "", event_specific_data=data, message=message)
+    instance.handle_new_event(dg.EventLogEntry(None, "DEBUG", "", run_id or "", time.time(), None, "", event))
+
+
+def attribute_asset(
+    instance: dg.DagsterInstance, asset_key: dg.AssetKey, partition: str | None, run_id: str | None
+) -> None:
+    """Make that run, or none, the last to have planned the asset. The UI colours the asset by it."""
+    with _unless_changed("an asset that a failed run skipped shows as failed"):
+        from dagster._core.events import AssetMaterializationPlannedData
+
+        planned = AssetMaterializationPlannedData(asset_key, partition)
+        _store_event(instance, run_id, "ASSET_MATERIALIZATION_PLANNED", planned, _RESTATED)
+
+
+def claim_asset(instance: dg.DagsterInstance, asset_key: dg.AssetKey, partition: str | None, run_id: str) -> None:
+    """Make this run the last to have planned the asset, unless it is already."""
+    with _unless_changed("a failed asset may not show as failed"):
+        latest = instance.get_latest_planned_materialization_info(asset_key, partition)
+        if latest is None or latest.run_id != run_id:
+            attribute_asset(instance, asset_key, partition, run_id)
+
+
+def last_evaluation(instance: dg.DagsterInstance, key: dg.AssetCheckKey) -> tuple[str, dg.AssetCheckEvaluation] | None:
+    """A check's newest result, and the run that gave it."""
+    with _unless_changed("a check that a run did not evaluate shows as skipped"):
+        from dagster._core.storage.asset_check_execution_record import COMPLETED_ASSET_CHECK_EXECUTION_RECORD_STATUSES
+
+        ended = COMPLETED_ASSET_CHECK_EXECUTION_RECORD_STATUSES
+        for record in instance.event_log_storage.get_asset_check_execution_history(key, 1, status=ended):
+            return (record.run_id, record.evaluation) if record.evaluation else None
+    return None
+
+
+def report_check(
+    instance: dg.DagsterInstance,
+    run: dg.DagsterRun | None,
+    key: dg.AssetCheckKey,
+    result: dg.AssetCheckEvaluation | None,
+) -> None:
+    """Record a result for the asset's latest materialization. With no result and no run, the check reads Skipped."""
+    with _unless_changed("a check that a run did not evaluate shows as skipped"):
+        from dagster._core.definitions.asset_checks import asset_check_evaluation as parts
+        from dagster_shared.record import replace
+
+        if result is None:
+            planned = parts.AssetCheckEvaluationPlanned(key.asset_key, key.name)
+            _store_event(instance, None, "ASSET_CHECK_EVALUATION_PLANNED", planned)
+            return
+        for record in instance.fetch_materializations(key.asset_key, limit=1).records:
+            target = (record.storage_id, record.run_id, record.timestamp)
+            result = replace(
+                result, target_materialization_data=parts.AssetCheckEvaluationTargetMaterializationData(*target)
+            )
+        message = f"Check {key.name} was not evaluated again. Its last result stands."
+        _store_event(instance, run and run.run_id, "ASSET_CHECK_EVALUATION", result, message)
 
 
 def planned_steps(context: dg.AssetExecutionContext) -> Sequence[str]:

@@ -13,6 +13,7 @@ from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.results import as_failure
 from gss_assets.orchestration.run_cleanup import end_dead_run
 from gss_assets.orchestration.verification import nightly_checks
+from gss_assets.planning.ui_wording import for_ui
 from gss_assets.settings import current_settings
 
 
@@ -31,8 +32,8 @@ def build_group_jobs(deployment: Deployment) -> dict[str, Any]:
 
 
 class Release(dg.Config):
-    dataset: str
-    run_id: str = Field(description="The owner's run id, from `gss locks list` or from the failed step.")
+    dataset: str = Field(description="Its name, its table or its asset key.")
+    run_id: str = Field(description="The owner's run id or its first 8 characters, from the job gss_list_locks.")
     reason: str = Field(description="What you checked. It is kept in the lock history.")
     pipeline: str | None = None
 
@@ -49,7 +50,7 @@ def release_lock(
     except GssError as error:
         raise as_failure(error) from None
     end_dead_run(context.instance, released)
-    context.log.info(f"Released {released.node}, held by run {released.run_id}.")
+    context.log.info(f"Released {released.node}, held by run {released.execution_id or released.run_id}.")
 
 
 @dg.job(executor_def=dg.in_process_executor)
@@ -62,11 +63,19 @@ def gss_release_lock() -> None:
 def audit_estate(context: dg.OpExecutionContext, gss_environment: dg.ResourceParam[Environment]) -> None:
     from gss_assets.operations.audit import audit
 
-    findings = audit(gss_environment, current_settings().contracts_dir)
+    folder = current_settings().contracts_dir
+    findings = audit(gss_environment, folder)
     for finding in findings:
-        context.log.warning(finding.message)
+        context.log.warning(for_ui(finding.message))
+    context.log.info(f"Audited the metadata, the locks and the lake's tables: {len(findings)} finding(s).")
+    if folder:
+        context.log.info(f"Compared the metadata with the contracts in {folder}.")
+    else:
+        context.log.warning("The contracts were not compared with the metadata. Set GSS_CONTRACTS_DIR to their folder.")
     if findings:
-        raise dg.Failure(f"The audit made {len(findings)} finding(s):\n" + "\n".join(f.message for f in findings))
+        raise dg.Failure(
+            f"The audit made {len(findings)} finding(s):\n" + "\n".join(for_ui(f.message) for f in findings)
+        )
 
 
 @dg.job(executor_def=dg.in_process_executor)

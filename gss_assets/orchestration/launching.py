@@ -16,9 +16,11 @@ from gss_assets.orchestration import internals, tags
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.instance import open_instance
 from gss_assets.orchestration.location import default_resources, definitions_of
+from gss_assets.orchestration.partitions import date_tags
 from gss_assets.orchestration.run_cleanup import close_ledger_and_alert
 from gss_assets.orchestration.run_options import run_config
 from gss_assets.orchestration.step import engine_from
+from gss_assets.planning.ui_wording import for_terminal
 
 # Told a node, or None for the run as a whole; one of started, done, failed and note; and a text.
 Listener = Callable[[NodeKey | None, str, str], None]
@@ -41,11 +43,13 @@ def run_group(
         allow_deletes=request.allow_deletes,
         full_refresh=request.full_refresh,
         discard_history=request.full_refresh,  # the selection has been through that check
+        backfill=request.is_backfill,
     )
     config["loggers"] = {"console": {"config": {"log_level": "CRITICAL"}}}
     is_whole = len(selection.nodes) == len(deployment.plans[group])
     subset = None if is_whole else frozenset(deployment.asset_keys[key] for key in selection.nodes)
     run_tags = {tags.FROM_TERMINAL: "true"} | ({tags.REDOES: "true"} if redoes else {})
+    run_tags |= date_tags(deployment.estate, selection.nodes, request.snapshot_date)
     with open_instance() as instance:
         run_id, events = internals.stream_run(job, instance, config, run_tags, subset)
         listener(None, "started", run_id)
@@ -53,7 +57,7 @@ def run_group(
         def on_log(entry: dg.EventLogEntry) -> None:
             if entry.dagster_event is None and entry.step_key:
                 label = "Warning: " if entry.level == logging.WARNING else ""
-                listener(deployment.nodes_by_step.get(entry.step_key), "note", label + entry.user_message)
+                listener(deployment.nodes_by_step.get(entry.step_key), "note", label + for_terminal(entry.user_message))
 
         instance.add_event_listener(run_id, on_log)
         for event in events:
@@ -67,10 +71,12 @@ def run_group(
 def _tell(listener: Listener, node: NodeKey | None, event: dg.DagsterEvent) -> None:
     if event.is_step_failure and (failure := event.step_failure_data).error:
         described = failure.user_failure_data and failure.user_failure_data.description
-        listener(node, "failed", described or failure.error.message)
+        listener(node, "failed", for_terminal(described or failure.error.message))
     elif event.is_step_up_for_retry:
         cause = event.step_retry_data.error.cause
-        listener(node, "note", f"{cause.message.partition(': ')[2].strip() if cause else ''} {event.message}")
+        listener(
+            node, "note", f"{for_terminal(cause.message).partition(': ')[2].strip() if cause else ''} {event.message}"
+        )
     elif event.is_engine_event and (pool := event.engine_event_data.metadata.get("pool")):
         listener(node, "note", f"Waiting for a slot in pool {pool.value}. Dagster's UI shows who has them.")
     elif event.event_type_value in _STAGES:

@@ -16,6 +16,7 @@ from gss_assets.orchestration.io_managers import IO_MANAGERS
 from gss_assets.orchestration.io_managers.one_lake import in_one_lake
 from gss_assets.orchestration.jobs import build_group_jobs, gss_audit, gss_release_lock
 from gss_assets.orchestration.maintenance import gss_maintain, maintenance_schedule
+from gss_assets.orchestration.operator_jobs import gss_list_locks, gss_set_watermark
 from gss_assets.orchestration.remote_resources import DatabricksResource, FabricResource
 from gss_assets.orchestration.report_job import gss_report
 from gss_assets.orchestration.run_options import RUN_OPTIONS, RunOptions
@@ -71,7 +72,16 @@ def definitions_of(
     ]
     generated = dg.Definitions(
         assets=build_assets(deployment, specs),
-        jobs=[*jobs.values(), gss_audit, gss_release_lock, gss_undo, gss_report, gss_maintain],
+        jobs=[
+            *jobs.values(),
+            gss_audit,
+            gss_release_lock,
+            gss_list_locks,
+            gss_set_watermark,
+            gss_undo,
+            gss_report,
+            gss_maintain,
+        ],
         schedules=[trigger for trigger in triggers if isinstance(trigger, dg.ScheduleDefinition)],
         sensors=[trigger for trigger in triggers if isinstance(trigger, dg.SensorDefinition)],
         resources=resources | {ENVIRONMENT: given.get(ENVIRONMENT, environment)},

@@ -1,19 +1,22 @@
 """Turns outcomes and errors into what Dagster shows."""
 
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import dagster as dg
 
 from gss_assets.errors import GssError
 from gss_assets.model.checks import CheckResult
-from gss_assets.model.outcome import Outcome
+from gss_assets.model.outcome import Action, Outcome
+from gss_assets.orchestration import tags
+from gss_assets.planning.ui_wording import for_ui
 from gss_assets.redaction import redact
 
 
 def outcome_metadata(outcome: Outcome, column_notes: Mapping[str, str] | None = None) -> dict[str, Any]:
     counts = outcome.counts
+    is_snapshot = outcome.is_snapshot
     columns = [dg.TableColumn(name, kind, (column_notes or {}).get(name)) for name, kind in outcome.columns]
     watermark = outcome.watermark_out or outcome.watermark_in
     facts = {
@@ -21,11 +24,12 @@ def outcome_metadata(outcome: Outcome, column_notes: Mapping[str, str] | None = 
         "reason": outcome.reason,
         "rows": counts.rows_out,
         **{name: getattr(counts, name) for name in ("rows_in", "rows_inserted", "rows_updated", "rows_deleted")},
-        "dagster/row_count": counts.target_rows_total,
+        tags.ROW_COUNT: counts.rows_inserted if is_snapshot else counts.target_rows_total,
+        "rows_in_all_snapshots": counts.target_rows_total if is_snapshot else None,
         "watermark": watermark and watermark.text,
         "previous_watermark": outcome.watermark_in and outcome.watermark_in.text,
         "inputs": ", ".join(outcome.inputs) or None,
-        "warnings": redact(" ".join(outcome.warnings)) or None,
+        "warnings": for_ui(redact(" ".join(outcome.warnings))) or None,
         "dagster/column_schema": dg.TableSchema(columns) if columns else None,
     }
     details = {
@@ -35,12 +39,17 @@ def outcome_metadata(outcome: Outcome, column_notes: Mapping[str, str] | None = 
     return {name: value for name, value in facts.items() if value is not None} | details
 
 
-def observation(asset_key: dg.AssetKey, outcome: Outcome) -> dg.AssetObservation:
+def explain_skip(outcome: Outcome) -> str:
+    why = outcome.details.get("explanation", outcome.reason)
+    return f"Skipped. {why}" + " To load it anyway, use --force." * (outcome.action == Action.SKIP_FRESH)
+
+
+def observation(asset_key: dg.AssetKey, outcome: Outcome, partition: str | None = None) -> dg.AssetObservation:
     """A skip, a backfill or a load for another date, none of which makes the asset any fresher."""
     metadata = outcome_metadata(outcome)
-    why = metadata.pop("explanation", outcome.reason)
-    description = f"Skipped. {why}" if outcome.skipped else "Backfilled."
-    return dg.AssetObservation(asset_key, description, metadata=metadata)
+    metadata.pop("explanation", None)
+    description = for_ui(explain_skip(outcome)) if outcome.skipped else "Backfilled."
+    return dg.AssetObservation(asset_key, description, metadata, partition)
 
 
 def check_results(asset_key: dg.AssetKey, results: Iterable[CheckResult]) -> Iterator[dg.AssetCheckResult]:
@@ -51,13 +60,23 @@ def check_results(asset_key: dg.AssetKey, results: Iterable[CheckResult]) -> Ite
             passed=result.status == "PASSED",
             severity=dg.AssetCheckSeverity.ERROR if result.status == "FAILED" else dg.AssetCheckSeverity.WARN,
             description=redact(result.message),
-            metadata={"status": result.status, "value": result.value},
+            metadata={"status": result.status, "value": result.value, **_offending_rows(result)},
         )
 
 
-def as_failure(error: BaseException) -> dg.Failure:
+def _offending_rows(result: CheckResult) -> dict[str, Any]:
+    if not result.sample:
+        return {}
+    records = [
+        dg.TableRecord({name: redact(text) if text else text for name, text in row.items()}) for row in result.sample
+    ]
+    schema = dg.TableSchema([dg.TableColumn(name) for name in result.sample[0]])
+    return {"sample": dg.MetadataValue.table(records, schema), "all_offending_rows": redact(result.all_rows or "")}
+
+
+def as_failure(error: BaseException, worded: Callable[[str], str] = for_ui) -> dg.Failure:
     """A copy with no secret in it. Raise it outside any `except`, or Dagster shows the original as its context."""
-    description = redact(str(error) if isinstance(error, GssError) else f"{type(error).__name__}: {error}")
+    description = redact(worded(str(error)) if isinstance(error, GssError) else f"{type(error).__name__}: {error}")
     if isinstance(error, GssError) and error.__cause__ is None:
         return dg.Failure(description, allow_retries=False)
     stack = redact("".join(traceback.format_exception(error)))

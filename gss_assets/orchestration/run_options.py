@@ -1,9 +1,10 @@
 """The run config of every job, which offers what `gss run` does."""
 
+import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
@@ -15,15 +16,17 @@ from gss_assets.errors import InputError
 from gss_assets.lifecycle.attempt import skip_if_fresh
 from gss_assets.lifecycle.work import WorkOrder
 from gss_assets.metadata import executions, locks
-from gss_assets.metadata.executions import Execution
+from gss_assets.metadata.executions import Execution, LastStep
 from gss_assets.model.clock import now, zone_named
 from gss_assets.model.estate import Estate
 from gss_assets.model.names import NodeKey
 from gss_assets.model.request import parse_date
 from gss_assets.operations.selection import RunChoices, select_run
-from gss_assets.orchestration import internals, tags
+from gss_assets.orchestration import internals, standing, tags
 from gss_assets.orchestration.deployment import Deployment
+from gss_assets.orchestration.partitions import is_partitioned
 from gss_assets.orchestration.results import observation
+from gss_assets.planning.ui_wording import for_ui
 from gss_assets.settings import current_settings
 
 RUN_OPTIONS = "run"
@@ -34,6 +37,13 @@ class OpenRun:
     execution: Execution
     nodes: frozenset[NodeKey]
     step_numbers: Mapping[NodeKey, int]
+    _earlier: dict[str | None, dict[NodeKey, LastStep]] = field(default_factory=dict)
+
+    def earlier_step(self, deployment: Deployment, key: NodeKey, partition: str | None) -> LastStep | None:
+        """The last step that another run had for a node, or for one partition of it, that this run does not load."""
+        if partition not in self._earlier:
+            self._earlier[partition] = _last_steps(deployment, partition)
+        return self._earlier[partition].get(key)
 
     def order(self, deployment: Deployment, key: NodeKey) -> WorkOrder:
         estate, execution = deployment.estate, self.execution
@@ -55,16 +65,24 @@ class RunOptions(dg.ConfigurableResource):  # type: ignore[type-arg]
     full_refresh: bool = Field(default=False, description="Rebuild each table from its source.")
     discard_history: bool = Field(default=False, description="Let full_refresh drop rows that the source lacks.")
     allow_deletes: bool = Field(default=False, description="Go on whatever share of a table would be deleted.")
+    backfill: bool = Field(default=False, description="Load only per-day datasets, and keep their stored past days.")
     dry_run: bool = Field(default=False, description="Log what each step would send or read, and change nothing.")
 
     _opened: OpenRun | None = PrivateAttr(default=None)
+    _refusal: InputError | None = PrivateAttr(default=None)
     _opening: Any = PrivateAttr(default_factory=threading.Lock)
 
     def open(self, context: dg.AssetExecutionContext, deployment: Deployment) -> OpenRun:
         """Settle the request and record the run, once, for whichever step comes first."""
         with self._opening:
+            if self._opened is None and self._refusal is None:
+                try:
+                    self._opened = self._open(context, deployment)
+                except InputError as refusal:
+                    self._refusal = refusal
+                    _hand_all_back(context, deployment)
             if self._opened is None:
-                self._opened = self._open(context, deployment)
+                raise InputError(str(self._refusal))
             return self._opened
 
     def _open(self, context: dg.AssetExecutionContext, deployment: Deployment) -> OpenRun:
@@ -77,11 +95,25 @@ class RunOptions(dg.ConfigurableResource):  # type: ignore[type-arg]
             # Another process's step may have begun it, and `failed` must not be judged again midway.
             if (known := executions.find(db, run.run_id)) is not None:
                 return OpenRun(known, frozenset(executions.steps(db, run.run_id)), numbers)
-        planned = [key for step in internals.planned_steps(context) if (key := deployment.nodes_by_step.get(step))]
+        planned = _nodes_of(deployment, internals.planned_steps(context))
         choices = RunChoices(**{name: getattr(self, name) for name in RunChoices.__dataclass_fields__})
+        if deployment.estate.calendar:
+            choices = _for_partition(choices, context.instance, run)
+        # A re-execution has only some steps of the first run, in which the names of `only` were given.
+        first = context.instance.get_run_by_id(run.root_run_id) if run.root_run_id and self.only else None
+        among = _nodes_of(deployment, first.step_keys_to_execute or deployment.nodes_by_step) if first else []
+        offered = list(dict.fromkeys([*among, *planned]))
         selection = select_run(
-            deployment.environment, deployment.estate, planned, choices, run_date(context.instance, run)
+            deployment.environment, deployment.estate, offered, choices, run_date(context.instance, run)
         )
+        selection = replace(
+            selection, nodes=[key for key in selection.nodes if key in set(planned)] if first else selection.nodes
+        )
+        if tags.FROM_TERMINAL not in run.tags or run.parent_run_id:
+            for note in selection.notes:
+                context.log.info(for_ui(note))
+        if run.tags.get(tags.DATE) != (day := selection.request.snapshot_date.isoformat()):
+            context.instance.add_run_tags(run.run_id, {tags.DATE: day})
         scheduled = tags.TICK in run.tags and run.parent_run_id is None
         # A run that waited in the queue past midnight is still for the day on which it was asked for.
         present = {settings.today(), _day_created(context.instance, run.run_id)}
@@ -100,6 +132,45 @@ class RunOptions(dg.ConfigurableResource):  # type: ignore[type-arg]
             for key, skip in skips.items():
                 context.log_event(observation(deployment.asset_keys[key], skip))
         return opened
+
+
+def _nodes_of(deployment: Deployment, steps: Iterable[str]) -> list[NodeKey]:
+    return [key for step in steps if (key := deployment.nodes_by_step.get(step))]
+
+
+def _for_partition(choices: RunChoices, instance: dg.DagsterInstance, run: dg.DagsterRun) -> RunChoices:
+    """The choices of a run that fills a partition. One picked in the UI is a backfill, unless it is today's."""
+    if tags.PARTITION_RANGE in run.tags:
+        raise InputError("A run loads one day. Launch a backfill, which makes a run for each partition.")
+    if (day := _partition_day(run)) is None:
+        return choices
+    if choices.snapshot_date and parse_date(choices.snapshot_date, "snapshot_date") != day:
+        raise InputError(
+            f"The run is for partition {day}, and its snapshot_date is {choices.snapshot_date}. Remove snapshot_date."
+        )
+    is_picked = not choices.snapshot_date and day != _day_created(instance, run.root_run_id or run.run_id)
+    is_backfill = choices.backfill or is_picked or tags.BACKFILL in run.tags
+    return replace(choices, snapshot_date=day.isoformat(), backfill=is_backfill)
+
+
+def _partition_day(run: dg.DagsterRun) -> date | None:
+    """None also for a partition of a hand-written asset that is no day."""
+    key = run.tags.get(tags.PARTITION, "")
+    return parse_date(key, "The partition") if re.fullmatch(r"\d{4}-\d\d-\d\d", key) else None
+
+
+def _last_steps(deployment: Deployment, partition: str | None) -> dict[NodeKey, LastStep]:
+    with deployment.environment.store.read() as db:
+        return executions.last_steps(db, deployment.estate.nodes, date.fromisoformat(partition) if partition else None)
+
+
+def _hand_all_back(context: dg.AssetExecutionContext, deployment: Deployment) -> None:
+    """A run that is refused has attempted no asset."""
+    estate, day = deployment.estate, _partition_day(context.run)
+    earlier = {partition: _last_steps(deployment, partition) for partition in {None, day and day.isoformat()}}
+    for key in _nodes_of(deployment, internals.planned_steps(context)):
+        partition = day.isoformat() if day and is_partitioned(estate, estate.nodes[key]) else None
+        standing.hand_back(context.instance, deployment.asset_keys[key], partition, earlier[partition].get(key))
 
 
 def run_config(**options: object) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from gss_assets.model.request import LoadRequest
 from gss_assets.orchestration import tags
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.jobs import gss_audit
+from gss_assets.orchestration.partitions import date_tags
 from gss_assets.orchestration.run_options import run_config
 from gss_assets.planning.verdicts import spared_as_fresh
 from gss_assets.settings import current_settings
@@ -117,6 +118,6 @@ def _launch(
     return dg.RunRequest(
         run_key=tick_id,
         run_config=run_config(snapshot_date=request.snapshot_date.isoformat()),
-        tags={tags.TICK: tick_id},
+        tags={tags.TICK: tick_id} | date_tags(estate, set(nodes) - spared, request.snapshot_date),
         asset_selection=due if spared else None,
     )

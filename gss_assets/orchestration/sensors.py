@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import dagster as dg
 
+from gss_assets import settings
 from gss_assets.environment import Environment
 from gss_assets.errors import GssError
 from gss_assets.metadata.rows import find_rows
@@ -20,6 +21,7 @@ from gss_assets.model.outcome import Outcome
 from gss_assets.operations.alerts import alert_zombies
 from gss_assets.orchestration import internals, tags
 from gss_assets.orchestration.deployment import Deployment
+from gss_assets.orchestration.partitions import date_tags, partition_sensors
 from gss_assets.orchestration.results import outcome_metadata
 from gss_assets.orchestration.run_cleanup import close_ledger_and_alert
 from gss_assets.orchestration.run_options import run_config
@@ -39,6 +41,7 @@ def build_sensors(deployment: Deployment) -> list[dg.SensorDefinition]:
         if node.active and not node.problem and node.load and isinstance(node.load.source, FileSource)
     }
     watchers = [_new_files(deployment, sources)] if sources else []
+    watchers += partition_sensors(deployment)
     return [_metadata_changes(deployment), _external_loads(deployment), _watchdog(deployment.environment), *watchers]
 
 
@@ -94,10 +97,12 @@ def _external_loads(deployment: Deployment) -> dg.SensorDefinition:
         }
         for asset_key, task in news.items():
             assert task.moment
+            load = deployment.estate.nodes[task.node].load
+            is_snapshot = load is not None and load.write.rules.copy_per_day
             facts = {"task_run_id": str(task.task_run_id), "run_id": task.run_id}
             if task.watermark_out:
                 facts["watermark"] = task.watermark_out
-            metadata = outcome_metadata(Outcome(counts=task.counts, details=facts))
+            metadata = outcome_metadata(Outcome(counts=task.counts, details=facts, is_snapshot=is_snapshot))
             event = dg.AssetMaterialization(
                 asset_key, "Loaded outside Dagster.", metadata, tags={tags.DATA_VERSION: str(task.task_run_id)}
             )
@@ -155,7 +160,12 @@ def _new_files(deployment: Deployment, sources: dict[NodeKey, FileSource]) -> dg
         if not landed:
             return dg.SkipReason("No new file.")
         # A new version is news whatever the freshness policy says.
-        return dg.RunRequest(asset_selection=affected(landed), run_config=run_config(force=True))
+        today = settings.today()
+        return dg.RunRequest(
+            asset_selection=affected(landed),
+            run_config=run_config(force=True, snapshot_date=estate.calendar and today.isoformat()),
+            tags=date_tags(estate, reachable(estate.children, landed, avoid=inactive), today),
+        )
 
     return gss_new_files
 

@@ -1,8 +1,9 @@
 """The body of every generated asset."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any, TypeVar
 
 import dagster as dg
@@ -10,21 +11,26 @@ import dagster as dg
 from gss_assets.errors import Cancelled, LoadError, MetadataUnavailable, TransientError
 from gss_assets.lifecycle.attempt import Attempt
 from gss_assets.lifecycle.work import Engine, PendingWrite, Work
-from gss_assets.model.checks import ChecksFailed
+from gss_assets.metadata.executions import LastStep
+from gss_assets.model.checks import CheckResult, ChecksFailed
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Outcome
 from gss_assets.model.pipeline import REMOTE_ENGINES, RetryPolicy
-from gss_assets.orchestration import internals
+from gss_assets.orchestration import internals, standing, tags
 from gss_assets.orchestration.cancellation import step_control
 from gss_assets.orchestration.deployment import Deployment
-from gss_assets.orchestration.results import as_failure, check_results, observation, outcome_metadata
+from gss_assets.orchestration.messages import worded
+from gss_assets.orchestration.partitions import is_partitioned, on_calendar, start_of
+from gss_assets.orchestration.results import as_failure, check_results, explain_skip, observation, outcome_metadata
 from gss_assets.orchestration.run_options import RUN_OPTIONS, OpenRun
+from gss_assets.planning.dates import is_per_day
+from gss_assets.planning.ui_wording import for_ui
 from gss_assets.redaction import redact
 
 # The resource that gives each engine. The local engine needs none.
 ENGINE_RESOURCES = {"spark": "pyspark", "fabric": "fabric", "databricks": "databricks"}
 T = TypeVar("T")
-Event = dg.Output[Any] | dg.AssetObservation | dg.AssetCheckResult
+Event = dg.Output[Any] | dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckResult
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,9 @@ class NodeStep:
         self._context, self._deployment = context, deployment
         self._node = deployment.estate.nodes[key]
         self._asset_key = deployment.asset_keys[key]
+        self._has_policy = key.dataset in deployment.estate.policies
+        self._is_partitioned = is_partitioned(deployment.estate, self._node)
+        self._partition = context.run.tags.get(tags.PARTITION) if self._is_partitioned else None
         self._control = step_control()
         self._attempt: Attempt | None = None
         self._work: Work | None = None
@@ -63,14 +72,18 @@ class NodeStep:
     def events(self) -> Iterator[Event]:
         options = getattr(self._context.resources, RUN_OPTIONS)
         run: OpenRun = self._guarded(lambda: options.open(self._context, self._deployment))
-        if self._node.key not in run.nodes:
-            self._context.log.info("Left out by the run config.")
-            yield _nothing_new()
-        elif options.dry_run:
-            self._guarded(lambda: self._describe(run))
-            yield _nothing_new()
-        else:
+        if self._node.key in run.nodes and not options.dry_run:
             yield from self._load(run)
+            return
+        self._hand_back(run.earlier_step(self._deployment, self._node.key, self._partition))
+        if self._node.key in run.nodes:
+            self._guarded(lambda: self._describe(run))
+        elif run.execution.request.is_backfill and not is_per_day(self._deployment.estate, self._node):
+            self._context.log.info("Left as it is: a backfill loads only datasets that keep each day apart.")
+        else:
+            self._context.log.info("Left out by the run config.")
+        yield internals.NothingNew(None)
+        yield from self._conclude_checks(())
 
     def _load(self, run: OpenRun) -> Iterator[Event]:
         result = self._guarded(lambda: self._start(run))
@@ -82,19 +95,68 @@ class NodeStep:
         elif self._counts_as_materialization(result):
             yield dg.Output(None, metadata=outcome_metadata(result))
         else:
-            yield _nothing_new()
+            yield internals.NothingNew(None)
         outcome = result if isinstance(result, Outcome) else self._outcome
         if outcome is None:
             raise dg.Failure("The IO manager did not commit the load. Use DeltaIOManager or a subclass of it.")
-        if not self._counts_as_materialization(outcome):
-            yield observation(self._asset_key, outcome)
-        yield from check_results(self._asset_key, outcome.checks)
+        yield from self._report(outcome, run.execution.request.snapshot_date)
 
-    def _counts_as_materialization(self, outcome: Outcome) -> bool:
-        """Whether to show it as a materialization, which makes the asset's freshness policy pass."""
+    def _report(self, outcome: Outcome, day: date) -> Iterator[Event]:
+        instance = self._context.instance
+        if outcome.skipped:
+            self._context.log.info(self._worded(explain_skip(outcome)))
+        if not (is_shown := self._shows_as_load(outcome)):
+            self._hand_back(None)
+            yield observation(self._asset_key, outcome, self._partition)
+        elif not self._counts_as_materialization(outcome):
+            partition = day.isoformat() if on_calendar(self._deployment.estate, day) else None
+            yield dg.AssetMaterialization(self._asset_key, metadata=outcome_metadata(outcome), partition=partition)
+        yield from self._conclude_checks(outcome.checks)
+        if is_shown and self._has_policy and standing.OTHER_DATE in outcome.details:
+            standing.keep_present_latest(instance, self._asset_key, start_of(day))
+            self._restate_checks(self._context.selected_asset_check_keys)
+
+    def _conclude_checks(self, results: Collection[CheckResult]) -> Iterator[Event]:
+        yield from check_results(self._asset_key, results)
+        unjudged = self._checks_without(results)
+        self._restate_checks(unjudged)
+        for name, spec in self._context.assets_def.check_specs_by_output_name.items():
+            if spec.blocking and spec.key in unjudged:
+                yield dg.Output(None, name)  # or Dagster warns of it in each child
+
+    def _checks_without(self, results: Collection[CheckResult]) -> set[dg.AssetCheckKey]:
+        judged = {result.label for result in results}
+        return {key for key in self._context.selected_asset_check_keys if key.name not in judged}
+
+    def _restate_checks(self, keys: Iterable[dg.AssetCheckKey]) -> None:
+        for key in keys:
+            standing.restate_check(self._context.instance, self._context.run, key)
+
+    def _hand_back(self, last: LastStep | None) -> None:
+        standing.hand_back(self._context.instance, self._asset_key, self._partition, last)
+
+    def _shows_as_load(self, outcome: Outcome) -> bool:
+        if outcome.skipped:
+            # Dagster's backfill waits for ever for an asset that succeeds without a materialization.
+            return tags.BACKFILL in self._context.run.tags
         work = self._work
         is_backfill = work is not None and bool(work.request.window or work.trace.other_date)
-        return not outcome.skipped and not (is_backfill and self._node.key.dataset in self._deployment.estate.policies)
+        return self._is_partitioned or not (is_backfill and self._has_policy)
+
+    def _counts_as_materialization(self, outcome: Outcome) -> bool:
+        """Whether Dagster is to record its output as one, which for a partitioned asset needs the run's partition."""
+        return self._shows_as_load(outcome) and (self._partition is not None or not self._is_partitioned)
+
+    def _as_shown(self, outcome: Outcome) -> Outcome:
+        """Marks a materialization that is not a load for the present."""
+        if not self._shows_as_load(outcome) or not (outcome.skipped or (self._work and self._work.trace.other_date)):
+            return outcome
+        details = {**outcome.details, standing.OTHER_DATE: True}
+        if "explanation" in details:
+            details["explanation"] = for_ui(str(details["explanation"]))
+        if "rows_kept" in details:
+            details[tags.ROW_COUNT] = details["rows_kept"]
+        return replace(outcome, details=details)
 
     def _start(self, run: OpenRun) -> Outcome | Delivery:
         log = self._context.log
@@ -104,7 +166,7 @@ class NodeStep:
             run.order(self._deployment, self._node.key),
             delegated=self._node.engine in REMOTE_ENGINES,
             stop=self._control.stop,
-            log=lambda message: log.info(redact(message)),
+            log=lambda message: log.info(self._worded(message)),
             log_warning=self._warn,
         )
         self._control.try_to_abandon = self._release_on_cancel
@@ -112,7 +174,7 @@ class NodeStep:
         for warning in attempt.warnings:
             self._warn(warning)
         if isinstance(work, Outcome):
-            return work
+            return self._as_shown(work)
         self._work = work
         result = engine_from(self._context.resources, self._node.engine).run(work)
         if isinstance(result, Outcome):
@@ -134,10 +196,14 @@ class NodeStep:
         )
         facts = {"snapshot_date": self._work.request.snapshot_date.isoformat(), **task, **outcome.details}
         self._outcome = replace(outcome, warnings=(*self._work.trace.warnings, *outcome.all_warnings), details=facts)
+        self._outcome = self._as_shown(self._outcome)
         return self._outcome
 
     def _warn(self, warning: str) -> None:
-        self._context.log.warning(redact(warning))
+        self._context.log.warning(self._worded(warning))
+
+    def _worded(self, message: str) -> str:
+        return worded(message, self._context.run, self._deployment.environment.connect())
 
     def _describe(self, run: OpenRun) -> None:
         engine = engine_from(self._context.resources, self._node.engine)
@@ -157,12 +223,18 @@ class NodeStep:
         retry = pipeline.options.retry if pipeline else RetryPolicy()
         will_retry = isinstance(error, TransientError) and self._context.retry_number < retry.max_retries
         self._record(error, will_retry=will_retry)
-        if isinstance(error, ChecksFailed):
-            internals.report_checks(self._context, check_results(self._asset_key, error.results))
+        results = error.results if isinstance(error, ChecksFailed) else ()
+        if results:
+            internals.report_checks(self._context, check_results(self._asset_key, results))
+        if not will_retry:
+            self._restate_checks(self._checks_without(results))
+        if self._attempt:
+            # A run beside this one may have handed the asset back meanwhile.
+            internals.claim_asset(self._context.instance, self._asset_key, self._partition, self._context.run_id)
         if will_retry:
             wait = retry.delay_seconds * 2**self._context.retry_number
-            raise dg.RetryRequested(retry.max_retries, wait) from as_failure(error)
-        raise as_failure(error)
+            raise dg.RetryRequested(retry.max_retries, wait) from as_failure(error, self._worded)
+        raise as_failure(error, self._worded)
 
     def _record(self, error: BaseException, *, will_retry: bool = False) -> None:
         try:
@@ -170,7 +242,7 @@ class NodeStep:
                 self._attempt.fail(error, will_retry=will_retry)
         except MetadataUnavailable as outage:
             held = " Its lock is still held: see `gss locks list` (LOCK-01)." if self._work else ""
-            self._context.log.error(f"The failure could not be recorded.{held} {outage}")
+            self._context.log.error(self._worded(f"The failure could not be recorded.{held} {outage}"))
 
     def _release_on_cancel(self) -> bool:
         """Give up the lock of a load that has not heard the cancel. Without it, that load can publish nothing."""
@@ -178,7 +250,3 @@ class NodeStep:
             return False
         self._record(Cancelled(f"The run was cancelled while {self._node.key} was loading. Nothing was published."))
         return True
-
-
-def _nothing_new() -> dg.Output[None]:
-    return dg.Output(None, metadata=internals.NOT_A_MATERIALIZATION)

@@ -36,6 +36,23 @@ def names_the_date(estate: Estate, load: LoadSpec) -> bool:
     return uses_parameter(*query_of(estate, load), "snapshot_date")
 
 
+def selects_by_date(estate: Estate, load: LoadSpec) -> bool:
+    """Whether its query picks rows by the run's date. One that only labels them with it still gives today's."""
+    query, syntax = query_of(estate, load)
+    is_picking = False
+    for token in syntax.finditer(query):
+        if (word := token[0].casefold()) in ("select", "from", "where", "on", "having", "qualify"):
+            is_picking = word != "select"
+        elif is_picking and (token["name"] or "").casefold() == "snapshot_date":
+            return True
+    return False
+
+
+def is_per_day(estate: Estate, node: Node) -> bool:
+    """Whether each date has its own rows: a snapshot, or a remote job that takes the date."""
+    return node.load.write.rules.copy_per_day if node.load else job_takes_the_date(estate, node)
+
+
 def depends_on_date(estate: Estate, node: Node) -> bool:
     """Whether it is a snapshot, is told the date, or is computed from such a dataset. Any function may use the date."""
     pending, seen = [node], set[NodeKey]()

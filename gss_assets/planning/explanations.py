@@ -1,9 +1,11 @@
 """The one wording of a verdict, for steps, `gss plan` and `gss why`."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from gss_assets.model.estate import Policy
+from gss_assets.model.load import LoadSpec
 from gss_assets.planning.freshness import Decision
 from gss_assets.planning.lock_liveness import describe_holder
 from gss_assets.planning.verdicts import Fate, Verdict
@@ -42,6 +44,15 @@ def explain_freshness(decision: Decision, zone: ZoneInfo) -> str:
         due += spell_time(decision.next_due, zone)
     state, loaded = "Stale" if decision.should_process else "Still fresh", spell_time(decision.last_load.moment, zone)
     return f"{state}: it was loaded at {loaded} and {due}. Its policy loads it {spell_policy(decision.policy)}."
+
+
+def describe_load(load: LoadSpec, parents: Iterable[str]) -> str:
+    """Its source, mode, keys and watermark, in Markdown."""
+    inputs = ", ".join(f"`{table}`" for table in parents)
+    origin = f"a query{' over ' * bool(inputs)}{inputs}" if load.sql else load.origin
+    above = f" where `{load.watermark.column}` is above its watermark" if load.watermark else ""
+    keys = f", by the key {', '.join(f'`{key}`' for key in load.write.keys)}" if load.write.keys else ""
+    return f"Reads {origin}{above}. Writes `{load.target}` in mode {load.write.mode}{keys}."
 
 
 def soft_warnings(verdict: Verdict) -> tuple[str, ...]:

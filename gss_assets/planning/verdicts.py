@@ -46,13 +46,13 @@ def decide(estate: Estate, history: History, node: Node, now: datetime, request:
     """The verdict on a node, for that request or else for a plain run."""
     key, window = node.key, request.window if request else None
     asked = request.snapshot_date if request and request.is_for_other_date else None
-    if request and (request.force or window):
+    if request and (request.force or window or request.is_backfill):
         freshness = Decision(Action.PROCESS, "forced")
     else:
         freshness = freshness_of(estate, history, key, now, asked)
     if problem := node.problem or window_problem(estate, node, window):
         return Verdict(key, Fate.BROKEN, freshness, problem=problem)
-    rules = Rules(check_age=not window, needs_present=asked is None)
+    rules = Rules(check_age=not (window or (request and request.is_backfill)), needs_present=asked is None)
     parents, holder = diagnose(estate, history, key, now, rules), history.holders.get(key)
     if_free = Fate.LOAD if freshness.should_process else Fate.SKIP
     fate = Fate.BLOCKED if parents.blocking else Fate.WAIT if holder else if_free

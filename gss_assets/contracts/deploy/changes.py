@@ -13,7 +13,12 @@ from gss_assets.model.names import NodeKey
 from gss_assets.model.pipeline import REMOTE_ENGINES
 
 # These rows only tie others together, so they have no history to keep.
-_LINKS = (tables.pipeline_dependency, tables.pipeline_dependency_group, tables.dataset_execution_policy)
+_LINKS = (
+    tables.pipeline_dependency,
+    tables.pipeline_dependency_group,
+    tables.dataset_execution_policy,
+    additions.setting,
+)
 _DETAILS = {tables.dataset_config: additions.dataset, additions.pipeline: tables.pipeline_execution_config}
 
 

@@ -14,6 +14,7 @@ from gss_assets.model.names import NodeKey
 _NAMED = {
     tables.pipeline_execution_config: "pipeline",
     additions.pipeline: "pipeline",
+    additions.setting: "setting",
     additions.connection: "connection",
     tables.connection_config: "Fabric connection",
     tables.execution_workspace_config: "workspace",
@@ -22,7 +23,17 @@ _NAMED = {
     tables.pipeline_dependency_group_schedule: "schedule",
 }
 _PARTS = {tables.dataset_execution_policy: "policy", tables.bronze_ingestion_config: "ingestion"}
-_KINDS = ("connection", "Fabric connection", "workspace", "compute", "pipeline", "dataset", "group", "schedule")
+_KINDS = (
+    "setting",
+    "connection",
+    "Fabric connection",
+    "workspace",
+    "compute",
+    "pipeline",
+    "dataset",
+    "group",
+    "schedule",
+)
 _LONGEST_VALUE = 200
 VERBS = ("added", "changed", "dropped")
 

@@ -24,6 +24,7 @@ from gss_assets.errors import InputError
 from gss_assets.metadata import additions, tables
 from gss_assets.metadata.rows import Row
 from gss_assets.metadata.stored_specs import join_load
+from gss_assets.model.calendar import CALENDAR
 from gss_assets.model.estate import Node
 from gss_assets.model.load import LoadSpec
 from gss_assets.model.names import LAYERS, UNASSIGNED_LAYER, WHOLE_PIPELINE, NodeKey
@@ -181,7 +182,10 @@ class DocumentExporter:
             section: {row_id.key[0]: self._block(kind, *row_id.key) for row_id in self._ids(kind.table)}
             for section, kind in ROW_SECTIONS.items()
         }
-        return _without_blanks(connections=connections, **sections, external_tables=sorted(self.external))
+        calendar = _object(self._take(additions.setting, CALENDAR), "value_json")
+        return _without_blanks(
+            calendar=calendar, connections=connections, **sections, external_tables=sorted(self.external)
+        )
 
 
 def _without_blanks(**values: Any) -> Plain:

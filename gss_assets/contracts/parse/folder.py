@@ -24,6 +24,7 @@ from gss_assets.contracts.parse.format import (
 from gss_assets.contracts.parse.problems import Place, ProblemReport
 from gss_assets.contracts.parse.yaml_file import Document, read_documents
 from gss_assets.errors import InputError
+from gss_assets.model.calendar import CALENDAR, Calendar
 from gss_assets.model.files import DataflowSource
 from gss_assets.model.names import NodeKey
 from gss_assets.model.pipeline import LAKE_ENGINES, REMOTE_ENGINES
@@ -123,6 +124,10 @@ class _DocumentReader:
         listed = {"external_tables": self._section("external_tables", list)}
         if external := parse_block(ExternalTables, listed, root, self.document, self.report):
             self.contracts.tables_without_edge.update(table.lower() for table in external.external_tables)
+        if (calendar := self.data.get(CALENDAR)) is not None:
+            self._refuse_newer_keys(root, {CALENDAR: calendar})
+            days = parse_block(Calendar, calendar, root.at(CALENDAR), self.document, self.report)
+            self._declare(self.contracts.named[CALENDAR], CALENDAR, root.at(CALENDAR), days)
         for section, kind in NAMED_SECTIONS.items():
             for name, data in self._section(section, dict).items():
                 place = root.at(section, name)

@@ -9,6 +9,7 @@ from sqlalchemy import Table
 from gss_assets.errors import InputError
 from gss_assets.metadata import tables
 from gss_assets.metadata.rows import Row
+from gss_assets.model.calendar import Calendar
 from gss_assets.model.checks import Check
 from gss_assets.model.cron import parse_cron
 from gss_assets.model.dataset_options import DatasetOptions
@@ -24,9 +25,10 @@ NEWER_KEYS: dict[tuple[str, ...], str] = {
     ("write", "deletes"): "1.2",
     ("write", "max_deleted_percent"): "1.2",
     ("verify",): "1.2",
+    ("calendar",): "1.2",
     **{(key,): "1.2" for key in DatasetOptions.model_fields},
 }
-"""The version that each of a dataset's keys came with."""
+"""The version that each newer key of a file or a dataset came with."""
 ANCHOR_PREFIX = "x-"
 _LARGEST_INTEGER = 2**31 - 1
 
@@ -320,6 +322,7 @@ class ContractFile(ExternalTables):
     """A gss-assets contract."""
 
     template_version: str = VERSIONS[-1]
+    calendar: Calendar | None = None
     connections: dict[Name, ConnectionBlock] = Field(default_factory=dict)
     fabric_connections: dict[Name, FabricConnectionBlock] = Field(default_factory=dict)
     workspaces: dict[Name, WorkspaceBlock] = Field(default_factory=dict)

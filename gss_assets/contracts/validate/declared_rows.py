@@ -11,6 +11,7 @@ from gss_assets.contracts.validate.row_comparison import RowId, is_same_row, nor
 from gss_assets.metadata import additions, tables
 from gss_assets.metadata.rows import Row, node_columns
 from gss_assets.metadata.stored_specs import split_load
+from gss_assets.model.calendar import CALENDAR
 from gss_assets.model.dataset_options import DatasetOptions
 from gss_assets.model.load import Connection, LoadSpec
 from gss_assets.model.pipeline import PipelineOptions
@@ -56,6 +57,8 @@ def compile_rows(contracts: Contracts) -> DeclaredRows:
     for section, kind in ROW_SECTIONS.items():
         for name, place, block in contracts.blocks(section):
             rows.add_block(block, place, **dict.fromkeys(kind.table.primary_key.columns.keys(), name))
+    for name, place, block in contracts.blocks(CALENDAR):
+        rows.add(additions.setting, {"name": name, "value_json": json_text(block.to_plain())}, place)
     for name, place, block in contracts.blocks("connections"):
         spec = json_text(_pick_inherited_keys(block, Connection))
         rows.add(additions.connection, {"connection_key": name, "spec_json": spec, "is_active": block.enabled}, place)

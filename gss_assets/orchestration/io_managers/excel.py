@@ -38,6 +38,8 @@ class ExcelIOManager(DeltaIOManager):
         outcome, load = super().commit_delivery(delivery), delivery.work.node.load
         if load is None or load.export is None or outcome.skipped:
             return outcome
+        if delivery.work.request.is_backfill and delivery.work.request.is_for_other_date:
+            return outcome  # readers take the newest workbook for the present
         from gss_assets.sources.files.writer import write_version
 
         environment = self.environment(delivery)
