@@ -16,12 +16,16 @@ os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 _FOREIGN_SETTINGS = ("GSS_", "DATABRICKS_", "FABRIC_", "AZURE_", "IDENTITY_", "MSI_", "IMDS_", "AWS_", "DAGSTER_HOME")
 
 
+def settings_of_its_own(home):
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN_SETTINGS)}
+    kept.pop("ENV", None)
+    return mock.patch.dict(os.environ, kept | {"GSS_HOME": str(home)}, clear=True)
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path):
     """Every test gets its own GSS_HOME, and none of the machine's settings."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN_SETTINGS)}
-    kept.pop("ENV", None)
-    with mock.patch.dict(os.environ, kept | {"GSS_HOME": str(tmp_path / "home")}, clear=True):
+    with settings_of_its_own(tmp_path / "home"):
         yield tmp_path / "home"
 
 

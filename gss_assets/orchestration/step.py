@@ -230,7 +230,7 @@ class NodeStep:
             self._restate_checks(self._checks_without(results))
         if self._attempt:
             # A run beside this one may have handed the asset back meanwhile.
-            internals.claim_asset(self._context.instance, self._asset_key, self._partition, self._context.run_id)
+            internals.claim_asset(self._context.instance, self._asset_key, self._partition, self._context.run.run_id)
         if will_retry:
             wait = retry.delay_seconds * 2**self._context.retry_number
             raise dg.RetryRequested(retry.max_retries, wait) from as_failure(error, self._worded)
