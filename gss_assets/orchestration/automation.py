@@ -8,11 +8,13 @@ from gss_assets.model.estate import Node
 from gss_assets.orchestration.deployment import Deployment
 
 
-def automation_condition(node: Node) -> dg.AutomationCondition[Any] | None:
+def automation_condition(node: Node, *, has_calendar: bool = False) -> dg.AutomationCondition[Any] | None:
     if node.automation is None or not node.active or node.problem:
         return None
     # A load that found nothing new is a materialization too, but keeps its data version.
-    return dg.AutomationCondition.eager().replace("newly_updated", dg.AutomationCondition.data_version_changed())
+    eager = dg.AutomationCondition.eager().replace("newly_updated", dg.AutomationCondition.data_version_changed())
+    # One day that a partitioned parent lacks would hold the child back for ever.
+    return eager.without(~dg.AutomationCondition.any_deps_missing()) if has_calendar else eager
 
 
 def automation_sensors(deployment: Deployment) -> list[dg.SensorDefinition]:

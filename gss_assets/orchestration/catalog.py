@@ -19,7 +19,7 @@ def catalogued(deployment: Deployment, node: Node) -> dict[str, Any]:
     return {
         "owners": node.owners,
         "code_version": code_version(deployment.estate, node) if node.active else None,
-        "automation_condition": automation_condition(node),
+        "automation_condition": automation_condition(node, has_calendar=deployment.estate.calendar is not None),
     }
 
 

@@ -91,7 +91,7 @@ def definitions_of(
 
 
 def default_resources(deployment: Deployment) -> dict[str, Any]:
-    resources = {RUN_OPTIONS: RunOptions(), "fabric": FabricResource(), "databricks": DatabricksResource()}
+    resources = {RUN_OPTIONS: RunOptions.blank(), "fabric": FabricResource(), "databricks": DatabricksResource()}
     if any(node.engine == "spark" for node in deployment.estate.nodes.values()):
         from gss_assets.orchestration.spark_resource import SparkResource
 

@@ -72,6 +72,11 @@ class RunOptions(dg.ConfigurableResource):  # type: ignore[type-arg]
     _refusal: InputError | None = PrivateAttr(default=None)
     _opening: Any = PrivateAttr(default_factory=threading.Lock)
 
+    @classmethod
+    def blank(cls) -> "RunOptions":
+        """With empty dates, since the Launchpad's form lists only the options that have a value."""
+        return cls(snapshot_date="", date_from="", date_to="")
+
     def open(self, context: dg.AssetExecutionContext, deployment: Deployment) -> OpenRun:
         """Settle the request and record the run, once, for whichever step comes first."""
         with self._opening:

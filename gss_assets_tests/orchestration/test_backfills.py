@@ -28,6 +28,7 @@ DATASETS = {
     "over_total": f"sql: SELECT n FROM shop.total, {SNAPSHOT}",
     "over_weekly": f"sql: SELECT n FROM shop.weekly, {SNAPSHOT}",
     "over_dated": f"sql: SELECT n FROM shop.dated, {SNAPSHOT}",
+    "eager": "sql: SELECT n FROM shop.stock, automation: eager",
     "latest_move": "sql: SELECT n FROM shop.dated",
 }
 BACKFILL = {"dagster/backfill": "abcd"}
@@ -175,6 +176,28 @@ def test_a_past_partition_from_the_ui_is_a_backfill_and_makes_nothing_fresh(shop
     refused = launch_in_ui(instance, "all", run_tags=on(2), snapshot_date=ago(3))
     assert "Remove snapshot_date" in shown.log(instance, refused)
     assert shown.partitions(instance, "bronze", "weekly") == [[ago(3), ago(1), ago(0)], []]
+
+
+def test_a_plain_asset_still_reads_one_day_of_a_partitioned_one(shop):
+    shop.apply("stock", calendar=True)
+    gss("run", "all", "--snapshot-date", f"{ago(1)}..{ago(0)}")
+
+    @dg.asset(key=["shop", "mine"], ins={"stock": dg.AssetIn(["bronze", "stock"])}, io_manager_key="delta_io_manager")
+    def mine(stock):
+        return stock.select(["n"])
+
+    job = dg.Definitions.merge(build_definitions(), dg.Definitions([mine], jobs=[dg.define_asset_job("own", [mine])]))
+    assert job.resolve_job_def("own").execute_in_process().success
+    assert query("SELECT n FROM shop.mine") == ["1"]
+
+
+def test_a_missing_day_of_its_parent_does_not_hold_back_an_eager_dataset(shop, instance):
+    shop.apply("stock", "eager", calendar=True)
+    gss("run", "all", "--only", "stock", "--snapshot-date", ago(1))
+    before = dg.evaluate_automation_conditions(build_definitions(), instance)
+    shop.execute("UPDATE stock SET n = 2")
+    gss("run", "all", "--only", "stock")
+    assert dg.evaluate_automation_conditions(build_definitions(), instance, cursor=before.cursor).total_requested == 1
 
 
 def test_a_calendar_is_checked(tmp_path):

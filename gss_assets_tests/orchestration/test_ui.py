@@ -97,7 +97,7 @@ def test_a_backfill_of_five_days_fills_the_partition_view(visitor):
     gold = query("SELECT * FROM gold.loss_ratio ORDER BY product")
     visitor.sees("/assets/bronze/policies?view=partitions", "Materialized (2)", "Missing (12)")
     visitor.presses("Materialize")
-    days = page.get_by_role("dialog").locator("input[placeholder^='ex:']")
+    days = page.get_by_role("dialog").locator("input[type=text]").first
     days.fill(f"[{today - timedelta(days=12)}...{today - timedelta(days=8)}]")
     days.press("Enter")
     visitor.sees(None, "Launch backfill")
@@ -138,8 +138,8 @@ def test_a_failed_run_and_its_re_execution_leave_no_false_red(visitor):
 def test_a_fabric_and_a_databricks_asset(visitor):
     assert visitor.launches("remote")["status"] == "SUCCESS"
     assert (len(visitor.services.fabric.runs), len(visitor.services.databricks.runs)) == (1, 1)
-    visitor.sees("/assets/bronze/polizas", "on Fabric", "remote_url")
-    visitor.sees("/assets/silver/cartera", "on Databricks", "remote_url")
+    visitor.sees("/assets/bronze/polizas", "on Fabric", "remote_run_url")
+    visitor.sees("/assets/silver/cartera", "on Databricks", "remote_run_url")
 
 
 def test_the_demo_as_people_use_it(visitor):

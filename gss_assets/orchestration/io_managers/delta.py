@@ -93,7 +93,7 @@ class DeltaIOManager(dg.ConfigurableIOManager):
 
     def _days_to_read(self, context: dg.InputContext, lake: "Lake", table: str) -> list[date]:
         opened = lake.open(table)
-        if not (context.has_asset_partitions and opened.is_snapshot):
+        if not (context.has_asset_partitions and opened.is_snapshot) or _is_plain_reader(context):
             key = context.partition_key if context.has_partition_key and opened.is_snapshot else ""
             return [date.fromisoformat(key) if re.fullmatch(r"\d{4}-\d\d-\d\d", key) else declared.day_of(context)]
         asked = declared.partition_days(context)
@@ -121,3 +121,9 @@ class DeltaIOManager(dg.ConfigurableIOManager):
                 deps[column] = [dg.TableColumnDep(asset_key, name) for asset_key, name in known if asset_key]
         lineage = {"dagster/column_lineage": dg.TableColumnLineage(deps)} if deps else {}
         return outcome_metadata(outcome, column_notes(node, columns, notes)) | lineage
+
+
+def _is_plain_reader(context: dg.InputContext) -> bool:
+    """Whether an unpartitioned asset reads a generated one. A calendar must not start giving it every day's rows."""
+    is_generated = "pipeline_name" in declared.upstream(context)
+    return is_generated and len(context.asset_partition_keys) == len(context.asset_partitions_def.get_partition_keys())
