@@ -30,7 +30,7 @@ def keep_stored_day(work: Work, lake: Lake, table: LakeTable | None) -> Outcome 
         f"The stored snapshot of {day} is kept, because its source cannot be read as of that day. "
         "To replace it with today's rows, use --force."
     )
-    details = {"explanation": explanation, "rows_kept": table.count(day)}
+    details: dict[str, str | int] = {"explanation": explanation, "rows_kept": table.count(day)}
     return Outcome(Action.SKIP_UNCHANGED, "stored_snapshot_kept", Counts(), details=details)
 
 

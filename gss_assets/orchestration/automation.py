@@ -12,7 +12,7 @@ def automation_condition(node: Node, *, has_calendar: bool = False) -> dg.Automa
     if node.automation is None or not node.active or node.problem:
         return None
     # A load that found nothing new is a materialization too, but keeps its data version.
-    eager = dg.AutomationCondition.eager().replace("newly_updated", dg.AutomationCondition.data_version_changed())
+    eager: Any = dg.AutomationCondition.eager().replace("newly_updated", dg.AutomationCondition.data_version_changed())
     # One day that a partitioned parent lacks would hold the child back for ever.
     return eager.without(~dg.AutomationCondition.any_deps_missing()) if has_calendar else eager
 

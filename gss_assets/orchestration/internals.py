@@ -304,16 +304,16 @@ def report_check(
         from dagster_shared.record import replace
 
         if result is None:
-            planned = parts.AssetCheckEvaluationPlanned(key.asset_key, key.name)
+            planned = parts.AssetCheckEvaluationPlanned(asset_key=key.asset_key, check_name=key.name)
             _store_event(instance, None, "ASSET_CHECK_EVALUATION_PLANNED", planned)
             return
         for record in instance.fetch_materializations(key.asset_key, limit=1).records:
-            target = (record.storage_id, record.run_id, record.timestamp)
-            result = replace(
-                result, target_materialization_data=parts.AssetCheckEvaluationTargetMaterializationData(*target)
+            target = parts.AssetCheckEvaluationTargetMaterializationData(
+                storage_id=record.storage_id, run_id=record.run_id, timestamp=record.timestamp
             )
+            result = replace(result, target_materialization_data=target)
         message = f"Check {key.name} was not evaluated again. Its last result stands."
-        _store_event(instance, run and run.run_id, "ASSET_CHECK_EVALUATION", result, message)
+        _store_event(instance, run.run_id if run else None, "ASSET_CHECK_EVALUATION", result, message)
 
 
 def planned_steps(context: dg.AssetExecutionContext) -> Sequence[str]:

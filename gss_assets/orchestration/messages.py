@@ -18,12 +18,14 @@ _ID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")
 def worded(message: str, run: dg.DagsterRun, store: MetadataStore) -> str:
     """With no secret, with Dagster's run ids for the ledger's, and with remedies for the UI.
 
-    A run of `gss run` is read in its terminal as well, so it keeps the remedies for that.
+    A run of `gss run` is read in its terminal as well, so it keeps its wording for that.
     """
-    message = redact(message)
-    if tags.FROM_TERMINAL in run.tags and run.parent_run_id is None:
-        return for_both(_with_dagster_ids(message, store))
-    return for_ui(_with_dagster_ids(message, store))
+
+    def reword(text: str) -> str:
+        return for_ui(_with_dagster_ids(text, store))
+
+    is_from_terminal = tags.FROM_TERMINAL in run.tags and run.parent_run_id is None
+    return for_both(redact(message), reword) if is_from_terminal else reword(redact(message))
 
 
 def _with_dagster_ids(message: str, store: MetadataStore) -> str:

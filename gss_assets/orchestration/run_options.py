@@ -172,7 +172,7 @@ def _last_steps(deployment: Deployment, partition: str | None) -> dict[NodeKey, 
 def _hand_all_back(context: dg.AssetExecutionContext, deployment: Deployment) -> None:
     """A run that is refused has attempted no asset."""
     estate, day = deployment.estate, _partition_day(context.run)
-    earlier = {partition: _last_steps(deployment, partition) for partition in {None, day and day.isoformat()}}
+    earlier = {partition: _last_steps(deployment, partition) for partition in {None, day.isoformat() if day else None}}
     for key in _nodes_of(deployment, internals.planned_steps(context)):
         partition = day.isoformat() if day and is_partitioned(estate, estate.nodes[key]) else None
         standing.hand_back(context.instance, deployment.asset_keys[key], partition, earlier[partition].get(key))

@@ -6,6 +6,7 @@ option of `gss run` its run config. A command that gains a job needs one line in
 
 import re
 import shlex
+from collections.abc import Callable
 from typing import NamedTuple
 
 
@@ -45,10 +46,10 @@ def for_ui(message: str) -> str:
     return _REMEDY.sub(_reword, message) + _WHERE * has_options
 
 
-def for_both(message: str) -> str:
+def for_both(message: str, reword: Callable[[str], str] = for_ui) -> str:
     """The message as it is, and then for the UI the sentences that differ there."""
-    differing = [sentence for sentence in re.split(r"(?<=\.)\s+", message) if for_ui(sentence) != sentence]
-    return message + _ADDED + for_ui(" ".join(differing)) if differing else message
+    differing = [sentence for sentence in re.split(r"(?<=\.)\s+", message) if reword(sentence) != sentence]
+    return message + _ADDED + reword(" ".join(differing)) if differing else message
 
 
 def for_terminal(message: str) -> str:

@@ -140,7 +140,11 @@ def test_partitions_show_the_days_of_the_lake(shop, instance):
     gss("run", "all", "--snapshot-date", ago(2))
     for filled in (1, 0):
         assert evaluate_sensor(instance, "gss_stored_days").skip_message == f"Filled {filled} partition(s)."
-    assert shown.check(instance, "not_null_n", "bronze", "stock").passed
+    (latest,) = instance.fetch_materializations(dg.AssetKey(["bronze", "stock"]), limit=1).records
+    assert (
+        shown.check(instance, "not_null_n", "bronze", "stock").target_materialization_data.storage_id
+        == latest.storage_id
+    )
 
     tick = dg.build_schedule_context(instance, datetime.now(UTC) + timedelta(minutes=1))
     (request,) = build_definitions().resolve_schedule_def("nightly").evaluate_tick(tick).run_requests

@@ -118,21 +118,22 @@ def test_a_backfill_of_five_days_fills_the_partition_view(visitor):
 
 
 def test_a_failed_run_and_its_re_execution_leave_no_false_red(visitor):
-    def nodes(*texts):
-        visitor.sees(f"{LOCATION}/jobs/risky", *texts)
-        return visitor.page.get_by_text("Failed", exact=True).count()
+    def is_not_red(asset):
+        visitor.sees(f"/assets/{asset}", "Row count")
+        expect(visitor.page.get_by_text("Failed in")).to_have_count(0)
 
     broken = steer("fail", "brittle", "the source is down")
     failed = visitor.launches("risky")
     visitor.sees(f"/runs/{failed['id']}", "1 failed (brittle); 1 skipped (products)")
-    assert nodes("Materialized", "Failed") == 1
+    visitor.sees("/assets/gold/brittle", "Failed in")
+    is_not_red("bronze/products")
     broken.unlink()
     visitor.page.goto(f"/runs/{failed['id']}")
     visitor.presses("Re-execute")
     (again,) = visitor.ended(lambda run: run["tags"].get("dagster/parent_run_id") == failed["id"])
     assert again["status"] == "SUCCESS"
-    assert nodes("Materialized") == 0
-    expect(visitor.page.get_by_text("Materialized", exact=True)).to_have_count(2)
+    is_not_red("gold/brittle")
+    is_not_red("bronze/products")
 
 
 def test_a_fabric_and_a_databricks_asset(visitor):

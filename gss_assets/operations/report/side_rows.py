@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from gss_assets.lake.duckdb_session import DuckSession
-from gss_assets.lake.side_tables import AUDIT_TABLE, quarantine_table
+from gss_assets.lake.quality import quarantine_table
+from gss_assets.lake.side_tables import AUDIT_TABLE
 from gss_assets.lake.tables import Lake
 from gss_assets.model.estate import Estate
 from gss_assets.model.names import NodeKey
