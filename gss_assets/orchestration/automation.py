@@ -14,7 +14,10 @@ def automation_condition(node: Node, *, has_calendar: bool = False) -> dg.Automa
     # A load that found nothing new is a materialization too, but keeps its data version.
     eager: Any = dg.AutomationCondition.eager().replace("newly_updated", dg.AutomationCondition.data_version_changed())
     # One day that a partitioned parent lacks would hold the child back for ever.
-    return eager.without(~dg.AutomationCondition.any_deps_missing()) if has_calendar else eager
+    condition: dg.AutomationCondition[Any] = (
+        eager.without(~dg.AutomationCondition.any_deps_missing()) if has_calendar else eager
+    )
+    return condition
 
 
 def automation_sensors(deployment: Deployment) -> list[dg.SensorDefinition]:

@@ -161,7 +161,7 @@ def test_the_demo_as_people_use_it(visitor):
     visitor.sees("/assets/bronze/products?view=events", "Skipped. Still fresh")
     visitor.sees("/assets/bronze/products", "Freshness policy", "Passing")
     visitor.sees("/assets/bronze/claims?view=checks", "not_null_policy_id", "Succeeded")
-    visitor.sees("/assets/gold/loss_ratio", "loss_percent", "silver.policy_claims.claimed")
+    visitor.sees("/assets/gold/loss_ratio", "loss_percent", "silver.policy_claims.premium")
     page.goto("about:blank")
 
     for tag, name in (("dagster/sensor_name", "gss_new_files"), ("dagster/schedule_name", "each_minute")):
