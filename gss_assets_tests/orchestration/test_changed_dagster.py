@@ -77,7 +77,7 @@ def test_a_change_that_breaks_threads_ends_in_a_warning_and_a_stock_executor(ins
 
 
 def test_a_rehearsal_that_hangs_is_ended(instance, change_dagster, monkeypatch):
-    change_dagster("ActiveExecution.get_steps_to_execute = lambda self: []")
+    change_dagster("ActiveExecution.get_steps_to_execute = lambda self, limit=None: []")
     monkeypatch.setattr(dg, "__version__", "1.13.999")
     monkeypatch.setattr(rehearsal, "_PATIENCE_SECONDS", 8)
     assert rehearsal.obstacle_to_threads(instance) == "a trial run on threads did not end"
