@@ -33,6 +33,7 @@ class CatalogTable:
         return self.spark.table(self.name)
 
     def save(self, rows: DataFrame, mode: str, options: Mapping[str, str] | None = None) -> None:
+        mode = "error" if mode in ("errorifexists", "default") else mode  # the only spelling of Spark Connect 3.5
         # A session set to dynamic would keep the partitions that an overwrite does not bring.
         writer = rows.write.format("delta").mode(mode).option("partitionOverwriteMode", "static")
         writer.options(**options or {}).saveAsTable(self.name)

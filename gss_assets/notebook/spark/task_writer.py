@@ -120,7 +120,7 @@ class TaskWriter:
     def _record(self, batch: FrameBatch, counts: Counts) -> None:
         context = self._context
         self._totals.update(ledger.count_columns(replace(counts, rows_in=batch.size, rows_out=batch.size)))
-        metrics = {**self._totals, **self._watermark_in, "target_rows_total": batch.table.read().count()}
+        metrics = {**self._totals, **self._watermark_in, "target_rows_total": int(batch.table.read().count())}
         with context.metadata_store.write() as db:
             if self.task_run_id is not None:
                 metrics["watermark_out"] = watermarks.read_state(db, context.node).get("last_watermark")

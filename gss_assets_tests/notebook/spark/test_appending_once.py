@@ -122,8 +122,9 @@ def test_a_released_writer_that_wakes_just_before_its_successor_keeps_that_one_o
         stale.write_output(numbers(2))
     release(stale)
     spark.sql(f"ALTER TABLE {table} SET TBLPROPERTIES (moved = 'the version on')")
+    target, _, *how = held.call_args.args
     with (
-        around_the_next_commit(lambda: CatalogTable.save(*held.call_args.args)),
+        around_the_next_commit(lambda: target.save(numbers(2), *how)),
         pytest.raises(LoadError, match="first, so this one did not"),
         task() as successor,
     ):
