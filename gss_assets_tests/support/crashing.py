@@ -26,10 +26,8 @@ def arrange(boundary, loads):
         die()
 
     if boundary == "mid-read":
-        stage = StagedWrite.stage
-        StagedWrite.stage = lambda self, rows, *more: stage(
-            self, rows.from_batches(rows.schema, one_batch_then_die(rows)), *more
-        )
+        take = StagedWrite.take
+        StagedWrite.take = lambda self, rows: take(self, rows.from_batches(rows.schema, one_batch_then_die(rows)))
     elif boundary == "mid-write":
         # Its data files are written, and the log entry that would publish them is not.
         def write_files_only(commit, rows, _):
