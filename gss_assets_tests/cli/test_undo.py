@@ -200,7 +200,7 @@ def test_the_job_in_the_ui(mill):
         return job.execute_in_process({"ops": {"gss_undo_run": {"config": config}}}, raise_on_error=False)
 
     refused = launch(run_id=mill.good[:8], reason="no")
-    assert "and-later" in refused.failure_data_for_node("gss_undo_run").user_failure_data.description
+    assert "`and_later`" in refused.failure_data_for_node("gss_undo_run").user_failure_data.description
     assert launch(run_id=mill.bad[:8], reason="a look", dry_run=True).success and state() == BAD
     done = launch(run_id=mill.bad[:8], reason="wrong")
     assert (state(), history("sacks")[0]["undo"]["person"]) == (GOOD, f"Dagster run {done.run_id}")

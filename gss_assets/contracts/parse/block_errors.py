@@ -173,7 +173,8 @@ def _keys_at(kind: type[BaseModel], location: KeyPath) -> list[str]:
         having = tuple(model for model in models if step in model.model_fields)
         inner = tuple(found for model in having for found in _models_in(model.model_fields[str(step)].annotation))
         models = inner or having or models
-    return list(dict.fromkeys(key for model in models for key in _annotations(model)))
+    fields = {field.alias or name: field for model in models for name, field in model.model_fields.items()}
+    return sorted(fields, key=lambda key: not fields[key].is_required())
 
 
 def _annotations(model: type[BaseModel]) -> Mapping[str, Any]:
