@@ -23,7 +23,7 @@ def loader(tmp_path, monkeypatch):
     return Loader("local", Source(f"sqlite:///{tmp_path}/source.db"), monkeypatch)
 
 
-@pytest.mark.parametrize(("seed", "layout"), enumerate(LAYOUTS))
+@pytest.mark.parametrize(("seed", "layout"), list(enumerate(LAYOUTS)))
 def test_queries_agree_before_and_after_compaction(loader, layout, seed):
     database = fill(loader.lake, files_of(seed), **LAYOUTS[layout])
     check_queries(loader.lake, database, seed, 60)

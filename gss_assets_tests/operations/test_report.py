@@ -2,6 +2,7 @@ import os
 import random
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -312,3 +313,8 @@ def test_in_a_browser_it_needs_no_network_and_text_stays_text(frozen):
         page.get_by_role("searchbox").fill("ORDERS")
         expect(page.locator("#calendar tbody tr:visible td.name")).to_have_text(["orders p"])
     assert (requests, complaints) == ([address], [])
+
+
+def test_the_chart_library_leaves_no_obsolete_import_hook():
+    assert "pygal" in sys.modules
+    assert all(hasattr(hook, "find_spec") for hook in sys.meta_path)

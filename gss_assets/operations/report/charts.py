@@ -1,5 +1,6 @@
 """Charts, as SVG to put in the page. They hold dates, counts and our own words, never a user's text."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from math import ceil
 
@@ -9,6 +10,9 @@ from pygal.style import Style
 
 from gss_assets.operations.report.period import Period
 from gss_assets.operations.report.tallies import Tally, summed
+
+# pygal adds an import hook for its maps, in an obsolete form that breaks other tools in the process, such as pytest.
+sys.meta_path[:] = [hook for hook in sys.meta_path if type(hook).__module__ != "pygal"]
 
 # Each kind that means trouble also has a sign in the calendars, for those who cannot tell these apart.
 COLOURS = {
