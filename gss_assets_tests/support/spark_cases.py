@@ -1,9 +1,11 @@
-"""Which cases of the shared suite, loading/loads, run on Spark. SPARK_TESTS=all runs every one, which is slow."""
+"""Which Spark cases `make test` leaves out, to save time. SPARK_TESTS=all runs every one."""
 
 import os
 
+from gss_assets_tests.support import runtimes
+
 _RUNS_ALL = os.environ.get("SPARK_TESTS") == "all"
-# One case for each path that is Spark's own. The rules of writing are shared, so the other cases add little.
+# Of loading/loads, one case for each path that is Spark's own. The rules of writing are shared, so others add little.
 _CHOSEN = {
     "test_a_snapshot_rerun_replaces_its_own_date_and_no_other",
     "test_an_empty_snapshot_replaces_its_date_and_is_what_readers_see",
@@ -45,10 +47,25 @@ _CHOSEN = {
     "test_a_query_is_not_skipped_over_what_a_crashed_load_left",
     "test_a_function_gets_arrow_and_the_runs_context",
 }
+# The slowest of those that `make test-runtime` runs anyway, on the Spark that notebooks have.
+_LEFT_TO_THE_RUNTIME = {
+    "test_a_context_holds_its_node_until_it_ends_and_sees_pipeline_wide_edges",
+    "test_external_tables_go_under_the_given_location",
+    "test_a_block_that_raises_is_undone",
+    "test_they_leave_the_rows_and_the_counts_that_gss_bi_udfs_does",
+    "test_an_append_that_was_restored_away_is_made_again",
+    "test_a_backfill_replaces_its_window_alone_and_leaves_the_watermark",
+    "test_a_released_writer_that_wakes_just_before_its_successor_keeps_that_one_out",
+    "test_a_batch_that_was_chosen_too_early_loses_only_what_is_there",
+}
 
 
 def is_left_out(item):
+    if _RUNS_ALL or runtimes.CURRENT:
+        return False
+    if item.name in _LEFT_TO_THE_RUNTIME:
+        return True
     on_spark = hasattr(item, "callspec") and item.callspec.params.get("engine_name") == "spark"
-    if _RUNS_ALL or not on_spark or item.path.parent.name != "loads":
+    if not on_spark or item.path.parent.name != "loads":
         return False
     return item.name.replace("[spark]", "").replace("[spark-", "[") not in _CHOSEN
