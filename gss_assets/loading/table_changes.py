@@ -17,7 +17,6 @@ from gss_assets.model.estate import Estate
 from gss_assets.model.history import Task
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Status
-from gss_assets.model.request import LoadRequest
 
 
 def change_since_load(
@@ -61,9 +60,7 @@ def _is_where_it_ended(db: Connection, load: Task | None, stamp: Stamp) -> bool:
 def _is_failed_increment(db: Connection, stamp: Stamp) -> bool:
     """Whether its task failed, and was not a full refresh, which stands on nothing before it."""
     task = find_task(db, Estate({}), stamp.task_run_id) if stamp.task_run_id else None
-    if task is None or task.status == Status.SUCCESS:
-        return False
-    return not (task.request_json and LoadRequest.from_json(task.request_json).full_refresh)
+    return task is not None and task.status != Status.SUCCESS and not task.is_full_refresh
 
 
 def lost_history_warnings(work: Work, table: LakeTable | None, trail: Trail) -> list[str]:

@@ -88,6 +88,18 @@ def all_tasks(db: Connection, estate: Estate, node: NodeKey) -> list[Task]:
     return tasks_since(db, estate, datetime(1971, 1, 1, tzinfo=UTC), node)
 
 
+def full_refreshes(db: Connection, *conditions: ColumnElement[bool]) -> list[Task]:
+    """Oldest first. Those that failed count, since they may have committed, and those that were undone do not."""
+    query = TASKS.where(_own.request_json.contains('"full_refresh": true'), _own.undone_by.is_(None), *conditions)
+    return [task for task in read_tasks(db, Estate({}), query.order_by(task_run.c.start_ts)) if task.is_full_refresh]
+
+
+def was_refreshed_after(db: Connection, node: NodeKey, moment: datetime) -> bool:
+    """Whether a full refresh of the node began later."""
+    is_its = (task_run.c.dataset == node.dataset) & (_own.pipeline_name == node.pipeline)
+    return bool(full_refreshes(db, is_its, task_run.c.start_ts > moment))
+
+
 def last_loaded_for(db: Connection, node: NodeKey, day: date) -> datetime | None:
     """When the node was last loaded for that day, on some other day."""
     own = additions.task.c

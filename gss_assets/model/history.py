@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import GOOD_STATUSES, Counts, Status
-from gss_assets.model.request import WINDOWED
+from gss_assets.model.request import WINDOWED, LoadRequest
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +47,10 @@ class Task:
     @property
     def windowed(self) -> bool:
         return self.load_mode == WINDOWED
+
+    @property
+    def is_full_refresh(self) -> bool:
+        return self.request_json is not None and LoadRequest.from_json(self.request_json).full_refresh
 
     @property
     def shown_status(self) -> str | None:

@@ -242,6 +242,8 @@ def undone(state, number):
     back = replace(before, table=table, backups=state.backups, before_runs=state.before_runs[:number])
     # A loss that an undone run warned of has been told.
     back = replace(back, lowest_rewind=math.inf, reported=before.reported & (state.reported | table.loads))
+    # A RESTORE may bring an undone commit back, and it is still unconfirmed then.
+    back = replace(back, unconfirmed=before.unconfirmed | state.unconfirmed)
     start = table.bound if before.set_by_hand is None else before.set_by_hand
     yield replace(back, set_by_hand=before.lowest_rewind) if before.lowest_rewind < start else back
     if before.set_by_hand == table.bound and before.lowest_rewind >= start:

@@ -85,7 +85,7 @@ class World:
         self.tally["loads"] += 1
         self.begin_run()
         if not self.shape.files:
-            return model.Load(f"load {len(self.story)}", self.day, [*self.source.by_id.values()], full_refresh)
+            return model.Load(f"load {len(self._runs)}", self.day, [*self.source.by_id.values()], full_refresh)
         *earlier, (_, content, rows) = self.source.files
         passed_over = {name for _, name, _ in earlier if name != content} & self.source.arrivals
         unread = passed_over.difference(*(table.loads for state in self.states for table in state.backups))

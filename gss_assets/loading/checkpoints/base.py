@@ -4,12 +4,15 @@ import hashlib
 from dataclasses import replace
 from itertools import islice
 
+from sqlalchemy import Connection
+
 from gss_assets.commit_log.stamp import Stamp, stamped_name
 from gss_assets.commit_log.trail import Trail
 from gss_assets.lake.columns import describe
 from gss_assets.lake.plan import WritePlan
 from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.table_changes import lost_history_warnings
+from gss_assets.metadata.tasks import was_refreshed_after
 from gss_assets.model.history import Task
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Outcome
@@ -88,13 +91,19 @@ class Checkpoint:
         self.rereads = True
         self.notes.append(f"Only rows that the table lacks were appended, because {because}.")
 
+    def is_as_last_loaded(self, table: LakeTable) -> bool:
+        with self.work.store.read() as db:
+            return is_as_left_by(db, table, self.work.last_load)
+
     def _may_hide_a_crashed_load(self, table: LakeTable) -> bool:
         if self.trail.last_load(self.node) or self.trail.ending != "trimmed":
             return False
         was_ours = table.delta.transaction_version(self.stamp().app_id) is not None
-        return was_ours and not has_size_of(table, self.work.last_load)
+        return was_ours and not self.is_as_last_loaded(table)
 
 
-def has_size_of(table: LakeTable, load: Task | None) -> bool:
-    """Whether the table has as many rows as that load left. Of one that only grows, that says that it is the same."""
-    return load is not None and load.counts.target_rows_total == table.count()
+def is_as_left_by(db: Connection, table: LakeTable, load: Task | None) -> bool:
+    """For a table that only grows: whether it has as many rows as that load left, and was not rebuilt since."""
+    if load is None or load.counts.target_rows_total != table.count():
+        return False
+    return load.started is None or not was_refreshed_after(db, load.node, load.started)

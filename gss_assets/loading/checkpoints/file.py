@@ -6,8 +6,9 @@ from functools import cached_property
 from gss_assets.commit_log.stamp import Stamp
 from gss_assets.lake.plan import WritePlan
 from gss_assets.lake.tables import LakeTable
-from gss_assets.loading.checkpoints.base import Checkpoint, has_size_of
+from gss_assets.loading.checkpoints.base import Checkpoint
 from gss_assets.metadata.ledger import PastRead, past_reads
+from gss_assets.metadata.tasks import was_refreshed_after
 from gss_assets.model.history import Task
 from gss_assets.model.outcome import Action, Outcome
 
@@ -68,11 +69,15 @@ class FileCheckpoint(Checkpoint):
         reads = self._reads_of_it(table)
         if {read.task_run_id for read in reads} & {stamp.task_run_id for stamp in self.trail.loads()}:
             return True
-        if self.trail.ending != "trimmed":
+        if not (trimmed := [read for read in reads if self._may_be_trimmed_away(read, table)]):
             return False
-        # What is older than the log is known only to the ledger.
-        begins = min((entry.moment for entry in self.trail), default=None)
-        return any(read.rows_after <= table.count() and (begins is None or read.ended < begins) for read in reads)
+        with self.work.store.read() as db:
+            return not was_refreshed_after(db, self.work.node.key, trimmed[-1].started)
+
+    def _may_be_trimmed_away(self, read: PastRead, table: LakeTable) -> bool:
+        """Whether the table may hold that load without its stamp. What is older than the log only the ledger knows."""
+        is_older_than_the_log = self.trail.ending == "trimmed" and all(read.ended < each.moment for each in self.trail)
+        return is_older_than_the_log and read.rows_after <= table.count()
 
     def _reads_of_it(self, table: LakeTable) -> list[PastRead]:
         content = self.source.content_id()
@@ -96,13 +101,13 @@ class FileCheckpoint(Checkpoint):
         content, stamps, last = self.source.content_id(), list(self.trail.loads()), self.work.last_load
         # Two files may have as many rows, so the size decides only where no stamp can.
         can_go_by_stamps = stamps and last and last.table_stamp
-        if not reads or (table and not can_go_by_stamps and has_size_of(table, last)):
+        if not reads or (table and not can_go_by_stamps and self.is_as_last_loaded(table)):
             return
         held = {stamp.task_run_id for stamp in stamps}
         lost, lacks_last_load = [], False
         for read in reversed(reads):
             is_known = read.task_run_id in held or any(s.content and read.input.endswith(s.content) for s in stamps)
-            if is_known or (table and self.trail.ending == "trimmed" and read.rows_after <= table.count()):
+            if is_known or (table and self._may_be_trimmed_away(read, table)):
                 break
             lacks_last_load = True
             lost += [] if read.input.endswith(content) else [read.input.rpartition(" ")[0]]

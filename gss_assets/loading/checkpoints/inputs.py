@@ -5,7 +5,7 @@ from functools import cached_property
 
 from gss_assets.commit_log.stamp import Stamp
 from gss_assets.lake.tables import LakeTable
-from gss_assets.loading.checkpoints.base import Checkpoint, has_size_of
+from gss_assets.loading.checkpoints.base import Checkpoint
 from gss_assets.model.history import Task
 from gss_assets.model.outcome import Action, Outcome
 
@@ -41,11 +41,11 @@ class InputsCheckpoint(Checkpoint):
         stamp, repeats = next(self.trail.loads(self.node), None), self.write.rules.repeats_rows
         is_last = last is not None and last.input_fingerprint == self._fingerprint
         if stamp is None:
-            return is_last and repeats and self.trail.ending == "trimmed" and has_size_of(table, last)
+            return is_last and repeats and self.trail.ending == "trimmed" and self.is_as_last_loaded(table)
         if not repeats and self.trail.since_last_load(self.node):
             return False
         if stamp.fingerprint is None and is_last and last is not None:
-            return stamp.task_run_id == last.task_run_id or (repeats and has_size_of(table, last))
+            return stamp.task_run_id == last.task_run_id or (repeats and self.is_as_last_loaded(table))
         return stamp.fingerprint == self._fingerprint
 
     @cached_property

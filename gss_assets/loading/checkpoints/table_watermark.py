@@ -9,7 +9,7 @@ from gss_assets.commit_log.trail import LogEntry, Trail
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError
 from gss_assets.lake.tables import LakeTable
-from gss_assets.loading.checkpoints.base import has_size_of
+from gss_assets.loading.checkpoints.base import is_as_left_by
 from gss_assets.metadata import watermarks
 from gss_assets.metadata.history import read_history
 from gss_assets.metadata.rows import find_row
@@ -58,15 +58,15 @@ def find_position(
     if entry is None and not watermarks.was_moved_by_a_step(db, node.key):
         # Until now something else loaded it, which leaves no stamps.
         return Position(stored, stored, note=_skipped_rows(node, table, None, stored))
-    is_same_size = table is not None and has_size_of(table, last_load)
+    seems_intact = table is not None and is_as_left_by(db, table, last_load)
     if entry is None and trail.ending == "trimmed":
-        if is_same_size and write.rules.repeats_rows:
+        if seems_intact and write.rules.repeats_rows:
             return Position(stored, stored)
         note = "The target's log no longer says how far it was loaded, so this load read the rows from the beginning."
-        return Position(stored, None, rereads=True, lacks_loaded_rows=not is_same_size, note=note)
+        return Position(stored, None, rereads=True, lacks_loaded_rows=not seems_intact, note=note)
     stamp = entry.stamp if entry else None
     left_unstamped = stamp and last_load and last_load.task_run_id != last_load.table_stamp == stamp.task_run_id
-    if stamp and is_same_size and (stamp.format == 1 or left_unstamped):
+    if stamp and seems_intact and (stamp.format == 1 or left_unstamped):
         # Idle loads may explain it: they once left no stamp, and still cannot where only Spark may write.
         return Position(stored, start, rereads=True)
     since = f"after {start.text}" if start else "from the beginning"

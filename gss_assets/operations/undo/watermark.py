@@ -10,7 +10,7 @@ from gss_assets.loading.checkpoints.table_watermark import committed_bound, pars
 from gss_assets.metadata import watermarks
 from gss_assets.model.history import Task
 from gss_assets.model.outcome import Status
-from gss_assets.model.request import REPAIR, LoadRequest
+from gss_assets.model.request import REPAIR
 from gss_assets.model.watermark import Watermark, WatermarkSpec
 
 
@@ -71,7 +71,7 @@ def earlier_watermark(
 def _start_of(load: Task, stamp: Stamp | None, mover: Task | None) -> str | None:
     """For a table with no earlier stamp: one that the load created, or that something else had loaded until then."""
     last_recorded = mover.watermark_out if mover else None
-    if load.request_json and LoadRequest.from_json(load.request_json).full_refresh:
+    if load.is_full_refresh:
         return last_recorded
     if load.status == Status.SUCCESS:
         return load.watermark_in

@@ -90,6 +90,38 @@ def test_a_copy_with_as_many_rows_of_another_file_does_not_pass_for_the_table(lo
     assert "may lack the rows of v2.csv. " in loader.run(node).warnings[0]
 
 
+def test_a_trimmed_log_does_not_hide_the_loss_of_a_file_that_is_newer_than_it(loader, folder, tmp_path):
+    node, location = loader.dataset(**APPEND), loader.lake.location("bronze.t")
+    drop(folder, 1)
+    loader.run(node)
+    trim_log(location)
+    drop(folder, 2)
+    loader.run(node, crash_after_commit=True)
+    shutil.copytree(location, tmp_path / "copy")
+    DeltaTable(location).restore(1)
+    drop(folder, 3)
+    loader.run(node)
+    shutil.rmtree(location)
+    shutil.move(tmp_path / "copy", location)
+    drop(folder, 4)
+    assert "may lack the rows of v3.csv. " in loader.run(node).warnings[0]
+
+
+@pytest.mark.parametrize("crashed", [False, True])
+@pytest.mark.parametrize(("archived", "expected"), [(False, [2, 2]), (True, [1, 1, 2, 2])])
+def test_a_full_refresh_of_the_same_size_is_not_hidden_by_a_trimmed_log(loader, folder, crashed, archived, expected):
+    node = loader.dataset(**APPEND)
+    drop(folder, 1)
+    loader.run(node)
+    drop(folder, 2)
+    loader.run(node, full_refresh=True, crash_after_commit=crashed)
+    trim_log(loader.lake.location("bronze.t"))
+    if archived:
+        (folder / "v2.csv").unlink()
+    loader.run(node)
+    assert (loader.run(node).action, loader.column()) == ("SKIP_UNCHANGED", expected)
+
+
 def test_a_file_that_a_backfill_took_part_of_adds_only_the_rest(loader, folder):
     node = loader.dataset(**APPEND)
     drop(folder, 1)

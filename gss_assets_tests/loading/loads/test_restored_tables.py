@@ -120,6 +120,17 @@ def test_a_crashed_append_is_not_repeated_when_its_stamp_is_trimmed_away(loader)
     assert loader.column() == [1, 2]
 
 
+@pytest.mark.parametrize("watermark", [None, BY_SEQ])
+def test_nor_is_a_crashed_full_refresh_that_kept_the_size(loader, watermark):
+    node = loader.dataset(write=WRITES["append"], watermark=watermark)
+    loader.run(node)
+    loader.source.run("DELETE FROM t WHERE id = 1")
+    add(loader, 3)
+    loader.run(node, full_refresh=True, crash_after_commit=True)
+    trim_log(loader.lake.location("bronze.t"))
+    assert (bool(loader.run(node).warnings), loader.column()) == (True, [2, 3])
+
+
 def test_metadata_that_is_older_than_the_table_gives_way(loader, tmp_path):
     node = loader.dataset(watermark=BY_SEQ, write=WRITES["append"])
     loader.run(node)
