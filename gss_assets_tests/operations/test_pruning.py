@@ -90,6 +90,21 @@ def test_a_file_that_only_the_ledger_remembers_is_not_appended_again(loader, mon
     assert (loader.run(node).action, loader.column()) == (Action.SKIP_UNCHANGED, [1, 2, 3])
 
 
+def test_a_file_that_a_crashed_full_refresh_dropped_is_still_known_to_be_gone(loader, monkeypatch, tmp_path):
+    monkeypatch.setenv("GSS_FILES_ROOT", str(tmp_path))
+    monkeypatch.setenv("GSS_FILE_SETTLE_SECONDS", "0")
+    (folder := tmp_path / "dev/sales").mkdir(parents=True)
+    node = loader.dataset(source={"file": "sales"}, write={"mode": "append"})
+    for number in (1, 2, 3):
+        (folder / f"v{number}.csv").write_text(f"id,item\n{number},tea\n")
+        loader.run(node, full_refresh=number == 2, crash_after_commit=number == 2)
+    prune_all(loader, monkeypatch, node)
+    trim_log(loader.lake.location("bronze.t"))
+    (folder / "v1.csv").rename(folder / "v4.csv")
+    loader.run(node)
+    assert loader.column() == [1, 2, 3]
+
+
 def test_an_adopted_ledger_gives_the_same_answers(grocer_url):
     gss("init")
     store = Environment.from_settings().store
