@@ -64,6 +64,8 @@ class Trace:
     """That of its table, once this load is done."""
     input_versions: Mapping[str, str] | None = None
     """The `data_version` of each lake table that it read."""
+    input_fingerprint: str | None = None
+    """That of what it is about to commit. Stored first, since a trimmed log forgets a commit that is not confirmed."""
     intents: set[WriteIntent] = field(default_factory=set)
     """The tables that it has been cleared to write. From the first, data may be published at any moment."""
     warnings: list[str] = field(default_factory=list)
@@ -107,6 +109,8 @@ class Work(WorkOrder):
             locks.ensure_held(db, self.lock)
             if intent not in self.trace.intents:
                 write_intents.record(db, self.node.key, intent)
+            if read := self.trace.input_fingerprint:
+                update_rows(db, additions.task, {"task_run_id": self.task_run_id}, {"input_fingerprint": read})
         self.trace.intents.add(intent)
 
     def fence_earlier_writer(self) -> list[str]:

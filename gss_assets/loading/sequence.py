@@ -53,8 +53,10 @@ def run_load(source: Source, target: str, write: WriteSpec, backend: Backend) ->
             source.opened.close()
             outcome = staged.check(keys.after_rows(selection))
             if request.writes:
+                stamp = checkpoint.stamp()
+                work.trace.input_fingerprint = stamp.fingerprint
                 staged.commit(
-                    checkpoint.stamp(),
+                    stamp,
                     lambda commit: work.ensure_may_commit(intent_of(commit)),
                     even_if_idle=checkpoint.has_moved() or bool(lost),
                 )

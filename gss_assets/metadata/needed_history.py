@@ -9,7 +9,7 @@ from gss_assets.metadata import additions, remote_runs
 from gss_assets.metadata.additions import task_moment
 from gss_assets.metadata.history import deciding_runs, deciding_tasks
 from gss_assets.metadata.tables import lineage, run, task_run, watermark_state
-from gss_assets.metadata.tasks import TASK_SOURCE, TASKS, full_refreshes, read_tasks, tasks_since
+from gss_assets.metadata.tasks import TASK_SOURCE, TASKS, read_tasks, tasks_since
 from gss_assets.model.estate import Estate
 from gss_assets.model.history import Task
 from gss_assets.model.names import NodeKey
@@ -32,9 +32,7 @@ def needed_runs(db: Connection, before: datetime) -> set[str]:
 def needed_tasks(db: Connection, estate: Estate, before: datetime, runs: set[str]) -> set[str | None]:
     """What each node stood on at `before`, so that nothing is missed even if every later run is undone."""
     deciding = deciding_tasks(db, estate, before)
-    refreshes = {task.node: task for task in full_refreshes(db, task_moment < before)}.values()
-    unconfirmed = _unconfirmed(db, estate, before, deciding)
-    tasks = (*deciding, *refreshes, *unconfirmed, *_around_unsettled_launches(db, estate))
+    tasks = (*deciding, *_unconfirmed(db, estate, before, deciding), *_around_unsettled_launches(db, estate))
     needed = {
         *(task.task_run_id for task in tasks),
         *_file_reads(db),

@@ -11,7 +11,7 @@ from gss_assets.metadata.tables import run, task_run
 from gss_assets.model.estate import Estate
 from gss_assets.model.history import Task
 from gss_assets.model.names import NodeKey
-from gss_assets.model.outcome import Counts
+from gss_assets.model.outcome import GOOD_STATUSES, Counts
 
 _own = additions.task.c
 TASK_SOURCE = task_run.outerjoin(run, run.c.run_id == task_run.c.run_id).outerjoin(
@@ -88,16 +88,21 @@ def all_tasks(db: Connection, estate: Estate, node: NodeKey) -> list[Task]:
     return tasks_since(db, estate, datetime(1971, 1, 1, tzinfo=UTC), node)
 
 
-def full_refreshes(db: Connection, *conditions: ColumnElement[bool]) -> list[Task]:
-    """Oldest first. Those that failed count, since they may have committed, and those that were undone do not."""
-    query = TASKS.where(_own.request_json.contains('"full_refresh": true'), _own.undone_by.is_(None), *conditions)
-    return [task for task in read_tasks(db, Estate({}), query.order_by(task_run.c.start_ts)) if task.is_full_refresh]
-
-
 def was_refreshed_after(db: Connection, node: NodeKey, moment: datetime) -> bool:
-    """Whether a full refresh of the node began later."""
+    """Whether a full refresh of the node began later. One that failed counts, since it may have committed."""
+    later = _not_undone(db, node, task_run.c.start_ts > moment, _own.request_json.contains('"full_refresh": true'))
+    return any(task.is_full_refresh for task in later)
+
+
+def unconfirmed_reads(db: Connection, node: NodeKey, fingerprint: str) -> list[Task]:
+    """The tasks that were cleared to commit that input, and then failed."""
+    has_failed = task_run.c.status.not_in([status.value for status in GOOD_STATUSES])
+    return _not_undone(db, node, _own.input_fingerprint == fingerprint, has_failed)
+
+
+def _not_undone(db: Connection, node: NodeKey, *conditions: ColumnElement[bool]) -> list[Task]:
     is_its = (task_run.c.dataset == node.dataset) & (_own.pipeline_name == node.pipeline)
-    return bool(full_refreshes(db, is_its, task_run.c.start_ts > moment))
+    return read_tasks(db, Estate({}), TASKS.where(is_its, _own.undone_by.is_(None), *conditions))
 
 
 def last_loaded_for(db: Connection, node: NodeKey, day: date) -> datetime | None:

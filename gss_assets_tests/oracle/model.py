@@ -143,6 +143,8 @@ def _commits(shape, state, load):
             yield _read(shape, state, load, BEGINNING), False
     elif shape.files:
         yield state if load.name in table.loads else _read(shape, state, load, BEGINNING), False
+        if table.is_log_trimmed:  # the file may be read again, for the rows that the table lacks
+            yield _read(shape, state, _without_rows_of(table, load), BEGINNING), True
     elif shape.mode == "append":
         is_rerun = last and last.name in state.unconfirmed and last.day == load.day and not last.full_refresh
         if is_rerun:

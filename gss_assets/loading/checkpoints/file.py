@@ -1,6 +1,7 @@
 """The checkpoint of a dataset that reads the latest file of a folder."""
 
 from dataclasses import replace
+from datetime import datetime
 from functools import cached_property
 
 from gss_assets.commit_log.stamp import Stamp
@@ -8,7 +9,7 @@ from gss_assets.lake.plan import WritePlan
 from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.checkpoints.base import Checkpoint
 from gss_assets.metadata.ledger import PastRead, past_reads
-from gss_assets.metadata.tasks import was_refreshed_after
+from gss_assets.metadata.tasks import unconfirmed_reads, was_refreshed_after
 from gss_assets.model.history import Task
 from gss_assets.model.outcome import Action, Outcome
 
@@ -42,6 +43,8 @@ class FileCheckpoint(Checkpoint):
             self.add_only_missing_rows("a backfill has already loaded part of this file")
         elif self._reads_of_it(table) and self.trail.ending != "created" and not self.rereads:
             self.add_only_missing_rows("this file was appended once, and the log no longer says whether it stayed")
+        elif self._may_hold_a_crashed_load_of_it() and not self.rereads:
+            self.add_only_missing_rows("a load of this file failed, and the log no longer says whether it committed")
         return None
 
     def adjust(self, plan: WritePlan) -> WritePlan:
@@ -76,8 +79,17 @@ class FileCheckpoint(Checkpoint):
 
     def _may_be_trimmed_away(self, read: PastRead, table: LakeTable) -> bool:
         """Whether the table may hold that load without its stamp. What is older than the log only the ledger knows."""
-        is_older_than_the_log = self.trail.ending == "trimmed" and all(read.ended < each.moment for each in self.trail)
-        return is_older_than_the_log and read.rows_after <= table.count()
+        return self._is_older_than_the_log(read.ended) and read.rows_after <= table.count()
+
+    def _may_hold_a_crashed_load_of_it(self) -> bool:
+        if self.trail.ending != "trimmed":
+            return False
+        with self.work.store.read() as db:
+            failed = unconfirmed_reads(db, self.work.node.key, self.source.fingerprint())
+        return any(task.started and self._is_older_than_the_log(task.started) for task in failed)
+
+    def _is_older_than_the_log(self, moment: datetime) -> bool:
+        return self.trail.ending == "trimmed" and all(moment < entry.moment for entry in self.trail)
 
     def _reads_of_it(self, table: LakeTable) -> list[PastRead]:
         content = self.source.content_id()

@@ -77,6 +77,17 @@ def test_the_file_of_a_crashed_load_counts_as_read_and_is_missed_when_it_goes(lo
     assert ("failed after its commit" in warning, loader.column()) == (True, [1, 1, 3, 3])
 
 
+def test_the_file_of_a_crashed_load_is_known_after_its_stamp_is_trimmed_away(loader, folder):
+    node = loader.dataset(**APPEND)
+    for number in (1, 2):
+        drop(folder, number)
+        loader.run(node, crash_after_commit=number == 1)
+    trim_log(loader.lake.location("bronze.t"))
+    (folder / "v1.csv").rename(folder / "v3.csv")
+    assert "a load of this file failed" in loader.run(node).warnings[0]
+    assert (loader.run(node).action, loader.column()) == ("SKIP_UNCHANGED", [1, 1, 2, 2])
+
+
 def test_a_copy_with_as_many_rows_of_another_file_does_not_pass_for_the_table(loader, folder, tmp_path):
     node, location = loader.dataset(**APPEND), loader.lake.location("bronze.t")
     drop(folder, 1)
