@@ -29,7 +29,10 @@ def change_since_load(
         # A load that failed after its commit has told nobody what it found.
         for entry, stamp in trail.commits_of(node):
             is_expected = _is_where_it_ended(db, last_change, stamp)
-            if is_expected or not _is_failed_increment(db, stamp):
+            task = None if is_expected or not stamp.task_run_id else find_task(db, Estate({}), stamp.task_run_id)
+            if task and task.undone_by and task.is_full_refresh:
+                return f"it holds the full refresh of run {task.run_id}, which was undone"
+            if not (task and _is_failed_increment(task)):
                 newest = entry
                 break
             size -= (stamp.counts.rows_inserted or 0) - (stamp.counts.rows_deleted or 0)
@@ -57,10 +60,9 @@ def _is_where_it_ended(db: Connection, load: Task | None, stamp: Stamp) -> bool:
     return bool(find_rows(db, additions.task, task_run_id=stamp.task_run_id, recovered_by=load.task_run_id))
 
 
-def _is_failed_increment(db: Connection, stamp: Stamp) -> bool:
-    """Whether its task failed, and was not a full refresh, which stands on nothing before it."""
-    task = find_task(db, Estate({}), stamp.task_run_id) if stamp.task_run_id else None
-    return task is not None and task.status != Status.SUCCESS and not task.is_full_refresh
+def _is_failed_increment(task: Task) -> bool:
+    """A full refresh is none, since it stands on nothing before it."""
+    return task.status != Status.SUCCESS and not task.is_full_refresh
 
 
 def lost_history_warnings(work: Work, table: LakeTable | None, trail: Trail) -> list[str]:

@@ -286,6 +286,18 @@ def put_back(loader, copy):
     shutil.copytree(copy, loader.lake.location("bronze.t"))
 
 
+@pytest.mark.parametrize("crashed", [False, True])
+def test_a_copy_from_before_a_full_refresh_was_undone_is_warned_of_once(loader, crashed, tmp_path):
+    node, location = loader.dataset(write=WRITES["scd2"]), loader.lake.location("bronze.t")
+    loader.run(node)
+    loader.run(node, full_refresh=True, crash_after_commit=crashed)
+    shutil.copytree(location, tmp_path / "copy")
+    loader.undo(node)
+    shutil.rmtree(location)
+    shutil.move(tmp_path / "copy", location)
+    assert ("which was undone" in loader.run(node).warnings[0], loader.run(node).warnings) == (True, ())
+
+
 def test_versions_that_a_watermark_cannot_read_again_are_warned_of(loader):
     node = loader.dataset(watermark=BY_SEQ, write=WRITES["scd2"])
     loader.run(node)
