@@ -109,7 +109,7 @@ class Work(WorkOrder):
             locks.ensure_held(db, self.lock)
             if intent not in self.trace.intents:
                 write_intents.record(db, self.node.key, intent)
-            if read := self.trace.input_fingerprint:
+            if not self.trace.intents and (read := self.trace.input_fingerprint):
                 update_rows(db, additions.task, {"task_run_id": self.task_run_id}, {"input_fingerprint": read})
         self.trace.intents.add(intent)
 

@@ -90,31 +90,30 @@ def all_tasks(db: Connection, estate: Estate, node: NodeKey) -> list[Task]:
 
 def was_refreshed_after(db: Connection, node: NodeKey, moment: datetime) -> bool:
     """Whether a full refresh of the node began later. One that failed counts, since it may have committed."""
-    later = _not_undone(db, node, task_run.c.start_ts > moment, _own.request_json.contains('"full_refresh": true'))
-    return any(task.is_full_refresh for task in later)
+    later = TASKS.where(_is_not_undone_task_of(node), task_run.c.start_ts > moment)
+    likely = later.where(_own.request_json.contains('"full_refresh": true'))
+    return any(task.is_full_refresh for task in read_tasks(db, Estate({}), likely))
 
 
 def unconfirmed_reads(db: Connection, node: NodeKey, fingerprint: str) -> list[Task]:
     """The tasks that were cleared to commit that input, and then failed."""
     has_failed = task_run.c.status.not_in([status.value for status in GOOD_STATUSES])
-    return _not_undone(db, node, _own.input_fingerprint == fingerprint, has_failed)
-
-
-def _not_undone(db: Connection, node: NodeKey, *conditions: ColumnElement[bool]) -> list[Task]:
-    is_its = (task_run.c.dataset == node.dataset) & (_own.pipeline_name == node.pipeline)
-    return read_tasks(db, Estate({}), TASKS.where(is_its, _own.undone_by.is_(None), *conditions))
+    query = TASKS.where(_is_not_undone_task_of(node), _own.input_fingerprint == fingerprint, has_failed)
+    return read_tasks(db, Estate({}), query)
 
 
 def last_loaded_for(db: Connection, node: NodeKey, day: date) -> datetime | None:
     """When the node was last loaded for that day, on some other day."""
-    own = additions.task.c
     query = (
         select(task_run.c.end_ts)
-        .join(additions.task, own.task_run_id == task_run.c.task_run_id)
-        .where(task_run.c.dataset == node.dataset, own.pipeline_name == node.pipeline)
-        .where(own.other_date == day.isoformat(), own.undone_by.is_(None))
+        .join(additions.task, _own.task_run_id == task_run.c.task_run_id)
+        .where(_is_not_undone_task_of(node), _own.other_date == day.isoformat())
     )
     return max(filter(None, db.scalars(query)), default=None)
+
+
+def _is_not_undone_task_of(node: NodeKey) -> ColumnElement[bool]:
+    return (task_run.c.dataset == node.dataset) & (_own.pipeline_name == node.pipeline) & _own.undone_by.is_(None)
 
 
 def name_table(dialect: str) -> TableValuedAlias | None:

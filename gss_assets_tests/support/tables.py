@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,6 +19,11 @@ def trim_log(location):
     for entry in Path(location, "_delta_log").glob("0*"):
         if int(entry.name[:20]) < table.version():
             entry.unlink()
+
+
+def put_back(location, copy):
+    shutil.rmtree(location)
+    shutil.copytree(copy, location)
 
 
 def pass_days(folder, days):

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from gss_assets.contracts.parse.format import ContractFile, LakeDataset, RemoteDataset
@@ -173,12 +174,12 @@ def _keys_at(kind: type[BaseModel], location: KeyPath) -> list[str]:
         having = tuple(model for model in models if step in model.model_fields)
         inner = tuple(found for model in having for found in _models_in(model.model_fields[str(step)].annotation))
         models = inner or having or models
-    fields = {field.alias or name: field for model in models for name, field in model.model_fields.items()}
+    fields = {key: field for model in models for key, field in _fields_by_key(model).items()}
     return sorted(fields, key=lambda key: not fields[key].is_required())
 
 
-def _annotations(model: type[BaseModel]) -> Mapping[str, Any]:
-    return {field.alias or name: field.annotation for name, field in model.model_fields.items()}
+def _fields_by_key(model: type[BaseModel]) -> Mapping[str, FieldInfo]:
+    return {field.alias or name: field for name, field in model.model_fields.items()}
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
@@ -193,7 +194,7 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
 def _find_switch_keys(model: type[BaseModel] = ContractFile) -> Mapping[str, bool]:
     """Every key, and whether it takes only true or false, so that `yes` and `no` can mean nothing else."""
     found: dict[str, bool] = {}
-    for key, annotation in _annotations(model).items():
-        for keys in ({key: annotation is bool}, *map(_find_switch_keys, _models_in(annotation))):
+    for key, field in _fields_by_key(model).items():
+        for keys in ({key: field.annotation is bool}, *map(_find_switch_keys, _models_in(field.annotation))):
             found |= {name: switch or found.get(name, False) for name, switch in keys.items()}
     return found

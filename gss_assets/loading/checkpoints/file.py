@@ -43,7 +43,7 @@ class FileCheckpoint(Checkpoint):
             self.add_only_missing_rows("a backfill has already loaded part of this file")
         elif self._reads_of_it(table) and self.trail.ending != "created" and not self.rereads:
             self.add_only_missing_rows("this file was appended once, and the log no longer says whether it stayed")
-        elif self._may_hold_a_crashed_load_of_it() and not self.rereads:
+        elif not self.rereads and self._may_hold_a_crashed_load_of_it():
             self.add_only_missing_rows("a load of this file failed, and the log no longer says whether it committed")
         return None
 

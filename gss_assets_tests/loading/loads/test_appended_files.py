@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 from deltalake import DeltaTable
 
-from gss_assets_tests.support.tables import trim_log
+from gss_assets_tests.support.tables import put_back, trim_log
 
 APPEND = {"source": {"file": "sales"}, "write": {"mode": "append", "window_column": "day"}}
 
@@ -95,8 +95,7 @@ def test_a_copy_with_as_many_rows_of_another_file_does_not_pass_for_the_table(lo
     shutil.move(location, tmp_path / "copy")
     drop(folder, 2)
     loader.run(node)
-    shutil.rmtree(location)
-    shutil.move(tmp_path / "copy", location)
+    put_back(location, tmp_path / "copy")
     drop(folder, 3)
     assert "may lack the rows of v2.csv. " in loader.run(node).warnings[0]
 
@@ -112,8 +111,7 @@ def test_a_trimmed_log_does_not_hide_the_loss_of_a_file_that_is_newer_than_it(lo
     DeltaTable(location).restore(1)
     drop(folder, 3)
     loader.run(node)
-    shutil.rmtree(location)
-    shutil.move(tmp_path / "copy", location)
+    put_back(location, tmp_path / "copy")
     drop(folder, 4)
     assert "may lack the rows of v3.csv. " in loader.run(node).warnings[0]
 

@@ -9,7 +9,7 @@ from deltalake import DeltaTable, write_deltalake
 
 from gss_assets.metadata.store import embedded_store
 from gss_assets_tests.support.loading import DAY
-from gss_assets_tests.support.tables import trim_log
+from gss_assets_tests.support.tables import put_back, trim_log
 
 BY_SEQ = {"column": "seq", "type": "long"}
 WRITES = {"append": {"mode": "append"}, **{mode: {"mode": mode, "keys": ["id"]} for mode in ("merge", "scd2")}}
@@ -40,8 +40,7 @@ def test_a_table_that_went_back_catches_up(loader, write, way, tmp_path):
     loader.run(node)
     loader.run(node)
     if way == "from a copy":
-        shutil.rmtree(location)
-        shutil.copytree(tmp_path / "copy", location)
+        put_back(location, tmp_path / "copy")
     elif way == "overwritten":
         write_deltalake(location, first, mode="overwrite")
     elif way == "emptied":
@@ -232,8 +231,7 @@ def test_a_query_sees_an_input_that_took_the_same_version_again(loader, tmp_path
     loader.run(parent)
     shutil.copytree(location, tmp_path / "copy")
     for number in (3, 4):
-        shutil.rmtree(location)
-        shutil.copytree(tmp_path / "copy", location)
+        put_back(location, tmp_path / "copy")
         add(loader, number)
         loader.run(parent)
         loader.run(node)
@@ -281,11 +279,6 @@ def lost_history(outcome):
     return [warning for warning in outcome.warnings if "does not bring back the rows of earlier ones" in warning]
 
 
-def put_back(loader, copy):
-    shutil.rmtree(loader.lake.location("bronze.t"))
-    shutil.copytree(copy, loader.lake.location("bronze.t"))
-
-
 @pytest.mark.parametrize("crashed", [False, True])
 def test_a_copy_from_before_a_full_refresh_was_undone_is_warned_of_once(loader, crashed, tmp_path):
     node, location = loader.dataset(write=WRITES["scd2"]), loader.lake.location("bronze.t")
@@ -293,8 +286,7 @@ def test_a_copy_from_before_a_full_refresh_was_undone_is_warned_of_once(loader, 
     loader.run(node, full_refresh=True, crash_after_commit=crashed)
     shutil.copytree(location, tmp_path / "copy")
     loader.undo(node)
-    shutil.rmtree(location)
-    shutil.move(tmp_path / "copy", location)
+    put_back(location, tmp_path / "copy")
     assert ("which was undone" in loader.run(node).warnings[0], loader.run(node).warnings) == (True, ())
 
 
@@ -319,7 +311,7 @@ def test_a_load_that_crashes_after_its_commit_does_not_use_up_the_warning(loader
     if way == "restored":
         delta(loader).restore(0)
     else:
-        put_back(loader, tmp_path / "copy")
+        put_back(loader.lake.location("bronze.t"), tmp_path / "copy")
     loader.run(node, DAY + timedelta(days=2), crash_after_commit=True)
     assert lost_history(loader.run(node, DAY + timedelta(days=2)))
     assert loader.run(node, DAY + timedelta(days=3)).warnings == ()
@@ -333,7 +325,7 @@ def test_a_crashed_commit_that_an_idle_load_stood_on_is_missed_when_it_goes(load
     loader.run(node, DAY + timedelta(days=1), crash_after_commit=True)
     idle = loader.run(node, DAY + timedelta(days=1))
     assert (idle.counts.rows_out, idle.warnings) == (0, ())
-    put_back(loader, tmp_path / "copy")
+    put_back(loader.lake.location("bronze.t"), tmp_path / "copy")
     assert lost_history(loader.run(node, DAY + timedelta(days=2)))
 
 
