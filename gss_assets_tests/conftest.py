@@ -47,6 +47,22 @@ def database_url(postgres):
 
 
 @pytest.fixture(scope="session")
+def mariadb():
+    from gss_assets_tests.support import mariadb
+
+    if mariadb.find_program() is None:
+        missing("MariaDB's server (mariadbd) is not installed")
+    with mariadb.running_server() as server:
+        yield server
+
+
+@pytest.fixture
+def mariadb_url(mariadb):
+    """An empty MariaDB database."""
+    return mariadb.new_database()
+
+
+@pytest.fixture(scope="session")
 def sqlserver_process():
     if find_spec("mssql_python") is None:
         missing("mssql-python is not installed")

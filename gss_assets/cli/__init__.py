@@ -18,6 +18,7 @@ _COMMANDS = {
     "new": ("project", "Start a project of your own."),
     "init": ("metadata", "Create or upgrade the metadata tables."),
     "copy-metadata": ("unity", "Copy Unity Catalog metadata into PostgreSQL."),
+    "discover": ("discover", "Write contracts for the tables of a database."),
     "validate": ("contracts", "Check a folder of contracts."),
     "diff": ("contracts", "Show what `apply` would change."),
     "apply": ("contracts", "Write contracts to the metadata tables."),

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from gss_assets.errors import InputError
+from gss_assets.model.column_policy import ColumnPolicy
 from gss_assets.model.columns import name_key, parse_schema
 from gss_assets.model.locales import conventions
 from gss_assets.model.spec import FolderName, Name, Spec, accepted_by
@@ -38,8 +39,11 @@ def _cutoff(value: object) -> object:
         raise InputError(f'{value!r} is not a cutoff_date. Write spark, or a day such as "1900-01-01".') from None
 
 
+Format = Literal["excel", "xlsx", "xlsm", "xls", "csv", "tsv", "txt", "tab", "delimited", "parquet", "json", "ndjson"]
+
+
 class ReadOptions(Spec):
-    format: Literal["excel", "xlsx", "xlsm", "xls", "csv", "tsv", "txt", "tab", "delimited", "parquet"] | None = None
+    format: Format | None = None
     """By default, taken from the file's extension."""
     sheet: int | str | None = None
     """A sheet's name, or its position from 0."""
@@ -86,7 +90,7 @@ class ReadOptions(Spec):
             raise InputError(f"{problem['loc'][0]}: {problem['msg'].removeprefix('Value error, ')}") from None
 
 
-class FileSource(ReadOptions):
+class FileSource(ReadOptions, ColumnPolicy):
     file: FolderName
     """The folder of versions, under GSS_FILES_ROOT/ENV."""
 

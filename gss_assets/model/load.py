@@ -6,6 +6,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from gss_assets.errors import InputError
 from gss_assets.model.checks import VERIFY_CHECK, Check
+from gss_assets.model.column_policy import ColumnPolicy
 from gss_assets.model.files import DataflowSource, DateFix, ExcelExport, FileSource
 from gss_assets.model.registry import DATABASES, SOURCES, WRITE_MODES, ModeRules, NameIn
 from gss_assets.model.spec import Name, Spec, TableName, ZoneName
@@ -25,7 +26,7 @@ class Partitioning(Spec):
     count: int = Field(ge=1)
 
 
-class SqlSource(Spec):
+class SqlSource(ColumnPolicy):
     connection: Name
     table: Name | None = None
     query: Name | None = None
@@ -162,8 +163,10 @@ class LoadSpec(Spec):
         if self.skip_unchanged and self.sql is None:
             problems.append("`skip_unchanged` needs `sql`. Remove it.")
         if self.watermark is not None:
-            if not isinstance(self.source, SqlSource):
-                problems.append("A watermark needs a database source. Remove it, or read from a connection.")
+            if not (isinstance(self.source, SqlSource) or self.python):
+                problems.append(
+                    "A watermark needs a database source or `python`. Remove it, or read from a connection."
+                )
             if problem := watermark_problem(self.watermark, self.write):
                 problems.append(problem)
         labels = [check.label for check in self.checks] + [VERIFY_CHECK] * self.verify

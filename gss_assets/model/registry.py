@@ -59,6 +59,8 @@ DATABASES = {
     "sqlite": f"{_DATABASES}.sqlite:SQLite",
     "postgresql": f"{_DATABASES}.postgresql:PostgreSQL",
     "sqlserver": f"{_DATABASES}.sqlserver:SqlServer",
+    "mysql": f"{_DATABASES}.mysql:MySQL",
+    "sqlalchemy": f"{_DATABASES}.any_dialect:AnyDialect",
 }
 """By a connection's `type`."""
 

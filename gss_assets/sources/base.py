@@ -102,6 +102,6 @@ class Source(ABC):
         """The keys of a few rows that have no watermark, for a message."""
         return ""
 
-    def extent(self, watermark: WatermarkSpec) -> tuple[Watermark | None, int]:
-        """The column's greatest value now, and how many rows have none."""
+    def extent(self, watermark: WatermarkSpec, lower: Watermark | None) -> tuple[Watermark | None, int]:
+        """The column's greatest value now, and how many rows have none. The load will read from above `lower`."""
         raise NotImplementedError

@@ -34,7 +34,7 @@ class HandedRows(Source):
 class RowsInMemory(HandedRows):
     """A table of pyarrow or pandas. An empty one need not have the watermark column, or its type."""
 
-    def extent(self, watermark: WatermarkSpec) -> tuple[Watermark | None, int]:
+    def extent(self, watermark: WatermarkSpec, lower: Watermark | None) -> tuple[Watermark | None, int]:
         if not self._table.num_rows:
             return None, 0
         marks = marks_of(self._table, watermark)

@@ -49,6 +49,11 @@ class Source:
         if self.type == "postgresql":
             postgres.sql(self.url, script)
             return
+        if self.type == "mysql":
+            from gss_assets_tests.support import mariadb
+
+            mariadb.sql(self.url, script)
+            return
         with closing(sqlite3.connect(self.url.removeprefix("sqlite:///"))) as connection:
             connection.executescript(script)
 

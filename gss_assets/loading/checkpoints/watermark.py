@@ -90,7 +90,7 @@ class WatermarkCheckpoint(Checkpoint):
 
     def _upper_bound(self) -> Watermark | None:
         stored, column = self._stored, self._spec.column
-        greatest, null_rows = self.source.extent(self._spec)
+        greatest, null_rows = self.source.extent(self._spec, self._lower)
         upper = greatest if greatest and greatest.is_after(stored) else stored
         self._details["rows_without_watermark"] = null_rows
         if null_rows:

@@ -57,7 +57,7 @@ class DatabaseRows(Source):
         spec = self._spec
         return (f"{spec.connection}.{spec.table}" if spec.table else f"{spec.connection} (query)",)
 
-    def extent(self, watermark: WatermarkSpec) -> tuple[Watermark | None, int]:
+    def extent(self, watermark: WatermarkSpec, lower: Watermark | None) -> tuple[Watermark | None, int]:
         null_rows = self._database.count_nulls(watermark.column)
         return self._database.upper_bound(watermark), null_rows
 

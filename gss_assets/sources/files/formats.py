@@ -1,10 +1,10 @@
-"""The three families of files, by extension and by first bytes."""
+"""The families of files, by extension and by first bytes."""
 
 from typing import Literal
 
 from upath import UPath
 
-Family = Literal["excel", "delimited", "parquet"]
+Family = Literal["excel", "delimited", "parquet", "json"]
 
 ZIP = b"PK\x03\x04"
 OLE = b"\xd0\xcf\x11\xe0"
@@ -20,6 +20,9 @@ _FAMILIES: dict[str, Family] = {
     "psv": "delimited",
     "txt": "delimited",
     "parquet": "parquet",
+    "json": "json",
+    "ndjson": "json",
+    "jsonl": "json",
 }
 
 

@@ -15,6 +15,7 @@ from gss_assets.model.files import FileSource, ReadOptions
 from gss_assets.sources.files.delimited import read_delimited
 from gss_assets.sources.files.errors import UnreadableFile
 from gss_assets.sources.files.formats import OLE, ZIP, extension, family_of, family_of_content
+from gss_assets.sources.files.json_records import read_json
 from gss_assets.sources.files.limits import check_size
 from gss_assets.sources.files.parquet import join_parts, read_parquet, with_schema
 from gss_assets.sources.files.sheets import damaged
@@ -38,6 +39,9 @@ class FileData:
     fingerprint: str
     """Changes when the content does, or the way in which it is read."""
     warnings: tuple[str, ...] = ()
+
+    def rows(self) -> pa.RecordBatchReader:
+        return self.table.to_reader()
 
 
 def read_source(environment: Environment, source: FileSource) -> FileData:
@@ -111,6 +115,8 @@ def _parse(path: UPath, content: bytes, options: ReadOptions) -> Reading:
         return read_workbook(name, content, options)
     if "parquet" in (expected, family_of_content(content[:8])):
         return _typed(name, read_parquet(name, content), options)
+    if expected == "json":
+        return Reading(read_json(name, lambda: io.BytesIO(content), options).read_all())
     start = content[:2048].removeprefix(b"\xef\xbb\xbf").lstrip().lower()
     if start.startswith((b"<html", b"<!doctype", b"<?xml", b"<table")):
         raise UnreadableFile(f"{name} holds a web page or XML, not a table. If Excel opens it, save it as .xlsx.")

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from upath import UPath
@@ -52,7 +52,7 @@ class FileVersion:
         return FileVersion.of(self.path) != self
 
     def content_hash(self) -> str:
-        return sha256_of(file.read_bytes() for file in data_files(self.path))
+        return sha256_of(block for file in data_files(self.path) for block in _blocks(file))
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,11 @@ def sha256_of(contents: Iterable[bytes]) -> str:
     for content in contents:
         digest.update(content)
     return digest.hexdigest()
+
+
+def _blocks(path: UPath) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(lambda: file.read(2**20), b"")
 
 
 def data_files(path: UPath) -> list[UPath]:

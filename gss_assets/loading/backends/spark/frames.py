@@ -26,7 +26,7 @@ def read_frame(session: SparkSession, lake: Lake, table: str, as_of: date | None
 class RowsOnSpark(HandedRows):
     """A Spark DataFrame that a hand-written asset returned."""
 
-    def extent(self, watermark: WatermarkSpec) -> tuple[Watermark | None, int]:
+    def extent(self, watermark: WatermarkSpec, lower: Watermark | None) -> tuple[Watermark | None, int]:
         frame, marks, kind = self._marked
         found = frame.agg(sf.max(marks), sf.count_if(marks.isNull())).toArrow()
         return greatest_mark(found[0].cast(kind), watermark), found[1][0].as_py()
