@@ -1,5 +1,6 @@
 """The families of files, by extension and by first bytes."""
 
+from pathlib import PurePosixPath
 from typing import Literal
 
 from upath import UPath
@@ -27,7 +28,20 @@ _FAMILIES: dict[str, Family] = {
 
 
 def extension(path: UPath) -> str:
-    return path.suffix.lower().lstrip(".")
+    """csv for both x.csv and x.csv.gz."""
+    return _unpacked_name(path).suffix.lower().lstrip(".")
+
+
+def stem(path: UPath) -> str:
+    """x for both x.csv and x.csv.gz."""
+    return _unpacked_name(path).stem
+
+
+def _unpacked_name(path: UPath) -> PurePosixPath:
+    name = PurePosixPath(path.name)
+    inner = PurePosixPath(name.stem)
+    is_text = family_of(inner.suffix.lower().lstrip(".")) in ("delimited", "json")
+    return inner if is_text and name.suffix.lower() == ".gz" else name
 
 
 def family_of(name: str | None) -> Family | None:
