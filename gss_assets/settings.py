@@ -63,6 +63,7 @@ class Settings(BaseSettings):
     file_settle_seconds: Number = 1
     managed_identity: bool = False
     storage_managed_identity: bool = False
+    mask_key: str | None = Field(None, repr=False)
 
     spark_master: str | None = Field(None, repr=False)
     spark_jars: str | None = None
