@@ -118,7 +118,7 @@ def _column_changes(mode: WriteMode, change: TableChange) -> Iterator[str]:
     if table is None or mode.plan.replaces_table or mode.plan.comparing:
         return
     written = widened(mode.schema, mode.added_columns).names
-    if missing := [name for name in table.schema.names if name not in written]:
+    if missing := [name for name in table.schema.names if name not in written and not mode.plan.columns.excludes(name)]:
         yield f"The load has no column {', '.join(missing)}; new rows are null there."
     added = [name for name in change.schema_after(table).names if name not in table.schema.names]
     added = [name for name in added if name in mode.schema.names]

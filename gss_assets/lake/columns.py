@@ -1,16 +1,15 @@
 """Column names and types that every Delta reader accepts, and how a table's schema may change."""
 
-import re
 from collections.abc import Iterable
 
 import pyarrow as pa
 
 from gss_assets.errors import LoadError, did_you_mean
 from gss_assets.lake.values import TIMESTAMP, in_zone
+from gss_assets.model.names import lake_name as lake_name
 
 ANY_TYPE = {b"gss_any_type": b""}
 """Marks a field that has only nulls, and whose type is a guess."""
-_REFUSED_BY_SPARK = re.compile(r"[ ,;{}()\n\t=]")
 _WIDER = {pa.uint8(): pa.int16(), pa.uint16(): pa.int32(), pa.uint32(): pa.int64(), pa.uint64(): pa.decimal128(20, 0)}
 _WIDER |= {pa.float16(): pa.float32(), pa.date64(): pa.date32()}
 _WIDER |= dict.fromkeys((pa.large_string(), pa.string_view()), pa.string())
@@ -28,10 +27,6 @@ _SPELLED = {
     pa.date32(): "date",
     pa.null(): "void",
 }
-
-
-def lake_name(name: str) -> str:
-    return _REFUSED_BY_SPARK.sub("_", name) or "_"
 
 
 def find_column(name: str, names: Iterable[str], role: str) -> str:

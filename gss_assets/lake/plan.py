@@ -14,6 +14,7 @@ import pyarrow as pa
 from gss_assets.lake.columns import widened
 from gss_assets.lake.tables import LakeTable
 from gss_assets.model.checks import Check, CheckResult
+from gss_assets.model.column_policy import EVERY_COLUMN, ColumnPolicy
 from gss_assets.model.difference import Difference, spell_key
 from gss_assets.model.files import DateFix
 from gss_assets.model.load import WriteSpec
@@ -81,6 +82,7 @@ class WritePlan:
     """The relation of the keys that the source has, though INCOMING may lack them."""
     allows_deletes: bool = False
     comparing: Comparing | None = None
+    columns: ColumnPolicy = EVERY_COLUMN
 
     @property
     def replaces_table(self) -> bool:

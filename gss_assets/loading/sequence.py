@@ -49,7 +49,7 @@ def run_load(source: Source, target: str, write: WriteSpec, backend: Backend) ->
             plan = checkpoint.adjust(_write_plan(source, target, write))
             keys = SourceKeys(source, backend, plan, table, checkpoint.notes.append)
             staged = StagedWrite(backend, lake, plan, table)
-            staged.take(source.read(keys.before_rows(selection)))
+            staged.take(source.read(keys.before_rows(selection)), source.unread_columns)
             source.opened.close()
             outcome = staged.check(keys.after_rows(selection))
             if request.writes:
@@ -82,5 +82,8 @@ def _write_plan(source: Source, target: str, write: WriteSpec) -> WritePlan:
         scope=replace(request, full_refresh=False, comparison=None).identity,
         allows_deletes=request.allow_deletes,
     )
-    load = work.node.load
-    return replace(plan, checks=load.checks, dialect=load.dialect, date_fix=load.parquet_date_fix) if load else plan
+    if (load := work.node.load) is None:
+        return plan
+    return replace(
+        plan, checks=load.checks, dialect=load.dialect, date_fix=load.parquet_date_fix, columns=load.column_policy
+    )

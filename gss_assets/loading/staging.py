@@ -1,7 +1,7 @@
 """Rows into a table, in three steps: stage them, work out the change, and commit it."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
@@ -32,7 +32,7 @@ class StagedWrite:
         self._details: dict[str, int] = {}
         self.has_stamped = False
 
-    def take(self, rows: Rows) -> None:
+    def take(self, rows: Rows, unread_columns: Sequence[str] = ()) -> None:
         """Read every row."""
         plan, table = self._plan, self._table
         incoming, self._warnings = mode_of(plan.write).columns_taken(rows.schema)

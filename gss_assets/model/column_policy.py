@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from gss_assets.model.columns import name_key
+from gss_assets.model.names import column_id
 from gss_assets.model.spec import Name, Spec
 
 
@@ -15,7 +15,10 @@ class ColumnPolicy(Spec):
     """Columns that are stored as a hash, keyed by GSS_MASK_KEY."""
 
     def excludes(self, column: str) -> bool:
-        return name_key(column) in map(name_key, self.exclude)
+        return column_id(column) in map(column_id, self.exclude)
 
     def masks(self, column: str) -> bool:
-        return name_key(column) in map(name_key, self.mask)
+        return column_id(column) in map(column_id, self.mask)
+
+
+EVERY_COLUMN = ColumnPolicy.model_construct()

@@ -6,7 +6,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from gss_assets.errors import InputError
 from gss_assets.model.checks import VERIFY_CHECK, Check
-from gss_assets.model.column_policy import ColumnPolicy
+from gss_assets.model.column_policy import EVERY_COLUMN, ColumnPolicy
 from gss_assets.model.files import DataflowSource, DateFix, ExcelExport, FileSource
 from gss_assets.model.registry import DATABASES, SOURCES, WRITE_MODES, ModeRules, NameIn
 from gss_assets.model.spec import Name, Spec, TableName, ZoneName
@@ -136,6 +136,10 @@ class LoadSpec(Spec):
     def source_kind(self) -> str:
         """Its key in the registry of sources."""
         return _source_kind(self.source) or ("sql" if self.sql else "python")
+
+    @property
+    def column_policy(self) -> ColumnPolicy:
+        return self.source if isinstance(self.source, ColumnPolicy) else EVERY_COLUMN
 
     @property
     def outlives_its_source(self) -> bool:

@@ -18,6 +18,7 @@ WHOLE_PIPELINE = ""
 
 _TABLE_PART = re.compile(r"\w[\w-]*")
 _LONGEST_FOLDER_NAME = 255
+_REFUSED_BY_SPARK = re.compile(r"[ ,;{}()\n\t=]")
 
 
 class NodeKey(NamedTuple):
@@ -33,6 +34,16 @@ def slug(name: str) -> str:
     if not name.isascii():
         name = "".join(char for char in unicodedata.normalize("NFKD", name) if not unicodedata.combining(char))
     return re.sub(r"[^A-Za-z0-9_]", "_", name) or "_"
+
+
+def lake_name(name: str) -> str:
+    """What a source's column is called in the lake."""
+    return _REFUSED_BY_SPARK.sub("_", name) or "_"
+
+
+def column_id(name: str) -> str:
+    """Equal for two names that would be one column in the lake."""
+    return lake_name(name).casefold()
 
 
 def asset_name_suffix(key: NodeKey) -> str:

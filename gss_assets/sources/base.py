@@ -69,6 +69,8 @@ class Source(ABC):
     """Where its zone-less timestamps are."""
     is_live = False
     """Whether it gives its rows as they are now, and never an older version of one."""
+    unread_columns: Sequence[str] = ()
+    """Those that `read` left out because the contract excludes them. Any that it gives are dropped afterwards."""
 
     def __init__(self, work: Work, environment: Environment, readers: Readers) -> None:
         self.work, self.environment, self.readers = work, environment, readers

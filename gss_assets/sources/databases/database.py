@@ -27,6 +27,17 @@ from gss_assets.sql.quoting import quote
 from gss_assets.sql.tokens import STANDARD_TOKENS, Syntax, name_parts, prepare
 from gss_assets.urls import checked_database_url, unreadable
 
+_COLUMNS_IN_CATALOG = {
+    "postgresql": (
+        "SELECT attname::text AS name, attnum AS place FROM pg_catalog.pg_attribute "
+        "WHERE attrelid = to_regclass($quoted) AND attnum > 0 AND NOT attisdropped"
+    ),
+    "mysql": (
+        "SELECT column_name AS name, ordinal_position AS place FROM information_schema.columns "
+        "WHERE table_name = $table AND table_schema = coalesce($schema, database()) AND extra NOT LIKE '%INVISIBLE%'"
+    ),
+}
+
 
 class Database(ABC):
     """One table or query of one kind of database. docs/extending.md shows how to add a kind."""
@@ -45,6 +56,9 @@ class Database(ABC):
         self, url: URL, zone: str, source: SqlSource, parameters: Mapping[str, Any], window: Window | None
     ) -> None:
         self.url, self.zone, self.name = url, zone, source.connection
+        self.source = source
+        self.unread_columns: list[str] = []
+        """Those that the source excludes, and that `query` therefore does not select."""
         self.stop = threading.Event()
         """Once set, a running query is stopped where the driver allows it."""
         self.date_fix: DateFix | None = None
@@ -54,12 +68,15 @@ class Database(ABC):
         self.arguments: list[Any] = []
         """The values for the placeholders of `query`, in order."""
         if source.query is None:
-            self.query = f"SELECT * FROM {'.'.join(map(self.quote, name_parts(source.table or '')))}"
-            self.query_without_arguments = self.query
+            self.query = self.query_without_arguments = f"SELECT * FROM {self.table_name}"
         else:
             query = apply_window(source.query, self.tokens, window, f"connection {source.connection}")
             self.query = prepare(query, self.tokens, parameters, self.placeholder)
             self.query_without_arguments = prepare(query, self.tokens, parameters, lambda _: "NULL")
+
+    @property
+    def table_name(self) -> str:
+        return ".".join(map(self.quote, name_parts(self.source.table or "")))
 
     @abstractmethod
     def connect(self) -> None:
@@ -106,7 +123,24 @@ class Database(ABC):
         """Become the query that gives only those rows and columns, so that no other value is sent."""
         known = {lake_name(name): name for name in self.columns}
         columns = ", ".join(self.column(known[find_column(name, known, "a key")]) for name in selection.columns)
-        narrowed, self.query = self.select(columns, self.condition(selection)), self.query_without_arguments
+        self._become(columns, self.condition(selection))
+
+    def leave_out_excluded(self, columns: Sequence[str]) -> None:
+        """Become the query that names each of the source's `columns` that is not excluded, and connect."""
+        self.unread_columns = [name for name in columns if self.source.excludes(name)]
+        kept = [f"q.{self.quote(name)}" for name in columns if not self.source.excludes(name)]
+        if not kept:
+            raise LoadError("`exclude` names every column of the source. Leave at least one.")
+        if self.source.query:
+            self._become(", ".join(kept))
+        else:
+            # A server checks the grants for a `*` even where the outer query drops the column.
+            self.query = self.query_without_arguments = f"SELECT {', '.join(kept)} FROM {self.table_name} q"
+            self.close()
+            self.connect()
+
+    def _become(self, columns: str, condition: str | None = None) -> None:
+        narrowed, self.query = self.select(columns, condition), self.query_without_arguments
         self.query, self.query_without_arguments = narrowed, self.select(columns)
         self.close()
         self.connect()
@@ -205,5 +239,22 @@ def open_source(
     url = _connection_url(source.connection, connection, kind)
     with closing(kind(url, connection.timezone, source, parameters or {}, window)) as database:
         database.stop = stop or database.stop
-        database.connect()
+        if not (listed := _listed_columns(connection, database) if source.exclude else []):
+            database.connect()
+        if source.exclude:
+            database.leave_out_excluded(listed or database.columns)
         yield database
+
+
+def _listed_columns(connection: Connection, database: Database) -> list[str]:
+    """A table's columns according to the catalog, which a user with grants on only some of them may read too."""
+    table, query = database.source.table, _COLUMNS_IN_CATALOG.get(database.dialect)
+    if table is None or query is None:
+        return []
+    *_, schema, name = None, *name_parts(table)
+    names = {"quoted": database.table_name, "schema": schema, "table": name}
+    with open_source(
+        connection, SqlSource(connection=database.name, query=query), names, stop=database.stop
+    ) as catalog:
+        found = catalog.read(RowSelection()).read_all().sort_by("place")
+    return [str(name) for name in found["name"].to_pylist()]

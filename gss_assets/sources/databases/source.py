@@ -39,6 +39,7 @@ class DatabaseRows(Source):
 
     def read(self, selection: RowSelection) -> Rows:
         self._database.date_fix, self._rounded = self.work.load.parquet_date_fix, self._database.rounded
+        self.unread_columns = self._database.unread_columns
         self._refuse_upper_case_guids()
         if selection.columns:
             self._database.narrow(selection)
