@@ -41,7 +41,7 @@ class FileData:
     warnings: tuple[str, ...] = ()
 
     def rows(self) -> pa.RecordBatchReader:
-        return self.table.to_reader()
+        return self.table.to_reader(65_536) if isinstance(self.table, pa.Table) else self.table
 
 
 def read_source(environment: Environment, source: FileSource) -> FileData:

@@ -23,7 +23,7 @@ class LatestFile(Source):
         return self.readers.file_data(self.environment, spec)
 
     def read(self, selection: RowSelection) -> Rows:
-        return self.readers.rows_of(self._data.table)
+        return self.readers.rows_of(self._data.rows())
 
     def lineage(self) -> tuple[str, ...]:
         return (self._data.lineage,)
