@@ -8,7 +8,7 @@ _MASK = "***"
 # Shorter values would mask ordinary words.
 _SHORTEST_SECRET = 6
 _SECRET_VARIABLE = re.compile(
-    r"(TOKEN|PASSWORD|SECRET|_DSN|ACCOUNT_KEY|ACCESS_KEY|SAS_KEY|CONNECTION_STRING|GSS_WEBHOOK_URL)$"
+    r"(TOKEN|PASSWORD|SECRET|_DSN|ACCOUNT_KEY|ACCESS_KEY|SAS_KEY|CONNECTION_STRING|GSS_WEBHOOK_URL|GSS_MASK_KEY)$"
 )
 # In a value that is one URL, a password may hold anything.
 _LOGIN = re.compile(r"[\w+]+://[^/:]*:(.+)@", re.DOTALL)

@@ -31,9 +31,13 @@ class Stamp:
     input: str | None = None
     """That file's entry in the lineage, which the ledger lacks when the load fails after its commit."""
     kind: str = "rows"
-    """`idle` for a load that moved its checkpoint and changed no row, `fence` for the release of a lock, or `undo`."""
+    """`idle` for a load that moved its checkpoint and changed no row, `fence` for a released lock, `undo`, `purge`."""
     format: int = 2
     """In format 1, an idle load left no stamp."""
+    masks: dict[str, str] = field(default_factory=dict, hash=False)
+    """The table's columns that hold hashes, each with the fingerprint of its key."""
+    guarded: tuple[str, ...] = ()
+    """The columns that `exclude` and `mask` named, each of which the source has had."""
 
     @property
     def is_of_a_load(self) -> bool:
@@ -55,4 +59,5 @@ class Stamp:
         plain = {"format": 1} | json.loads(text)[_KEY]
         known = {each.name: plain[each.name] for each in fields(cls) if each.name in plain}
         known["counts"] = Counts(**plain["counts"])
+        known["guarded"] = tuple(plain.get("guarded", ()))
         return cls(**known)

@@ -19,11 +19,21 @@ Convert = Callable[[Any], Any]
 """Gives what Arrow needs for one value that is not null, or raises ValueError."""
 
 
+class UnfitValue(LoadError):
+    """It names the column apart from its text, which shows the value."""
+
+    def __init__(self, message: str, column: str = "", kind: object = None) -> None:
+        super().__init__(message)
+        self.column, self.kind = column, kind
+
+
 def misfit(column: str, value: object, kind: object) -> LoadError:
     example = f", as in CAST({column} AS DECIMAL(18,6))" if str(kind) == str(UNCONSTRAINED_DECIMAL) else ""
-    return LoadError(
+    return UnfitValue(
         f"Column {column} holds {repr(value)[:80]}, which does not fit {kind}. "
-        f"Correct the value, or cast the column in a `query`{example}."
+        f"Correct the value, or cast the column in a `query`{example}.",
+        column,
+        kind,
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError
+from gss_assets.lake.masking import mask_key
 from gss_assets.lifecycle.work import PendingWrite, Work, WorkOrder
 from gss_assets.loading.backends.arrow.backend import ArrowBackend
 from gss_assets.loading.backends.base import Backend, Supervision
@@ -39,6 +40,8 @@ class LakeEngine:
 
     def _load(self, work: Work, environment: Environment) -> Outcome:
         load = work.load
+        if load.column_policy.mask:
+            mask_key()  # refused before anything is read
         is_lean = work.request.comparison and "sql_memory_mb" not in current_settings().model_fields_set
         supervision = Supervision(work.raise_if_cancelled, work.log, _COMPARING_MB if is_lean else None)
         with self.new_backend(supervision).opened() as backend:

@@ -9,6 +9,7 @@ from gss_assets.lake.plan import WritePlan, count, sample
 from gss_assets.lake.side_tables import was_quarantined
 from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.backends.base import Backend, Fitting
+from gss_assets.loading.column_guard import ColumnGuard
 from gss_assets.model.request import RowSelection
 from gss_assets.sources.base import Source
 from gss_assets.sql.quoting import chained, equal, quote
@@ -78,7 +79,8 @@ class SourceKeys:
         # One read at a time, or a writer that waits for the first could block the second.
         source.opened.close()
         with source.opened:
-            rows = source.read(replace(selection, columns=plan.write.keys))
+            guard = ColumnGuard(source.environment.lake, plan, self._table)
+            rows = guard.apply(source.read(replace(selection, columns=plan.write.keys)))
             names, schema = rows.schema.names, fit_schema(rows.schema, self._table.schema, plan.target)
             fix = plan.date_fix and plan.date_fix.among(names)
             self._backend.take(name, rows, Fitting(names, schema, plan.zone, fix, audit=f"{name}_audit"))

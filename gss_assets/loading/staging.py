@@ -16,6 +16,7 @@ from gss_assets.lake.plan import INCOMING, TableChange, WritePlan, count
 from gss_assets.lake.side_tables import SideRows, audited_rows, quarantined_rows
 from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.loading.backends.base import DATE_FIX_AUDIT, Backend, Fitting
+from gss_assets.loading.column_guard import ColumnGuard
 from gss_assets.model.outcome import Counts, Outcome
 from gss_assets.sources.base import Rows
 
@@ -30,16 +31,22 @@ class StagedWrite:
         self._backend, self._lake, self._plan, self._table = backend, lake, plan, table
         self._side_rows: list[SideRows] = []
         self._details: dict[str, int] = {}
+        self._columns = ColumnGuard(lake, plan, table)
         self.has_stamped = False
 
     def take(self, rows: Rows, unread_columns: Sequence[str] = ()) -> None:
         """Read every row."""
         plan, table = self._plan, self._table
+        keys_only = plan.comparing and plan.comparing.keys_only
+        if not keys_only:
+            self._columns.check_names(rows.schema.names, unread_columns)
+        rows = self._columns.apply(rows)
         incoming, self._warnings = mode_of(plan.write).columns_taken(rows.schema)
-        if plan.comparing and plan.comparing.keys_only:
+        if keys_only:
             names = dict(zip(fit_schema(incoming).names, incoming, strict=True))
             incoming = pa.schema(names[find_column(key, names, "a key")] for key in plan.write.keys)
-        self._stored = stored = None if plan.starts_over else table and _settled_schema(table, plan, incoming)
+        stored = None if plan.starts_over else table and _settled_schema(table, plan, incoming)
+        self._stored = stored = stored and self._columns.retyped(stored, incoming)
         allowed = plan.write.on_schema_change
         self._schema = schema = fit_schema(incoming, stored, plan.target, allowed, replaces_table=plan.replaces_table)
         self._window = window_condition(plan, schema)
@@ -64,7 +71,7 @@ class StagedWrite:
             output=plan.target,
             columns=describe(change.schema_after(table)),
             checks=change.checks,
-            warnings=(*warnings, *change.warnings),
+            warnings=(*self._columns.warnings, *warnings, *change.warnings),
             details=self._details,
             is_snapshot=change.snapshot is not None,
             difference=change.difference,
@@ -76,9 +83,11 @@ class StagedWrite:
     ) -> Outcome:
         """Side tables go first: a crash in between then loses nothing, and the rerun finds their rows there."""
         for side in self._side_rows:
-            self._commit_side_rows(side, stamp and Stamp(stamp.node, stamp.task_run_id), may_commit)
+            self._commit_side_rows(
+                side, stamp and self._columns.noted_in(Stamp(stamp.node, stamp.task_run_id)), may_commit
+            )
         if self._change.operation != "none" or even_if_idle:
-            stamp = stamp and replace(stamp, counts=self._change.counts)
+            stamp = stamp and self._columns.noted_in(replace(stamp, counts=self._change.counts))
             commit = Commit(self._lake, self._plan.target, self._table, self._change, stamp, may_commit)
             commit.make(self._backend.write)
             self.has_stamped = commit.stamp is not None

@@ -14,6 +14,11 @@ class ColumnPolicy(Spec):
     mask: dict[Name, Literal["hash"]] = Field(default_factory=dict)
     """Columns that are stored as a hash, keyed by GSS_MASK_KEY."""
 
+    @property
+    def named(self) -> list[tuple[str, str]]:
+        """Each column, after the key that names it."""
+        return [*(("exclude", name) for name in self.exclude), *(("mask", name) for name in self.mask)]
+
     def excludes(self, column: str) -> bool:
         return column_id(column) in map(column_id, self.exclude)
 

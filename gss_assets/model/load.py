@@ -1,5 +1,7 @@
 """What the local and Spark engines need to know to load one dataset."""
 
+import re
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
@@ -8,9 +10,13 @@ from gss_assets.errors import InputError
 from gss_assets.model.checks import VERIFY_CHECK, Check
 from gss_assets.model.column_policy import EVERY_COLUMN, ColumnPolicy
 from gss_assets.model.files import DataflowSource, DateFix, ExcelExport, FileSource
+from gss_assets.model.names import column_id
 from gss_assets.model.registry import DATABASES, SOURCES, WRITE_MODES, ModeRules, NameIn
 from gss_assets.model.spec import Name, Spec, TableName, ZoneName
 from gss_assets.model.watermark import WatermarkSpec
+
+# Text, comments, types and functions are matched too, so that they are not taken for columns.
+_NAME_OR_OTHER = re.compile(r"""(?i)'[^']*'|--.*|(?:::|\bAS\s)\s*\w+|"([^"]+)"|`([^`]+)`|\w+(?=\s*['(])|(\w+)""")
 
 
 class Connection(Spec):
@@ -176,6 +182,34 @@ class LoadSpec(Spec):
         labels = [check.label for check in self.checks] + [VERIFY_CHECK] * self.verify
         for label in sorted({label for label in labels if labels.count(label) > 1}):
             problems.append(f"Two checks are called {label}. Give one of them a `name`.")
-        if problems:
+        if problems := [*problems, *self._contradicted_columns()]:
             raise InputError(" ".join(problems))
         return self
+
+    def _contradicted_columns(self) -> Iterator[str]:
+        for key, name in self.column_policy.named:
+            if key == "mask" and self.column_policy.excludes(name):
+                yield f"{name} is in both `exclude` and `mask`. Keep one."
+            for role in self.roles_of(name, even_as_a_hash=key == "exclude"):
+                yield f"`{key}` names {name}, which is {role}, so the load needs its values. Change one of them."
+
+    def roles_of(self, column: str, *, even_as_a_hash: bool = True) -> list[str]:
+        """What the contract uses a column for. Without `even_as_a_hash`, only what a hash of it would not do for."""
+        split = self.source.partitions if isinstance(self.source, SqlSource) else None
+        uses = [
+            ("the watermark", self.watermark and self.watermark.column),
+            ("`order_by`", self.write.order_by),
+            ("`window_column`", self.write.window_column),
+            ("the column of `partitions`", split and split.column),
+            ("in `parquet_date_fix`", self.parquet_date_fix and self.parquet_date_fix.covers(column) and column),
+            *(("a key", key) for key in self.write.keys if even_as_a_hash),
+        ]
+        for check in self.checks:
+            if even_as_a_hash or check.accepted_values or check.range:
+                names = (*check.columns, *_names_in(check.sql or ""))
+                uses += [(f"in the check {check.label}", name) for name in names]
+        return list(dict.fromkeys(role for role, name in uses if name and column_id(name) == column_id(column)))
+
+
+def _names_in(condition: str) -> Iterator[str]:
+    return (name for token in _NAME_OR_OTHER.finditer(condition) for name in token.groups() if name)

@@ -1,5 +1,6 @@
 """What every kind of database source does, and the SQL that they share."""
 
+import re
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -16,6 +17,7 @@ from sqlalchemy.exc import ArgumentError
 from gss_assets import settings
 from gss_assets.errors import Cancelled, InputError, LoadError, TransientError, did_you_mean
 from gss_assets.lake.columns import find_column, lake_name
+from gss_assets.lake.values import UnfitValue, misfit
 from gss_assets.model.files import DateFix
 from gss_assets.model.load import Connection, SqlSource
 from gss_assets.model.registry import DATABASES
@@ -27,6 +29,7 @@ from gss_assets.sql.quoting import quote
 from gss_assets.sql.tokens import STANDARD_TOKENS, Syntax, name_parts, prepare
 from gss_assets.urls import checked_database_url, unreadable
 
+_QUOTED = re.compile(r"""(?<!\w)(["'])(.*?)(?:\1(?!\w)|$)""")
 _COLUMNS_IN_CATALOG = {
     "postgresql": (
         "SELECT attname::text AS name, attnum AS place FROM pg_catalog.pg_attribute "
@@ -193,8 +196,15 @@ class Database(ABC):
 
     def stream(self, schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> pa.RecordBatchReader:
         def guarded() -> Iterator[pa.RecordBatch]:
-            with self.errors():
-                yield from batches
+            try:
+                with self.errors():
+                    yield from batches
+                return
+            except UnfitValue as error:
+                if not self.source.masks(error.column):
+                    raise
+                hidden = misfit(error.column, "a masked value", error.kind)
+            raise hidden  # outside the handler, so that no traceback leads to the value
 
         return pa.RecordBatchReader.from_batches(schema, guarded())
 
@@ -205,11 +215,22 @@ class Database(ABC):
     def failure(self, error: Exception, *, passing: bool, remedy: str = "") -> LoadError:
         """The error to raise for a driver's. A `passing` one is retried; one that a cancel caused is raised here."""
         self.raise_if_cancelled()
-        reason = f"Connection {self.name}: {redact(' '.join(str(error).split())).rstrip('.')}."
+        said = redact(self._without_values(" ".join(str(error).split())))
+        reason = f"Connection {self.name}: {said.rstrip('.')}."
         if passing:
             remedy = remedy or "Check that the server is up and can be reached"
             return TransientError(f"{reason} Nothing was published. {remedy}, then run again.")
         return LoadError(f"{reason} {remedy or 'Check the source table or query, and the URL of the connection'}.")
+
+    def _without_values(self, said: str) -> str:
+        """A server quotes the value that it failed on, and seldom says of which column."""
+        if not self.source.named:
+            return said
+        known = " ".join((self.query, str(self.url), *getattr(self, "columns", ())))
+        for quoted in _QUOTED.finditer(said):
+            if not all(word in re.findall(r"\w+", known) for word in re.findall(r"\w+", quoted[2])):
+                return f"{said[: quoted.start()]}(the rest is not shown, as it may hold a masked or excluded value)"
+        return said
 
 
 def _connection_url(name: str, connection: Connection, kind: type[Database]) -> URL:

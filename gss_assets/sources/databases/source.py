@@ -9,6 +9,7 @@ from gss_assets.commit_log.trail import Trail
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError, did_you_mean
 from gss_assets.lake.columns import find_column, lake_name
+from gss_assets.lake.masking import under_policy
 from gss_assets.lake.values import UNCONSTRAINED_DECIMAL
 from gss_assets.lifecycle.work import Work
 from gss_assets.model.load import SqlSource
@@ -65,7 +66,7 @@ class DatabaseRows(Source):
     def rows_without(self, watermark: WatermarkSpec, keys: Sequence[str]) -> str:
         # These rows are not being loaded, so a value of theirs that cannot be read must not fail the load.
         with suppress(LoadError), self._open() as database:
-            rows = database.read(RowSelection(null_in=watermark.column))
+            rows = under_policy(database.read(RowSelection(null_in=watermark.column)), self._spec, self.zone)
             columns = {lake_name(name): name for name in rows.schema.names}
             shown = [columns[find_column(key, columns, "a key")] for key in keys] or rows.schema.names[:1]
             for batch in rows:

@@ -1,6 +1,11 @@
 import uuid
 
+import pytest
 from sqlalchemy import make_url
+
+from gss_assets.errors import LoadError
+
+MERGE = {"mode": "merge", "keys": ["id"]}
 
 STAFF = (
     "CREATE TABLE t (id int, name text, password text, pass_word text); INSERT INTO t VALUES (1, 'a', 'hunter2', 'x');"
@@ -32,3 +37,45 @@ def test_a_postgresql_user_needs_no_grant_on_it(pg_loader, monkeypatch):
     assert pg_loader.run(node).warnings == ()
     assert pg_loader.rows() == [(2, "b")]
     assert pg_loader.verify(node).status == "equal"
+
+
+def test_a_slip_in_a_name_loads_nothing(loader):
+    loader.source.run(STAFF)
+    with pytest.raises(LoadError, match=r"names 'pasword', which the source does not have.* Did you mean 'password'"):
+        loader.run(staff(loader, "pasword"))
+    assert not loader.lake.exists("bronze.t")
+    loader.run(staff(loader))
+    with pytest.raises(LoadError, match="names 'pasword'"):
+        loader.run(staff(loader, "pasword"))
+
+
+def test_a_dropped_column_is_a_warning_and_a_renamed_one_an_error(loader):
+    loader.source.run(STAFF)
+    loader.run(node := staff(loader, "password", "pass_word"))
+    loader.source.run("ALTER TABLE t DROP COLUMN pass_word")
+    for _ in range(2):
+        assert "names 'pass_word', which the source does not have any more" in loader.run(node).warnings[0]
+    loader.source.run("ALTER TABLE t RENAME COLUMN password TO secret")
+    with pytest.raises(LoadError, match="it has gained secret"):
+        loader.run(node, full_refresh=True)
+    assert loader.rows() == [(1, "a")]
+
+
+def test_a_column_that_is_excluded_later_is_reported_and_not_compared(loader):
+    loader.source.run(STAFF)
+    loader.run(staff(loader, write=MERGE))
+    loader.source.run("UPDATE t SET password = 'hunter3'; INSERT INTO t VALUES (2, 'b', 'hunter4', 'y')")
+    (warning,) = loader.run(node := staff(loader, "password", write=MERGE)).warnings
+    assert warning.startswith("bronze.t still has the column password") and "`gss purge bronze.t`" in warning
+    assert loader.rows("bronze.t", "id", "password") == [(1, "hunter2"), (2, None)]
+    assert loader.verify(node).status == "equal"
+
+
+def test_a_value_that_cannot_be_read_does_no_harm(pg_loader):
+    pg_loader.source.run(
+        "CREATE TABLE t (id int, n numeric(5,2), day date); INSERT INTO t VALUES (1, 'NaN', 'infinity')"
+    )
+    pg_loader.run(staff(pg_loader, "n", "day"))
+    assert pg_loader.rows() == [(1,)]
+    with pytest.raises(LoadError, match="every column"):
+        pg_loader.run(staff(pg_loader, "id", "n", "day"))

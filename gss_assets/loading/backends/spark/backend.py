@@ -55,9 +55,14 @@ class SparkBackend:
         return rows
 
     def database_rows(self, database: Database, selection: RowSelection, split: Partitioning | None) -> Rows:
-        if jdbc.reachable_by_jdbc(database):
+        if any(map(database.source.masks, database.columns)):
+            self._log("The driver reads this source, as one stream, so that Spark gets only the hashes of `mask`.")
+        elif jdbc.reachable_by_jdbc(database):
             return jdbc.database_rows(self.session, database, selection, split)
-        self._log(f"The executors cannot read this from connection {database.name}, so the driver does, as one stream.")
+        else:
+            self._log(
+                f"The executors cannot read this from connection {database.name}, so the driver does, as one stream."
+            )
         rows: Rows = database.read(selection)
         return rows
 
@@ -75,7 +80,9 @@ class SparkBackend:
     def file_data(self, environment: Environment, source: FileSource) -> "FileData":
         from gss_assets.loading.backends.spark.parquet import parquet_data
 
-        return parquet_data(self.session, environment, source) or self._driver.file_data(environment, source)
+        # The executors would keep a copy of every column on their disks.
+        on_executors = None if source.named else parquet_data(self.session, environment, source)
+        return on_executors or self._driver.file_data(environment, source)
 
     def table_as(self, form: TableForm, table: LakeTable, as_of: date, function: str) -> Any:
         if form == "spark":
