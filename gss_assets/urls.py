@@ -20,14 +20,14 @@ _SECRET_OPTION = re.compile(rf"(?i){_SECRET_NAME}$")
 _SECRET_INSIDE = re.compile(rf"(?i){_SECRET_NAME}\s*=|://[^/]*:.*@", re.DOTALL)
 _LOGIN_IN_LOCATION = re.compile(r"(?is)(?!file:)([\w+.-]+://[^/]*:.*|[\w+.-]{2,}:(?!//).*|s3a?://[^/]*)@")
 _OPTION_IN_LOCATION = re.compile(rf"(?i)[?&;#][\w-]*{_SECRET_NAME}\s*=|^\w*key=|://.*\?[\w-]+=")
-# The options of libpq and of SQL Server's driver, without their underscores and spaces.
+# The options of libpq and of the SQL Server and MySQL drivers, without their underscores and spaces.
 _KNOWN_OPTION = re.compile(
     r"(?i)host(addr|nameincertificate)?|port|dbname|database|user|uid|password|passfile|pwd|options|service|replication"
     r"|(ssl|gss|krb|oauth|scram|keepalive|keystore|connectretry|connection)\w*|(connect|tcpuser|login)?timeout"
     r"|(fallback)?applicationname|app(licationintent)?|clientencoding|channelbinding|require(auth|peer|ssl)"
     r"|targetsessionattrs|loadbalancehosts|m(in|ax)protocolversion|driver|server(spn|certificate)?|addr(ess)?|encrypt"
     r"|trust(servercertificate|edconnection)|authentication|multisubnetfailover|ipaddresspreference|packetsize"
-    r"|failoverpartner(spn)?|columnencryption|marsconnection|language|wsid"
+    r"|failoverpartner(spn)?|columnencryption|marsconnection|language|wsid|unixsocket|charset|readtimeout"
 )
 _ESCAPES = "Percent-encode a password or token: @ as %40, / as %2F, & as %26, % as %25 and a space as %20."
 
@@ -141,7 +141,7 @@ def _is_misplaced(name: str, value: str) -> bool:
 
 
 def _is_known(option: str) -> bool:
-    return _KNOWN_OPTION.fullmatch(re.sub(r"[_ +]", "", option)) is not None
+    return _KNOWN_OPTION.fullmatch(re.sub(r"[-_ +]", "", option)) is not None
 
 
 def _remember_options(query: str) -> None:

@@ -9,7 +9,7 @@ from gss_assets.errors import LoadError, did_you_mean
 PLACEHOLDER = r"\{(?P<placeholder>[A-Za-z_]\w*)\}"
 _NAME = r"[^\W\d]\w*"
 _COMMENT_MARK = re.compile(r"/\*|\*/")
-_NAME_PART = re.compile(r'"((?:[^"]|"")+)"|\[((?:[^\]]|\]\])+)\]|([^.]+)')
+_NAME_PART = re.compile(r'"((?:[^"]|"")+)"|\[((?:[^\]]|\]\])+)\]|`((?:[^`]|``)+)`(?![^.])|([^.]+)')
 
 
 class Syntax:
@@ -25,12 +25,13 @@ class Syntax:
         words: str,
         parameter: str = r"\$",
         line_comment: str = r"--[^\r\n]*",
+        block_comment: str = r"/\*",
         nests_comments: bool = True,
     ) -> None:
         """`words` matches quoted names, and any other word that holds a character with a meaning of its own."""
         self._nests_comments = nests_comments
         self._token = re.compile(
-            rf"(?P<comment>{line_comment}|/\*.*)|(?P<text>{text})|{words}|{parameter}(?P<name>{_NAME})"
+            rf"(?P<comment>{line_comment}|{block_comment}.*)|(?P<text>{text})|{words}|{parameter}(?P<name>{_NAME})"
             rf"|{PLACEHOLDER}|\w[\w$]*|\S",
             re.DOTALL,
         )
@@ -38,7 +39,7 @@ class Syntax:
     def finditer(self, sql: str) -> Iterator[re.Match[str]]:
         position = 0
         while token := self._token.search(sql, position):
-            if sql.startswith("/*", start := token.start()):
+            if token.lastgroup == "comment" and sql.startswith("/*", start := token.start()):
                 token = self._token.match(sql, start, self._comment_end(sql, start))
                 assert token
             yield token
@@ -87,6 +88,16 @@ TSQL_TOKENS = Syntax(
     text=_TEXT,
     words=rf"{_QUOTED_NAME}|{_quoted('[', ']')}|(?i:\$(?:action|identity|partition|rowguid)\b)|[\w@#][\w@#$]*",
 )
+MYSQL_TOKENS, MYSQL_TOKENS_WITHOUT_ESCAPES = (
+    Syntax(
+        text="|".join(_quoted(mark, backslash=has_escapes) for mark in "'\""),
+        words=_quoted("`"),
+        line_comment=r"(?:#|--(?!\S))[^\n]*",
+        block_comment=r"/\*(?!M?!)",  # the server runs what is in the others
+        nests_comments=False,
+    )
+    for has_escapes in (True, False)
+)
 _SPARK_TOKENS = Syntax(
     text="|".join(("[Rr]'[^']*'?", '[Rr]"[^"]*"?', _ESCAPED_TEXT, _quoted('"', backslash=True))),
     words=f"{_quoted('`')}|::",
@@ -94,6 +105,7 @@ _SPARK_TOKENS = Syntax(
 )
 _SYNTAXES = {
     "duckdb": POSTGRESQL_TOKENS,
+    "mysql": MYSQL_TOKENS,
     "postgresql": POSTGRESQL_TOKENS,
     "spark": _SPARK_TOKENS,
     "sqlite": SQLITE_TOKENS,
@@ -131,8 +143,8 @@ def prepare(query: str, syntax: Syntax, parameters: Mapping[str, Any], place: Ca
 
 
 def name_parts(table: str) -> list[str]:
-    """The steps of schema.table. A step that has a dot in it goes in quotes or brackets."""
+    """The steps of schema.table. A step that has a dot in it goes in quotes, brackets or backticks."""
     return [
-        quoted.replace('""', '"') or bracketed.replace("]]", "]") or bare
-        for quoted, bracketed, bare in _NAME_PART.findall(table)
+        quoted.replace('""', '"') or bracketed.replace("]]", "]") or backticked.replace("``", "`") or bare
+        for quoted, bracketed, backticked, bare in _NAME_PART.findall(table)
     ]

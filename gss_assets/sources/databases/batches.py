@@ -22,7 +22,7 @@ def row_batches(cursor: Any, schema: pa.Schema, converters: Sequence[Convert | N
     def bytes_in(rows: Sequence[Sequence[Any]]) -> int:
         return sum(map(length_hint, chain.from_iterable(rows))) + 8 * len(schema) * len(rows)
 
-    for parts in _gathered(iter(lambda: cursor.fetchmany(_ROWS_PER_FETCH), []), bytes_in):
+    for parts in _gathered(iter(lambda: cursor.fetchmany(_ROWS_PER_FETCH) or None, None), bytes_in):
         columns = zip(zip(*chain.from_iterable(parts), strict=True), schema, converters, strict=True)
         yield pa.RecordBatch.from_arrays([to_array(*column) for column in columns], schema=schema)
 

@@ -11,7 +11,7 @@ def opened(monkeypatch):
 
     def open_url(url, what, parameters=None, zone="UTC"):
         monkeypatch.setenv("SOURCE_URL", url)
-        kind = {"sqlite": "sqlite", "mssql": "sqlserver"}.get(url.partition(":")[0], "postgresql")
+        kind = {"sqlite": "sqlite", "mssql": "sqlserver", "mysql": "mysql"}.get(url.partition(":")[0], "postgresql")
         source = SqlSource(connection="db", **{"query" if "SELECT" in what else "table": what})
         return open_source(Connection(type=kind, url_env="SOURCE_URL", timezone=zone), source, parameters)
 
