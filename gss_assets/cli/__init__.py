@@ -38,6 +38,7 @@ _COMMANDS = {
     "audit": ("status", "Find drift between contracts, metadata and the lake."),
     "report": ("report", "Write the ledger as one web page."),
     "maintain": ("lake", "Compact and vacuum the lake's tables."),
+    "purge": ("purge", "Erase a column that was loaded by mistake."),
 }
 
 

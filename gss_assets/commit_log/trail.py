@@ -9,6 +9,8 @@ from gss_assets.commit_log.stamp import Stamp
 
 _EDITS = ("WRITE", "STREAMING UPDATE", "MERGE", "UPDATE", "DELETE", "COPY INTO", "FSCK")
 _VERSIONS_SEARCHED = 200
+EVERY_ROW = (None, "[]", '["true"]')
+"""How a commit's predicate is spelled when it has none."""
 
 Ending = Literal["created", "replaced", "trimmed"]
 
@@ -103,7 +105,8 @@ class Trail:
             if in_effect is None or commit["version"] > in_effect:
                 continue
             operation, stamp = str(commit.get("operation")), Stamp.from_text(commit.get("userMetadata"))
-            replaces = _replaces_every_row(commit)
+            # A purge writes the same rows again, so the loads before it stay in effect.
+            replaces = _replaces_every_row(commit) and not (stamp and stamp.kind == "purge")
             if stamp or replaces or operation in (*_EDITS, "RESTORE"):
                 moment = datetime.fromtimestamp(commit.get("timestamp", 0) / 1000, UTC)
                 yield LogEntry(commit["version"], moment, operation, stamp)
@@ -135,7 +138,7 @@ def _replaces_every_row(commit: dict[str, Any]) -> bool:
     operation, parameters = str(commit.get("operation")), commit.get("operationParameters") or {}
     if operation == "TRUNCATE" or "REPLACE" in operation:
         return True
-    is_whole = parameters.get("predicate") in (None, "[]", '["true"]')
+    is_whole = parameters.get("predicate") in EVERY_ROW
     return is_whole and (operation == "DELETE" or (operation == "WRITE" and parameters.get("mode") == "Overwrite"))
 
 

@@ -150,7 +150,7 @@ class LakeTable:
                 continue
             if stamp and stamp.kind == "undo" and operation == "RESTORE":
                 in_effect = int(commit["operationParameters"]["version"])
-            elif stamp is None or stamp.kind in ("rows", "undo"):
+            elif stamp is None or stamp.kind in ("rows", "undo", "purge"):
                 yield commit
 
     def at(self, version: int) -> "LakeTable | None":

@@ -25,17 +25,17 @@ def checkpoint_versions(table: LakeTable) -> list[int]:
 
 def version_as_of(table: LakeTable, moment: float) -> int:
     """-1 when the log begins later."""
-    earlier = takewhile(lambda file: file.stat().st_mtime <= moment, _commit_files(table))
+    earlier = takewhile(lambda file: file.stat().st_mtime <= moment, commit_files(table))
     return min(max((int(file.stem) for file in earlier), default=-1), table.version)
 
 
 def reaches_back_to(table: LakeTable, moment: float) -> bool:
-    return any(int(file.stem) == 0 or file.stat().st_mtime <= moment for file in _commit_files(table)[:1])
+    return any(int(file.stem) == 0 or file.stat().st_mtime <= moment for file in commit_files(table)[:1])
 
 
 def times_replaced(table: LakeTable, since: float | None = None) -> dict[str, float]:
     """When each path was last replaced. A checkpoint forgets that after a week, whatever is to be retained."""
-    commits = _commit_files(table)
+    commits = commit_files(table)
     if since is not None:
         commits = list(takewhile(lambda file: file.stat().st_mtime > since, reversed(commits)))[::-1]
     with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
@@ -64,7 +64,7 @@ def _removals(commit: UPath) -> dict[str, float]:
     }
 
 
-def _commit_files(table: LakeTable) -> list[UPath]:
+def commit_files(table: LakeTable) -> list[UPath]:
     return [file for file in _log_files(table) if _COMMIT.fullmatch(file.name)]
 
 

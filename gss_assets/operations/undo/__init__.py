@@ -23,8 +23,8 @@ from gss_assets.model.estate import Estate, Node
 from gss_assets.model.history import UNDO_PREFIX, Task
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Status
+from gss_assets.operations.operator_locks import OperatorLocks
 from gss_assets.operations.undo.descendants import loads_built_on
-from gss_assets.operations.undo.locking import UndoLocks
 from gss_assets.operations.undo.plan import DatasetPlanner, DatasetUndo
 from gss_assets.operations.undo.report import UndoReport
 from gss_assets.operations.undo.restorers import restorer_for
@@ -74,7 +74,7 @@ class _RunUndo:
         if self._choices.dry_run:
             return self._plan()
         keys = [node.key for node in self._nodes if not node.is_remote]
-        with UndoLocks(self._environment, self._estate, keys, self._undo).held() as held:
+        with OperatorLocks(self._environment, self._estate, keys, self._undo.undo_id, self._undo.person).held() as held:
             report = self._plan()
             if report.datasets:
                 with self._store.write() as db:
@@ -124,7 +124,7 @@ class _RunUndo:
             yield from (f"  {each.node.key}: {_some(each.later)}" for each in planned if each.later)
             yield "Add --and-later to take those back too; with --dry-run, it shows what would go."
 
-    def _write(self, dataset: DatasetUndo, held: UndoLocks) -> None:
+    def _write(self, dataset: DatasetUndo, held: OperatorLocks) -> None:
         key, lake = dataset.node.key, self._environment.lake
         stamp, guard = Stamp(stamped_name(key), self._undo.undo_id, kind="undo"), partial(held.ensure_may_commit, key)
         try:

@@ -1,4 +1,4 @@
-"""The locks that an undo holds while it plans and writes."""
+"""The locks that an undo or a purge holds while it plans and writes."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -12,26 +12,30 @@ from gss_assets.errors import LockHeld
 from gss_assets.lifecycle.fencing import fence_earlier_writer
 from gss_assets.lifecycle.lock_waiting import has_stopped, start_heartbeat
 from gss_assets.metadata import locks, write_intents
-from gss_assets.metadata.undos import Undo
 from gss_assets.model.clock import now
 from gss_assets.model.estate import Estate
-from gss_assets.model.history import UNDO_PREFIX, Holder, HolderKind, WriteIntent
+from gss_assets.model.history import Holder, HolderKind, WriteIntent
 from gss_assets.model.names import NodeKey
 from gss_assets.planning.lock_liveness import describe_holder, release_advice
 from gss_assets.storage import locate
 
 _log = logging.getLogger(__name__)
+_PARTICIPLES = {"undo": "undone", "purge": "purged"}
 
 
-class UndoLocks:
-    def __init__(self, environment: Environment, estate: Estate, nodes: Iterable[NodeKey], undo: Undo) -> None:
-        self._environment, self._estate, self._undo = environment, estate, undo
-        self._mine = {key: locks.new_holder(key, HolderKind.STEP, undo.undo_id, None) for key in sorted(nodes)}
+class OperatorLocks:
+    def __init__(
+        self, environment: Environment, estate: Estate, nodes: Iterable[NodeKey], run_id: str, person: str
+    ) -> None:
+        """`run_id` begins with what is being done, and a dash."""
+        self._environment, self._estate, self._person = environment, estate, person
+        self._act = run_id.partition("-")[0]
+        self._mine = {key: locks.new_holder(key, HolderKind.STEP, run_id, None) for key in sorted(nodes)}
         self._written: set[NodeKey] = set()
 
     @contextmanager
     def held(self) -> Iterator[Self]:
-        """Take all of them or none. Those of an undo whose process is gone are taken over."""
+        """Take all of them or none. Those of the same command whose process is gone are taken over."""
         store = self._environment.store
         with ExitStack() as ending:
             with store.write() as db:
@@ -59,12 +63,13 @@ class UndoLocks:
         self._written.add(key)
 
     def _take_over(self, db: Connection, holder: Holder) -> None:
-        if not (holder.run_id.startswith(UNDO_PREFIX) and has_stopped(holder)):
-            raise LockHeld(f"Nothing was undone. {describe_holder(holder, now())} {release_advice(holder)}")
-        locks.release(db, holder, "another undo took over, since this one had stopped", person=self._undo.person)
+        if not (holder.run_id.startswith(f"{self._act}-") and has_stopped(holder)):
+            held = f"{describe_holder(holder, now())} {release_advice(holder)}"
+            raise LockHeld(f"Nothing was {_PARTICIPLES[self._act]}. {held}")
+        locks.release(db, holder, f"another {self._act} took over, since this one had stopped", person=self._person)
 
     def _release(self) -> None:
         with self._environment.store.write() as db:
             for key, lock in self._mine.items():
-                if locks.release(db, lock, "the undo ended") and key in self._written:
+                if locks.release(db, lock, f"the {self._act} ended") and key in self._written:
                     write_intents.clear(db, key)
