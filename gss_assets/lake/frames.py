@@ -1,5 +1,6 @@
 """In-memory tables of other libraries, to and from Arrow."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -7,11 +8,19 @@ import pyarrow as pa
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import ANY_TYPE
 from gss_assets.lake.values import BATCH_ROWS
+from gss_assets.records.shape import RecordRules, read_records
+
+
+def is_table(data: Any) -> bool:
+    """Whether it comes with its own columns and types."""
+    return hasattr(data, "__arrow_c_stream__") or _is_pandas(data)
 
 
 def as_stream(data: Any) -> pa.RecordBatchReader:
-    """A pyarrow table, batch or reader, a pandas DataFrame, or anything else that exports an Arrow stream."""
-    if any(kind.__module__.startswith("pandas") and kind.__name__ == "DataFrame" for kind in type(data).__mro__):
+    """A pyarrow table, batch or reader, a pandas DataFrame, a list of dicts, or what exports an Arrow stream."""
+    if isinstance(data, list) and all(isinstance(record, Mapping) for record in data):
+        return read_records(data, RecordRules("The list of dicts"))
+    if _is_pandas(data):
         try:
             # A named index, such as groupby leaves, is data.
             data = pa.Table.from_pandas(data, preserve_index=any(data.index.names))
@@ -26,8 +35,14 @@ def as_stream(data: Any) -> pa.RecordBatchReader:
     if isinstance(data, pa.Table):
         return data.to_reader(BATCH_ROWS)
     if not hasattr(data, "__arrow_c_stream__"):
-        raise LoadError(f"A {type(data).__name__} is not a table. Return a pyarrow Table or a pandas DataFrame.")
+        raise LoadError(
+            f"A {type(data).__name__} is not a table. Return a pyarrow Table, a pandas DataFrame or a list of dicts."
+        )
     return pa.RecordBatchReader.from_stream(data)
+
+
+def _is_pandas(data: Any) -> bool:
+    return any(kind.__module__.startswith("pandas") and kind.__name__ == "DataFrame" for kind in type(data).__mro__)
 
 
 def to_pandas(rows: pa.Table) -> Any:

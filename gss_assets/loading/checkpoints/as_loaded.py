@@ -46,7 +46,7 @@ class AsLoaded(Checkpoint):
             self._refuse_another_file()
         elif work.load.gathers:
             raise Unverifiable("It gathers the rows of every load, and its source gives only the present ones.")
-        elif work.load.source is None:
+        elif work.load.source is None and (work.load.inputs or self._spec is None):
             self._refuse_a_later_commit()
         self._bound = self._loaded_up_to(self._spec, table) if self._spec else None
 

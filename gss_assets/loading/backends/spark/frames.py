@@ -14,7 +14,7 @@ from gss_assets.loading.backends.spark.workspace import table_frame
 from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
 from gss_assets.sources.base import Rows
-from gss_assets.sources.in_memory import HandedRows, greatest_mark, mark_as_scalar, marks_of
+from gss_assets.sources.marked_rows import HandedRows, greatest_mark, mark_as_scalar, marks_of
 
 
 def read_frame(session: SparkSession, lake: Lake, table: str, as_of: date | None = None) -> DataFrame:
@@ -24,7 +24,7 @@ def read_frame(session: SparkSession, lake: Lake, table: str, as_of: date | None
 
 
 class RowsOnSpark(HandedRows):
-    """A Spark DataFrame that a hand-written asset returned."""
+    """A Spark DataFrame that a function or a hand-written asset returned."""
 
     def extent(self, watermark: WatermarkSpec, lower: Watermark | None) -> tuple[Watermark | None, int]:
         frame, marks, kind = self._marked
@@ -33,17 +33,23 @@ class RowsOnSpark(HandedRows):
 
     def read(self, selection: RowSelection) -> Rows:
         frame, marks, kind = self._marked
-        wanted = marks.isNotNull()
+        wanted = marks.isNotNull() & sf.lit(not selection.nothing)
         if selection.lower:
             wanted &= marks > _literal(selection.lower, kind)
         if selection.upper:
             wanted &= marks <= _literal(selection.upper, kind)
-        return FrameRows(self.rows.schema, lambda: frame.where(wanted))
+        if selection.or_null:
+            wanted |= marks.isNull()
+        return FrameRows(self._rows.schema, lambda: frame.where(wanted))
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return self.readers.rows_of(self.data)
 
     @cached_property
     def _marked(self) -> tuple[DataFrame, Column, pa.DataType]:
         """The frame, computed once; its watermark column, as it sorts; and that column's type."""
-        rows, spec = self.rows, self.work.node.watermark
+        rows, spec = self._rows, self.work.node.watermark
         assert spec and isinstance(rows, FrameRows)
         kind = marks_of(rows.schema.empty_table(), spec).type
         frame, columns = by_position(rows.read())
