@@ -58,8 +58,9 @@ class Settings(BaseSettings):
     zombie_hours: Number = 4
 
     sql_memory_mb: Number = 2048
-    file_max_mb: Number = 2048
-    file_max_cells: Number = 50_000_000
+    file_max_mb: Number | None = None
+    file_max_cells: Number | None = None
+    """Unset, these two depend on the format."""
     file_settle_seconds: Number = 1
     managed_identity: bool = False
     storage_managed_identity: bool = False

@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 from gss_assets.cli.terminal import warn
 from gss_assets.errors import InputError
 from gss_assets.model.files import ReadOptions
-from gss_assets.sources.files.parquet import refuse_unspellable
 from gss_assets.sources.files.reader import read_path
+from gss_assets.sources.files.retyping import refuse_unspellable
 from gss_assets.sources.files.values import spell_schema
 
 _FORMATS = get_args(get_args(ReadOptions.model_fields["format"].annotation)[0])
+_PRINTED_ROWS = 10_000
 
 
 @click.command()
@@ -46,16 +47,21 @@ def read(file: str, types: bool, **given: Any) -> None:
     Each option is the contract setting of the same name. Warnings go to standard error.
     """
     data = read_path(file, ReadOptions.of(given))
+    rows = data.rows()
     warn(*data.warnings)
     if types:
-        click.echo(spell_schema(data.table.schema).encode())
+        click.echo(spell_schema(rows.schema).encode())
         return
-    names = data.table.column_names
-    for name, values in zip(names, data.table.columns, strict=True):
-        refuse_unspellable(file, name, values)
-    _print_rows([names])
-    for batch in data.table.to_batches(10_000):
-        _print_rows(zip(*map(_printable, names, batch.columns), strict=True))
+    names = rows.schema.names
+    header = [names]
+    for batch in rows:
+        for name, values in zip(names, batch.columns, strict=True):
+            refuse_unspellable(file, name, values)
+        for start in range(0, batch.num_rows, _PRINTED_ROWS):
+            columns = batch.slice(start, _PRINTED_ROWS).columns
+            _print_rows([*header, *zip(*map(_printable, names, columns), strict=True)])
+            header = []
+    _print_rows(header)
 
 
 def _print_rows(rows: Iterable[Iterable[object]]) -> None:

@@ -159,9 +159,10 @@ def _load(
         data = read_latest(list_versions(folder, family_of(options.format), extensions), options)
         if data is None:
             return None
+        table = data.table
         for warning in data.warnings:
             log.warning(warning)
-        return frame_of(get_spark(spark), data.table, None if isinstance(schema, str) else schema)
+        return frame_of(get_spark(spark), table, None if isinstance(schema, str) else schema)
     except (UnreadableFile, TransientError) as error:
         raise FileReadError(f"The latest file in {folder} could not be read. {error}") from error
     except (ConversionError, PySparkException) as error:

@@ -10,12 +10,16 @@ from pydantic import BaseModel, Field, ValidationError
 from upath import UPath
 
 from gss_assets.errors import LoadError, TransientError, did_you_mean
+from gss_assets.lake.frames import as_stream
 from gss_assets.model.columns import MAX_PRECISION, Column
 from gss_assets.model.files import DataflowSource, ReadOptions
-from gss_assets.sources.files.formats import parquet_parts
-from gss_assets.sources.files.parquet import join_parts, read_parquet, with_types
+from gss_assets.sources.files.content import Content
+from gss_assets.sources.files.parquet import ParquetRows, parts_of
 from gss_assets.sources.files.reader import FileData
+from gss_assets.sources.files.retyping import with_types
+from gss_assets.sources.files.secrecy import Secrecy
 from gss_assets.sources.files.source import LatestFile
+from gss_assets.sources.files.tables import Reading
 from gss_assets.sources.files.versions import FileVersion, sha256_of
 from gss_assets.storage import delta_options, explain, locate
 
@@ -101,7 +105,8 @@ def read_entity(source: DataflowSource) -> FileData:
         [_restored(place, table, entity, model.culture) for table, _ in snapshots], promote_options="permissive"
     )
     lineage = f"dataflow {source.dataflow_id}, entity {entity.name}: {', '.join(name for _, name in snapshots)}"
-    return FileData(table, lineage, sha256_of([lineage.encode(), entity.model_dump_json().encode()]), warnings)
+    fingerprint = sha256_of([lineage.encode(), entity.model_dump_json().encode()])
+    return FileData(lambda: Reading(as_stream(table)), lineage, fingerprint, warnings)
 
 
 def _spells(escaped: str, name: str) -> bool:
@@ -218,11 +223,13 @@ def _read_snapshot(folder: UPath) -> tuple[pa.Table, str]:
     """The snapshot's rows, and words that identify them."""
     delta = _delta_table(folder)
     if delta is None:
-        contents = {part: part.read_bytes() for part in parquet_parts(folder)}
-        if not contents:
+        if not (parts := parts_of(folder)):
             raise TransientError(f"{folder} holds no Parquet file. Wait for the dataflow's refresh to end.")
-        parts = [(part, read_parquet(f"{folder.name}/{part.name}", content)) for part, content in contents.items()]
-        return join_parts(folder, parts), f"{folder.name} sha256:{sha256_of(contents.values())}"
+        content = Content(FileVersion.of(folder))
+        with content.unchanged():
+            return ParquetRows(
+                folder.name, parts, Secrecy()
+            ).read().read_all(), f"{folder.name} sha256:{content.digest}"
     from deltalake import QueryBuilder
 
     # Unlike the pyarrow engine, this one reads deletion vectors and column mapping.
@@ -247,6 +254,7 @@ def _restored(place: str, table: pa.Table, entity: _Entity, culture: str | None)
         kind = _TYPES.get(attribute.data_type.lower())
         if kind and not (kind == "decimal" and pa.types.is_decimal(values.type)):
             declared = [Column(attribute.name, kind, MAX_PRECISION, _DECIMAL_SCALE)]
-            values = with_types(place, pa.table([values], ["staged"]), declared, ReadOptions(locale=culture))[0]
+            staged = as_stream(pa.table([values], ["staged"]))
+            values = with_types(place, staged, [0], declared, ReadOptions(locale=culture)).read_all()[0]
         columns.append(values)
     return pa.table(columns, names=[attribute.name for attribute in entity.attributes])

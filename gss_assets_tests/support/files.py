@@ -45,7 +45,9 @@ def read(path, **options):
 
 
 def warnings_of(path, **options):
-    return " ".join(read_path(path, ReadOptions(**options)).warnings)
+    data = read_path(path, ReadOptions(**options))
+    data.rows().read_all()
+    return " ".join(data.warnings)
 
 
 def escaped(name):

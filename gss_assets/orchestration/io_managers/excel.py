@@ -30,9 +30,10 @@ class ExcelIOManager(DeltaIOManager):
             return super().load_input(context)
         block = {"file": _folder(context.asset_key, upstream)} | upstream.get("source", {})
         data = read_source(self.environment(), declared.parse_entry(FileSource, "source", block, context.asset_key))
+        table = data.table
         for warning in data.warnings:
             context.log.warning(redact(warning))
-        return declared.as_annotated(data.table, context)
+        return declared.as_annotated(table, context)
 
     def commit_delivery(self, delivery: Delivery) -> Outcome:
         outcome, load = super().commit_delivery(delivery), delivery.work.node.load

@@ -1,18 +1,39 @@
 """What is wrong with some cells of one column, and how a column settles a value that has two readings."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 
 import numpy as np
 
 from gss_assets.model.locales import Conventions
-from gss_assets.sources.files.grid import Mask
+from gss_assets.sources.files.row_set import Mask
+from gss_assets.sources.files.shelf import Shelf
+
+CELLS_SHOWN = 5
+
+
+class Check(IntEnum):
+    """What cells are checked for, in order. A column is reported for the first check that any of its cells fails."""
+
+    VALUE = auto()
+    PRESENCE = auto()
+    TYPE = auto()
+    AGREEMENT = auto()
+    """From here on, the other cells of the column have a say."""
+    ZONE = auto()
+    DIGITS = auto()
+    WHOLENESS = auto()
+    SIZE = auto()
 
 
 class BadCells(Exception):
-    def __init__(self, cells: Mask | Sequence[int], reason: str, remedy: str) -> None:
+    def __init__(self, cells: Mask | Sequence[int], check: Check, reason: str, remedy: str) -> None:
         super().__init__(reason)
         self.positions = np.flatnonzero(cells) if isinstance(cells, np.ndarray) else np.array(cells, np.intp)
+        self.count = len(self.positions)
+        self.check = check
         self.reason = reason
         self.remedy = remedy
 
@@ -20,9 +41,34 @@ class BadCells(Exception):
 class WrongType(BadCells):
     """The cells are not of this type at all, so inference may try another."""
 
-    def __init__(self, cells: Mask | Sequence[int], reason: str) -> None:
+    def __init__(self, cells: Mask | Sequence[int], reason: str, check: Check = Check.TYPE) -> None:
         remedy = "Correct the cells, declare the column as string in `schema`, or list the text in `null_values`."
-        super().__init__(cells, reason, remedy)
+        super().__init__(cells, check, reason, remedy)
+
+
+class Tally:
+    """How many cells of a whole column are of some sort, for a rule that sees one part at a time."""
+
+    def __init__(self, known: Mapping[str, int] | None = None) -> None:
+        self._known = known or {}
+        self._first_answers: dict[str, int] = {}
+        self.counted: Counter[str] = Counter()
+
+    def count(self, sort: str, cells: Mask) -> int:
+        """Adds a part's cells. Until the column has been gone through once, the answer is the count so far."""
+        self.counted[sort] += int(np.count_nonzero(cells))
+        answer = max(self.counted[sort], self._known.get(sort, 0))
+        self._first_answers.setdefault(sort, answer)
+        return answer
+
+    def was_known(self, *, exactly: bool) -> bool:
+        """Whether every part was told the final counts, or at least which of them are zero."""
+        answers = self._first_answers.items()
+        return all(answer >= self.counted[sort] or (answer and not exactly) for sort, answer in answers)
+
+    def so_far(self) -> "Tally":
+        """For going through the column again."""
+        return Tally(Counter(self._known) | self.counted)
 
 
 @dataclass(frozen=True)
@@ -33,6 +79,9 @@ class ColumnContext:
     epoch_1904: bool = False
     from_workbook: bool = False
     warnings: list[str] = field(default_factory=list)
+    tally: Tally = field(default_factory=Tally)
+    shelf: Shelf = field(default_factory=Shelf)
+    is_secret: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,21 +96,24 @@ class Ambiguity:
         self, only_first: Mask, only_second: Mask, either: Mask, locale: bool | None, context: ColumnContext
     ) -> bool:
         """Whether the column is written the first way. Its own cells decide; failing that, the locale."""
-        if only_first.any() and only_second.any():
-            first = bool(only_first.sum() >= only_second.sum()) if locale is None else locale
+        firsts, seconds = context.tally.count(self.first, only_first), context.tally.count(self.second, only_second)
+        if firsts and seconds:
+            first = firsts >= seconds if locale is None else locale
             raise BadCells(
                 only_second if first else only_first,
+                Check.AGREEMENT,
                 f"is written with {self._name(not first)}, and other cells of the column with {self._name(first)}",
                 "Write the whole column one way.",
             )
-        if only_first.any() or only_second.any():
-            first = bool(only_first.any())
+        if firsts or seconds:
+            first = bool(firsts)
             if either.any() and locale not in (None, first):
                 context.warnings.append(f"was read with {self._name(first)}, as its cells show, against `locale`.")
             return first
         if either.any() and locale is None:
             raise BadCells(
                 either,
+                Check.AGREEMENT,
                 f"can be read with {self.first} or with {self.second}",
                 f"Set `locale` to say which: {self.example}.",
             )

@@ -3,14 +3,17 @@
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gss_assets.sources.files.bad_cells import Ambiguity, BadCells, ColumnContext, WrongType
-from gss_assets.sources.files.grid import CellKind, Cells, Mask, match_cells
+from gss_assets.sources.files.bad_cells import Ambiguity, BadCells, Check, ColumnContext, WrongType
+from gss_assets.sources.files.grid import CellKind, Cells
+from gss_assets.sources.files.row_set import Mask
+from gss_assets.sources.files.text_bytes import Shapes, match_cells
 
 _ORDER = Ambiguity("the day first", "the month first", "es-AR reads 03/04/2026 as 3 April, and en-US as 4 March")
 _MONTH_NAMES = (
@@ -55,6 +58,8 @@ _FIXED_ORDER = tuple(
 _OPEN_ORDER = re.compile(rf"(\d{{1,2}})([-/.])(\d{{1,2}})\2{_YEAR}")
 _SERIAL = re.compile(r"[1-9]\d{0,6}(?:[.,]\d+)?")
 _ISO = r"^[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?$"
+_ISO_WITH_OFFSET = r"^[1-9]\d{3}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[-+]\d\d(?::?\d\d)?)$"
+_PLAIN_CLOCK = r" (?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d$"
 # Excel's rule: 29 is 2029 and 30 is 1930.
 _CENTURY_PIVOT = 30
 _PHANTOM_LEAP_DAY = 60
@@ -69,11 +74,13 @@ class DateReadings(NamedTuple):
 
 def to_timestamps(cells: Cells, context: ColumnContext, *, days_only: bool = False) -> pa.Array:
     """Zone-less timestamps, or UTC ones where the cells give offsets; with `days_only`, the days as written."""
-    if np.array_equal(match_cells(cells.text, _ISO), cells.filled):
-        with suppress(pa.ArrowInvalid):
-            stamps = cells.text.cast(pa.timestamp("us"))
-            return stamps.cast(pa.date32()) if days_only else stamps
-    distinct = cells.text.dictionary_encode()
+    if (stamps := _iso_timestamps(cells, days_only)) is not None:
+        if days_only:
+            return stamps.cast(pa.date32())
+        _refuse_mixed_zones(cells, cells.filled & bool(stamps.type.tz), context)
+        return stamps
+    text, clocks = _at_midnight(cells.text)
+    distinct = text.dictionary_encode()
     slots = distinct.indices.fill_null(0).to_numpy()
 
     def where(flags: list[bool]) -> Mask:
@@ -90,9 +97,36 @@ def to_timestamps(cells: Cells, context: ColumnContext, *, days_only: bool = Fal
     if days_only:
         return pa.array([value.date() for value in values], pa.date32()).take(distinct.indices)
     zoned = where([value.tzinfo is not None for value in values])
-    if zoned.any() and (bare := cells.filled & ~zoned).any():
-        raise BadCells(bare, "has no UTC offset, and other cells of the column do", "Write the whole column one way.")
-    return pa.array(values, pa.timestamp("us", "UTC" if zoned.any() else None)).take(distinct.indices)
+    _refuse_mixed_zones(cells, zoned, context)
+    stamps = pa.array(values, pa.timestamp("us", "UTC" if zoned.any() else None)).take(distinct.indices)
+    return stamps if clocks is None else pc.add(stamps, clocks)
+
+
+def _iso_timestamps(cells: Cells, days_only: bool) -> pa.Array | None:
+    shapes = Shapes(cells.text)
+    with suppress(pa.ArrowInvalid):
+        if np.array_equal(shapes.matching(_ISO), cells.filled):
+            return cells.text.cast(pa.timestamp("us"))
+        if not days_only and np.array_equal(shapes.matching(_ISO_WITH_OFFSET), cells.filled):
+            return cells.text.cast(pa.timestamp("us", "UTC"))
+    return None
+
+
+def _at_midnight(text: pa.Array) -> tuple[pa.Array, pa.Array | None]:
+    """The texts with 00:00:00 for a plain time of day, and those times. There are far fewer days than moments."""
+    if not (timed := match_cells(text, _PLAIN_CLOCK)).any():
+        return text, None
+    raw, midnight = text.cast(pa.binary()), b"00:00:00"
+    clocks = pc.if_else(timed, pc.binary_replace_slice(raw, 0, -len(midnight), b""), midnight)
+    since = pc.binary_replace_slice(clocks, 0, 0, b"1970-01-01 ").cast(pa.string()).cast(pa.timestamp("us"))
+    days = pc.if_else(timed, pc.binary_replace_slice(raw, -len(midnight), 2**31 - 1, midnight), raw)
+    return days.cast(pa.string()), since.cast(pa.int64()).cast(pa.duration("us"))
+
+
+def _refuse_mixed_zones(cells: Cells, zoned: Mask, context: ColumnContext) -> None:
+    if context.tally.count("an offset", zoned) and (bare := cells.filled & ~zoned).any():
+        reason = "has no UTC offset, and other cells of the column do"
+        raise BadCells(bare, Check.ZONE, reason, "Write the whole column one way.")
 
 
 def _warn_of_swaps(cells: Cells, one_reading: Mask, either: Mask, context: ColumnContext) -> None:
@@ -107,6 +141,7 @@ def _warn_of_swaps(cells: Cells, one_reading: Mask, either: Mask, context: Colum
             )
 
 
+@lru_cache(maxsize=2**14)
 def read_date(text: str, epoch_1904: bool = False) -> DateReadings:
     if _SERIAL.fullmatch(text):
         moment = _typed_serial(float(text.replace(",", ".")), epoch_1904)

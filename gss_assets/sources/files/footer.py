@@ -1,12 +1,15 @@
 """Rows under a table that are not of it: notes, a report's last lines, or another table."""
 
+from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.errors import ConversionError
-from gss_assets.sources.files.grid import CellKind, Grid, Mask, Positions, spell_row
+from gss_assets.sources.files.grid import CellKind, Grid
+from gss_assets.sources.files.row_set import Mask, Positions, RowMarks, RowSet
 from gss_assets.sources.files.sample import SAMPLE_ROWS, RowSample
 
 _NOTE = (
@@ -28,12 +31,12 @@ class _Finding(NamedTuple):
     is_last: bool = True
 
 
-def check_footer(grid: Grid, rows: Positions, totals: Mask, options: ReadOptions) -> list[str]:
+def check_footer(grid: Grid, rows: RowSet, totals: RowSet, options: ReadOptions) -> list[str]:
     """Raises when the last of `rows` are not the table's. Returns a warning when they only may not be."""
-    if options.skip_footer == 0 or (found := _Footer(grid, rows[~totals]).find(options.ragged)) is None:
+    if options.skip_footer == 0 or (found := _Footer(grid, rows - totals).find(options.ragged)) is None:
         return []
-    count = (options.skip_footer or 0) + int((rows >= found.row).sum())
-    row = f"row {found.row + 1} ({spell_row(grid.row(found.row))}) looks like {found.what}"
+    count = (options.skip_footer or 0) + len(rows.since(found.row))
+    row = f"row {found.row + 1} ({grid.quote(found.row)}) looks like {found.what}"
     remedy = f"Set `skip_footer: {count}` to end the table above it" if found.is_last else "Take it out of the file"
     # With a count already set, an error would leave no way to say that the row is data.
     if options.skip_footer:
@@ -46,13 +49,11 @@ def check_footer(grid: Grid, rows: Positions, totals: Mask, options: ReadOptions
 class _Footer:
     """Judges each row against those above it, among the first rows, the last, and those under an empty one."""
 
-    def __init__(self, grid: Grid, rows: Positions) -> None:
+    def __init__(self, grid: Grid, rows: RowSet) -> None:
         apart = _set_apart(grid, rows)
-        under_gaps = np.flatnonzero(apart)[-SAMPLE_ROWS:, None] + np.arange(_UNDER_A_GAP)
-        places = np.arange(len(rows))
-        chosen = np.unique(np.concatenate([places[:SAMPLE_ROWS], places[-SAMPLE_ROWS:], under_gaps.ravel()]))
-        chosen = chosen[chosen < len(rows)]
-        self.grid, self.rows, self.apart = grid, rows[chosen], apart[chosen]
+        under_gaps = [rows.head(_UNDER_A_GAP, start) for start in apart.tail(SAMPLE_ROWS).tolist()]
+        chosen = np.unique(np.concatenate([rows.head(SAMPLE_ROWS), rows.tail(SAMPLE_ROWS), *under_gaps]))
+        self.grid, self.rows, self.apart = grid, chosen, apart.holds(chosen)
         self.sample = sample = RowSample.of(grid, self.rows)
         self.values = sample.values
         self.width = sample.filled.sum(axis=1)
@@ -133,13 +134,28 @@ class _Footer:
 
     def _is_sentence(self, at: int) -> bool:
         ((column, text),) = self.grid.row(self.rows[at]).items()
-        earlier = self.grid.columns[column].text.take(self.rows[:at]).drop_null().to_pylist()
+        earlier = self.grid.columns[column].take(self.rows[:at]).text.drop_null().to_pylist()
         longest = max((len(each.split()) for each in earlier), default=0)
         return len(text.split()) >= max(_WORDS_IN_A_SENTENCE, longest + 2)
 
 
-def _set_apart(grid: Grid, rows: Positions) -> Mask:
+def _set_apart(grid: Grid, rows: RowSet) -> RowSet:
     """The rows with more empty ones above them than most have, since some exports are double-spaced."""
-    filled = grid.filled_rows()
-    gaps = np.diff(filled, prepend=-1)[np.searchsorted(filled, rows)]
-    return np.asarray(gaps > (np.sort(gaps)[(len(gaps) - 1) // 2] if len(gaps) else 0))
+    sizes: Counter[int] = Counter()
+    for _, gaps in _gaps_above(grid, rows):
+        sizes.update(dict(zip(*np.unique(gaps, return_counts=True), strict=True)))
+    ordered = sorted(sizes)
+    usual = ordered[np.searchsorted(np.cumsum([sizes[size] for size in ordered]), (len(rows) - 1) // 2, "right")]
+    apart = RowMarks()
+    for window, gaps in _gaps_above(grid, rows) if usual < ordered[-1] else ():
+        apart.add_rows(window[gaps > usual])
+    return apart.rows()
+
+
+def _gaps_above(grid: Grid, rows: RowSet) -> Iterator[tuple[Positions, Positions]]:
+    """Some of the rows at a time, each with how far it is from the last filled one."""
+    previous = -1
+    for filled in grid.filled_rows.windows():
+        chosen = rows.holds(filled)
+        yield filled[chosen], np.diff(filled, prepend=previous)[chosen]
+        previous = filled[-1]

@@ -56,6 +56,11 @@ def family_of_content(head: bytes) -> Family | None:
     return "parquet" if head[:4] in (b"PAR1", b"PARE") and not head[4:8].decode("latin-1").isprintable() else None
 
 
+def is_gzip(head: bytes) -> bool:
+    """Also when only its first byte has arrived."""
+    return head[:2] in (b"\x1f\x8b", b"\x1f")
+
+
 def is_hidden(name: str) -> bool:
     """Hidden files, Office's lock and temporary files, and Spark's markers."""
     return name.startswith((".", "~", "_"))

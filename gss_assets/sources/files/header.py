@@ -11,9 +11,11 @@ from gss_assets.errors import did_you_mean
 from gss_assets.model.columns import Column, name_key
 from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.errors import ConversionError
-from gss_assets.sources.files.grid import Grid, Positions, cell_name, excerpt, spell_row
+from gss_assets.sources.files.grid import Grid, cell_name, excerpt, spell_row
 from gss_assets.sources.files.header_doubts import check_header
+from gss_assets.sources.files.row_set import Positions
 from gss_assets.sources.files.sample import SAMPLE_ROWS, RowSample
+from gss_assets.sources.files.secrecy import NOT_SHOWN
 
 _NOTE = re.compile(r"#\s*\w.*:|# \w+ \w|.*:$")
 
@@ -31,14 +33,14 @@ class Header(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-def find_header(grid: Grid, rows: Positions, options: ReadOptions, schema: Sequence[Column]) -> Header:
+def find_header(grid: Grid, options: ReadOptions, schema: Sequence[Column]) -> Header:
     if not options.header:
         return Header(-1, -1, {})
     if options.header_row is not None:
-        if options.header_row - 1 not in rows:
+        if options.header_row - 1 not in grid.filled_rows:
             raise MissingColumns(f"{grid.place}: `header_row` is {options.header_row}, and that row is empty.")
         return _header_at(grid, options.header_row - 1, options.header_rows)
-    top = rows[:SAMPLE_ROWS]
+    top = grid.filled_rows.head(SAMPLE_ROWS)
     if schema:
         return _best_match(grid, top, options.header_rows, schema)
     sample = RowSample.of(grid, top)
@@ -92,7 +94,7 @@ def _top_of_header(grid: Grid, top: Positions, sample: RowSample, at: int, depth
 
 
 def _header_at(grid: Grid, first: int, depth: int) -> Header:
-    last = min(first + depth, len(grid.columns[0])) - 1
+    last = min(first + depth, grid.height) - 1
     rows = [grid.row(position) for position in range(first, last + 1)]
     names = {}
     groups = [""] * len(rows)
@@ -104,7 +106,9 @@ def _header_at(grid: Grid, first: int, depth: int) -> Header:
     return Header(first, last, names)
 
 
-def declared_columns(place: str, names: Mapping[int, str], schema: Sequence[Column]) -> list[int]:
+def declared_columns(
+    place: str, names: Mapping[int, str], schema: Sequence[Column], *, may_be_secret: bool = False
+) -> list[int]:
     """The position of each of the schema's columns. An exact name wins over one that differs in spelling."""
     keys = {position: name_key(name) for position, name in names.items()}
     positions, missing = [], []
@@ -113,13 +117,16 @@ def declared_columns(place: str, names: Mapping[int, str], schema: Sequence[Colu
         found = [at for at, name in names.items() if name.casefold() == column.name.casefold()]
         found = found or [at for at in names if keys[at] == key]
         if len(found) > 1:
-            raise ConversionError(_repeated(place, column.name, found))
+            raise ConversionError(_repeated(place, excerpt(column.name), found))
         positions += found
         missing += [] if found else [column.name]
     if missing:
+        unmatched = set(names.values()) - {names[at] for at in positions}
+        others = f"{spell_row(names)}.{did_you_mean(missing[0], unmatched)}"
+        # A row that has none of the schema's names may be data.
+        others = f"{NOT_SHOWN}." if may_be_secret and not positions else others
         raise MissingColumns(
-            f"{place} has no column {', '.join(map(repr, missing))}. Its columns are {spell_row(names)}."
-            f"{did_you_mean(missing[0], set(names.values()) - {names[at] for at in positions})} "
+            f"{place} has no column {', '.join(map(repr, missing))}. Its columns are {others} "
             "Correct the header or `schema`; `header_row` and `header_rows` say where the names are, and "
             "`header: false` that there are none."
         )
@@ -129,15 +136,16 @@ def declared_columns(place: str, names: Mapping[int, str], schema: Sequence[Colu
     return positions
 
 
-def refuse_repeated_names(place: str, names: Mapping[int, str]) -> None:
+def refuse_repeated_names(place: str, names: Mapping[int, str], *, may_be_secret: bool) -> None:
     name, count = Counter(name.casefold() for name in names.values()).most_common(1)[0]
     if count > 1:
-        raise ConversionError(_repeated(place, name, [at for at in names if names[at].casefold() == name]))
+        shown = "alike" if may_be_secret else excerpt(name)
+        raise ConversionError(_repeated(place, shown, [at for at in names if names[at].casefold() == name]))
 
 
 def _repeated(place: str, name: str, positions: Sequence[int]) -> str:
     letters = " and ".join(cell_name(0, position)[:-1] for position in positions)
     return (
-        f"{place}: columns {letters} are both named {excerpt(name)}. Rename one, "
+        f"{place}: columns {letters} are both named {name}. Rename one, "
         "or set `header_rows: 2` if the header takes two rows."
     )

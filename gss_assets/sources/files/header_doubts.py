@@ -4,8 +4,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from gss_assets.sources.files.errors import ConversionError
-from gss_assets.sources.files.grid import Grid, Mask, Positions, spell_row, to_mask
+from gss_assets.sources.files.grid import Grid
+from gss_assets.sources.files.row_set import Mask, Positions
 from gss_assets.sources.files.sample import RowSample
+from gss_assets.sources.files.text_bytes import to_mask
 
 _COUNT = r"^(?:0|[1-9]\d{0,3})$"
 _YEAR = r"^(?:19|20)\d\d$"
@@ -15,7 +17,7 @@ _SHORTEST_SERIES = 3
 def check_header(grid: Grid, rows: Positions) -> list[str]:
     """Raises when the first of `rows` looks like the others. Returns a warning when it only may."""
     sample, names, below = RowSample.of(grid, rows), grid.row(rows[0]), slice(1, None)
-    row = f"row {rows[0] + 1} ({spell_row(names)})"
+    row = f"row {rows[0] + 1} ({grid.quote(rows[0])})"
     remedy = "Set `header: false` if the file has no header, or `header_row` to the header's row."
     doubt = [f"{row} was taken for the header, but may be data. {remedy}"]
     if len(rows) == 1:
@@ -50,5 +52,5 @@ def _like_most_below(kind: Mask, sample: RowSample) -> Mask:
 def _recurs(grid: Grid, rows: Positions) -> bool:
     """Whether a name is also a value of its column, other than in a copy of the whole header."""
     names = grid.row(rows[0])
-    same = np.array([to_mask(pc.equal(grid.columns[at].text.take(rows), name)) for at, name in names.items()])
+    same = np.array([to_mask(pc.equal(grid.columns[at].take(rows).text, name)) for at, name in names.items()])
     return bool((same.any(axis=0) & ~same.all(axis=0)).any())

@@ -9,8 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gss_assets.model.columns import MAX_PRECISION
-from gss_assets.sources.files.bad_cells import Ambiguity, BadCells, ColumnContext, WrongType
-from gss_assets.sources.files.grid import CellKind, Cells, match_cells, to_mask
+from gss_assets.sources.files.bad_cells import Ambiguity, BadCells, Check, ColumnContext, WrongType
+from gss_assets.sources.files.grid import CellKind, Cells
+from gss_assets.sources.files.text_bytes import Shapes, is_all_digits, is_filled, match_cells, match_holding, to_mask
+from gss_assets.sources.files.whole_column import Values, convert_parts
 
 EXCEL_DIGITS = 15
 _MARK = Ambiguity("a decimal comma", "a decimal point", "es-AR reads 1.234 as 1234, and en-US reads 1,234 as 1234")
@@ -40,20 +42,23 @@ def plain_numbers(cells: Cells, context: ColumnContext) -> pa.Array:
     if (foreign := cells.are(CellKind.DATE, CellKind.BOOLEAN)).any():
         raise WrongType(foreign, "is not a number")
     written = cells.are(CellKind.TEXT)
-    if not written.any():
-        return cells.text
     text = cells.text
-    point, comma = match_cells(text, _WITH_POINT) & written, match_cells(text, _WITH_COMMA) & written
+    if not written.any() or is_all_digits(text):
+        return text
+    shapes = Shapes(text)
+    point, comma = shapes.matching(_WITH_POINT) & written, shapes.matching(_WITH_COMMA) & written
     if (unusual := written & ~point & ~comma).any():
         text = pc.replace_with_mask(text, unusual, _with_leading_sign(text.filter(pa.array(unusual))))
-        point, comma = match_cells(text, _WITH_POINT) & written, match_cells(text, _WITH_COMMA) & written
+        shapes = Shapes(text)
+        point, comma = shapes.matching(_WITH_POINT) & written, shapes.matching(_WITH_COMMA) & written
     if (bad := written & ~point & ~comma).any():
         raise WrongType(bad, "is not a number")
-    either = point & comma & match_cells(text, "[.,]")
+    either = point & comma & shapes.matching("[.,]")
     decimal_comma = _MARK.settle(comma & ~point, point & ~comma, either, context.conventions.decimal_comma, context)
-    for mark in ("." if decimal_comma else ",", " ", "'", "’"):
-        text = pc.replace_substring(text, mark, "")
-    return pc.if_else(written, pc.replace_substring(text, ",", "."), cells.text)
+    for mark, plain in (("." if decimal_comma else ",", ""), (" ", ""), ("'", ""), ("’", ""), (",", ".")):
+        if shapes.holds(mark):
+            text = pc.replace_substring(text, mark, plain)
+    return text if np.array_equal(written, cells.filled) else pc.if_else(written, text, cells.text)
 
 
 def _with_leading_sign(text: pa.Array) -> pa.Array:
@@ -76,7 +81,8 @@ def to_integers(plain: pa.Array, target: pa.DataType) -> pa.Array:
         return plain.cast(target)
     numbers = [None if text is None else _as_shown(text, 0) for text in plain.to_pylist()]
     if broken := [at for at, number in enumerate(numbers) if number and number != number.to_integral_value()]:
-        raise BadCells(broken, "is not a whole number", "Correct the cells, or declare a decimal type in `schema`.")
+        remedy = "Correct the cells, or declare a decimal type in `schema`."
+        raise BadCells(broken, Check.WHOLENESS, "is not a whole number", remedy)
     limit = 2 ** (target.bit_width - 1)
     _refuse_too_large([at for at, number in enumerate(numbers) if number and not -limit <= number < limit])
     return pa.array([None if number is None else int(number) for number in numbers], target)
@@ -85,9 +91,8 @@ def to_integers(plain: pa.Array, target: pa.DataType) -> pa.Array:
 def to_decimals(plain: pa.Array, target: pa.DataType) -> pa.Array:
     """Rounds to the target's scale, halves away from zero, as Excel and Spark do."""
     whole_digits = target.precision - target.scale
-    if whole_digits and match_cells(plain, rf"^-?\d{{1,{whole_digits}}}(?:\.\d{{0,{target.scale}}})?$").sum() == (
-        len(plain) - plain.null_count
-    ):
+    fitting = rf"^-?\d{{1,{whole_digits}}}(?:\.\d{{0,{target.scale}}})?$"
+    if whole_digits and np.array_equal(Shapes(plain).matching(fitting), is_filled(plain)):
         return plain.cast(target)
     step, limit = Decimal(1).scaleb(-target.scale), Decimal(1).scaleb(whole_digits)
     numbers = [None if text is None else _as_shown(text, target.scale) for text in plain.to_pylist()]
@@ -108,14 +113,16 @@ def _as_shown(text: str, scale: int) -> Decimal:
 
 def _refuse_too_large(positions: list[int]) -> None:
     if positions:
-        raise BadCells(positions, "is too large for the column's type", "Correct the cells, or declare a wider type.")
+        remedy = "Correct the cells, or declare a wider type."
+        raise BadCells(positions, Check.SIZE, "is too large for the column's type", remedy)
 
 
 def refuse_lost_digits(plain: pa.Array) -> None:
     """Refuse a long code that passed through a spreadsheet as a number, and so lost its last digits."""
-    if (lost := match_cells(plain, r"[eE]\+?0?(?:1[5-9]|[2-9]\d)$")).any():
+    if (lost := match_holding(plain, r"[eE]\+?0?(?:1[5-9]|[2-9]\d)$", b"e")).any():
         raise BadCells(
             lost,
+            Check.DIGITS,
             f"has lost digits, since a spreadsheet keeps only {EXCEL_DIGITS} of a number",
             "Format the column as text and enter the values again, or declare it as double in `schema`.",
         )
@@ -129,24 +136,34 @@ def as_shown_text(plain: pa.Array) -> pa.Array:
     return pc.replace_with_mask(plain, odd, pa.array(shown, pa.string()))
 
 
-def inferred_numbers(plain: pa.Array, stored: bool) -> pa.Array | None:
+def inferred_numbers(plain: Values, context: ColumnContext, *, stored: bool) -> Values | None:
     """The numbers in the narrowest of bigint, double and decimal that keeps every digit. None if none does."""
-    filled = to_mask(plain.is_valid())
-    if not stored and np.array_equal(match_cells(plain, r"^-?\d+$"), filled):
+    if not stored and all(np.array_equal(match_cells(part, r"^-?\d+$"), is_filled(part)) for part in plain):
         with suppress(pa.ArrowInvalid):
-            return plain.cast(pa.int64())
+            return convert_parts(plain, lambda part, _: part.cast(pa.int64()), context)
         return None
-    values = to_floats(plain, pa.float64())
+    values = convert_parts(plain, lambda part, _: to_floats(part, pa.float64()), context)
     if stored:
-        whole = pc.and_(pc.equal(values, pc.trunc(values)), pc.less(pc.abs(values), 10.0**EXCEL_DIGITS))
-        return values.cast(pa.int64()) if pc.all(whole).as_py() else values
-    long = plain.filter(pc.greater(pc.binary_length(plain), EXCEL_DIGITS)).to_pylist()
-    if all(map(_is_a_double, long)):
+        is_whole = all(map(_is_whole, values))
+        return convert_parts(values, lambda part, _: part.cast(pa.int64()), context) if is_whole else values
+    if all(_is_a_double(text) for part in plain for text in _longer_than_excel(part)):
         return values
-    scale = max(-int(Decimal(text).as_tuple().exponent) for text in plain.drop_null().to_pylist())
+    scale = max(-int(Decimal(text).as_tuple().exponent) for part in plain for text in part.drop_null().to_pylist())
+    target = pa.decimal128(MAX_PRECISION, min(max(scale, 0), MAX_PRECISION))
     with suppress(BadCells):
-        return to_decimals(plain, pa.decimal128(MAX_PRECISION, min(max(scale, 0), MAX_PRECISION)))
+        return convert_parts(plain, lambda part, _: to_decimals(part, target), context)
     return None
+
+
+def _is_whole(values: pa.Array) -> bool:
+    whole = pc.and_(pc.equal(values, pc.trunc(values)), pc.less(pc.abs(values), 10.0**EXCEL_DIGITS))
+    return bool(pc.all(whole, min_count=0).as_py())
+
+
+def _longer_than_excel(plain: pa.Array) -> list[str]:
+    long = plain.filter(pc.greater(pc.binary_length(plain), EXCEL_DIGITS))
+    # What Arrow prints back is a double's shortest text, which spares most cells the closer look.
+    return long.filter(pc.not_equal(long.cast(pa.float64()).cast(pa.string()), long)).to_pylist()  # type: ignore[no-any-return]
 
 
 def _is_a_double(text: str) -> bool:

@@ -1,6 +1,11 @@
 """Parquet files and folders of them, with ancient dates as their writer meant them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import BinaryIO
 from urllib.parse import unquote
 
 import numpy as np
@@ -8,43 +13,125 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from upath import UPath
 
-from gss_assets.arrow_values import extremes, is_distant
-from gss_assets.model.columns import Column
-from gss_assets.model.files import ReadOptions
-from gss_assets.model.locales import conventions
-from gss_assets.sources.files.bad_cells import BadCells, ColumnContext, WrongType
 from gss_assets.sources.files.calendars import is_legacy, rebase
 from gss_assets.sources.files.errors import ConversionError, UnreadableFile
-from gss_assets.sources.files.grid import CellKind, Cells, match_cells, to_mask
-from gss_assets.sources.files.header import declared_columns
-from gss_assets.sources.files.tables import describe_bad_cells, without_null_values
-from gss_assets.sources.files.values import arrow_type, convert_cells
+from gss_assets.sources.files.formats import parquet_parts
+from gss_assets.sources.files.secrecy import NOT_SHOWN, Secrecy
+from gss_assets.sources.files.text_bytes import to_mask
 
-_SPELLED_MARGIN_DAYS = 20_000 * 365
+_BATCH_BYTES = 2**23
+_BATCH_ROWS = 2**16
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
-def read_parquet(name: str, content: bytes) -> pa.Table:
-    if content.endswith(b"PARE"):
-        raise UnreadableFile(f"{name} is an encrypted Parquet file. Export it without encryption.")
-    try:
-        # Nanoseconds, the default for INT96, wrap round outside the years 1677 to 2262.
-        file = pq.ParquetFile(pa.BufferReader(content), coerce_int96_timestamp_unit="us")
-        table = file.read()
-    except (pa.ArrowException, OSError) as error:
-        raise UnreadableFile(f"{name} is corrupt or was not copied whole ({error}). Export it again.") from error
-    footer = file.metadata.metadata or {}
+@dataclass(frozen=True)
+class ParquetPart:
+    name: str
+    opened: Callable[[], BinaryIO]
+    partition: Mapping[str, str | None] = field(default_factory=dict)
 
-    is_int96 = iter([file.schema.column(at).physical_type == "INT96" for at in range(len(file.schema))])
-    columns = []
-    for label, column in zip(table.column_names, table.columns, strict=True):
+
+def parts_of(folder: UPath) -> list[ParquetPart]:
+    """Subfolders named key=value become text columns."""
+    parts = []
+    for path in parquet_parts(folder):
+        partition: dict[str, str | None] = {}
+        for key, equals, value in (step.partition("=") for step in path.parts[len(folder.parts) : -1]):
+            if equals:
+                partition.setdefault(key, None if value == _NULL_PARTITION else unquote(value))
+        parts.append(ParquetPart(f"{folder.name}/{path.name}", partial(path.open, "rb"), partition))
+    return parts
+
+
+class ParquetRows:
+    """One table from some files. Only their footers are read until the rows are asked for."""
+
+    def __init__(self, name: str, parts: Sequence[ParquetPart], secrecy: Secrecy) -> None:
+        self._parts, self._secrecy = parts, secrecy
+        schemas = []
+        for part in parts:
+            with _opened(part) as file:
+                schemas.append(self._table(part, file, file.schema_arrow.empty_table()).schema)
         try:
-            columns.append(_as_meant(column, [next(is_int96) for _ in _leaf_types(column.type)], footer))
-        except pa.ArrowInvalid as error:
-            raise ConversionError(
-                f"{name}: column {label!r} holds a value that is no {column.type} ({error}). Export it again."
+            self.schema = schemas[0] if len(schemas) == 1 else pa.unify_schemas(schemas)
+        except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+            raise UnreadableFile(f"The files of {name} disagree on a type ({error}). Export it again.") from error
+
+    def read(self, wanted: Iterable[str] | None = None) -> pa.RecordBatchReader:
+        """Columns that are not `wanted`, or are excluded, are not read and come as nulls."""
+        names = {name for name in (self.schema.names if wanted is None else wanted) if not self._secrecy.excludes(name)}
+        return pa.RecordBatchReader.from_batches(self.schema, self._batches(names))
+
+    def _batches(self, wanted: set[str]) -> Iterator[pa.RecordBatch]:
+        for part in self._parts:
+            with _opened(part) as file:
+                leaves = [at for at, name in enumerate(_leaf_owners(file)) if name in wanted]
+                groups = range(file.num_row_groups)
+                for batch in file.reader.iter_batches(_batch_rows(file), groups, leaves, use_threads=False):
+                    table = self._table(part, file, pa.Table.from_batches([batch]), wanted)
+                    yield from self._in_full(table, batch.num_rows).to_batches()
+
+    def _table(
+        self, part: ParquetPart, file: pq.ParquetFile, stored: pa.Table, wanted: set[str] | None = None
+    ) -> pa.Table:
+        footer, names, columns = file.metadata.metadata or {}, stored.column_names, []
+        owners = _leaf_owners(file)
+        is_int96 = (
+            file.schema.column(at).physical_type == "INT96"
+            for at, name in enumerate(owners)
+            if wanted is None or name in wanted
+        )
+        for label, column in zip(names, stored.columns, strict=True):
+            try:
+                columns.append(_as_meant(column, [next(is_int96) for _ in _leaf_types(column.type)], footer))
+            except pa.ArrowInvalid as error:
+                cause = NOT_SHOWN if self._secrecy.hides(label, [*owners, *part.partition]) else error
+                raise ConversionError(
+                    f"{part.name}: column {label!r} holds a value that is no {column.type} ({cause}). Export it again."
+                ) from None
+        for key, value in part.partition.items():
+            if key not in owners and (wanted is None or key in wanted):
+                names.append(key)
+                columns.append(pa.repeat(pa.scalar(value, pa.string()), len(stored)))
+        return pa.table(columns, names=names)
+
+    def _in_full(self, table: pa.Table, rows: int) -> pa.Table:
+        if table.schema == self.schema:
+            return table
+        found = {
+            name: column
+            for name, column in zip(table.column_names, table.columns, strict=True)
+            if column.type != pa.null()
+        }
+        columns = [found[each.name] if each.name in found else pa.nulls(rows, each.type) for each in self.schema]
+        return pa.table(columns, schema=self.schema)
+
+
+@contextmanager
+def _opened(part: ParquetPart) -> Iterator[pq.ParquetFile]:
+    with part.opened() as content:
+        content.seek(max(content.seek(0, os.SEEK_END) - 4, 0))
+        if content.read() == b"PARE":
+            raise UnreadableFile(f"{part.name} is an encrypted Parquet file. Export it without encryption.")
+        try:
+            # Nanoseconds, the default for INT96, wrap round outside the years 1677 to 2262.
+            yield pq.ParquetFile(content, coerce_int96_timestamp_unit="us", pre_buffer=False, buffer_size=2**18)
+        except (pa.ArrowException, OSError) as error:
+            raise UnreadableFile(
+                f"{part.name} is corrupt or was not copied whole ({error}). Export it again."
             ) from error
-    return pa.table(columns, names=table.column_names)
+
+
+def _leaf_owners(file: pq.ParquetFile) -> list[str]:
+    """The name of the column that each stored column belongs to."""
+    return [each.name for each in file.schema_arrow for _ in _leaf_types(each.type)]
+
+
+def _batch_rows(file: pq.ParquetFile) -> int:
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    widest = max((group.total_byte_size // group.num_rows for group in groups if group.num_rows), default=0)
+    # A value that is stored in a few bits still takes some bytes in memory.
+    return int(np.clip(_BATCH_BYTES // (widest + 8 * len(file.schema) + 1), 1, _BATCH_ROWS))
 
 
 def _as_meant(column: pa.ChunkedArray, int96_leaves: list[bool], footer: Mapping[bytes, bytes]) -> pa.ChunkedArray:
@@ -89,73 +176,3 @@ def _map_leaves(values: pa.Array, flags: Iterator[bool], change: Callable[[pa.Ar
     if pa.types.is_map(values.type):
         return pa.MapArray.from_arrays(offsets, inner.field(0), inner.field(1))
     return type(values).from_arrays(offsets, inner)
-
-
-def join_parts(folder: UPath, parts: Sequence[tuple[UPath, pa.Table]]) -> pa.Table:
-    """One table from a folder's files. Subfolders named key=value become text columns."""
-    tables = []
-    for path, table in parts:
-        for key, equals, value in (step.partition("=") for step in path.parts[len(folder.parts) : -1]):
-            if equals and key not in table.column_names:
-                text = pa.scalar(None if value == _NULL_PARTITION else unquote(value), pa.string())
-                table = table.append_column(key, pa.repeat(text, len(table)))
-        tables.append(table)
-    try:
-        return pa.concat_tables(tables, promote_options="default")
-    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
-        raise UnreadableFile(f"The files of {folder.name} disagree on a type ({error}). Export it again.") from error
-
-
-def with_schema(place: str, table: pa.Table, schema: Sequence[Column], options: ReadOptions) -> pa.Table:
-    positions = declared_columns(place, dict(enumerate(table.column_names)), schema)
-    return with_types(place, table.select(positions), schema, options)
-
-
-def with_types(place: str, table: pa.Table, schema: Sequence[Column], options: ReadOptions) -> pa.Table:
-    """Gives a typed table's columns, in order, the schema's names and types, under the rules for cells."""
-    arrays, failures = {}, []
-    for column, values in zip(schema, table.columns, strict=True):
-        if pa.types.is_large_string(values.type):
-            values = values.cast(pa.string())
-        same = values.type == arrow_type(column) or (column.type == "timestamp" and pa.types.is_timestamp(values.type))
-        if same and not options.null_values and not (column.required and values.null_count):
-            arrays[column.name] = values
-            continue
-        cells = without_null_values(_as_cells(place, column, values), options)
-        try:
-            odd = cells.are(CellKind.NUMBER) & match_cells(cells.text, "inf|nan")
-            if column.type != "string" and odd.any():
-                raise WrongType(odd, "is not a number")
-            arrays[column.name] = convert_cells(cells, column, ColumnContext(conventions(options.locale)))
-        except BadCells as bad:
-            failures.append(
-                describe_bad_cells(column.name, column, cells, bad, (f"row {at + 1}" for at in bad.positions))
-            )
-    if failures:
-        raise ConversionError("\n".join([f"{place} has values that cannot be read.", *failures]))
-    return pa.table(arrays)
-
-
-def refuse_unspellable(place: str, name: str, values: pa.ChunkedArray) -> None:
-    """Arrow spells a date that is tens of thousands of years away as another date, or as an apology."""
-    kind = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
-    is_dated = pa.types.is_date32(kind) or pa.types.is_timestamp(kind)
-    if is_dated and any(is_distant(end, _SPELLED_MARGIN_DAYS) for end in extremes(values.cast(kind))):
-        raise ConversionError(
-            f"{place}: column {name!r} holds a date over 20,000 years away, which cannot be written out. Its writer "
-            "may have mixed seconds and milliseconds. Correct it, or leave the column out of `schema`."
-        )
-
-
-def _as_cells(place: str, column: Column, values: pa.ChunkedArray) -> Cells:
-    refuse_unspellable(place, column.name, values)
-    try:
-        cells = Cells.of_text(values.cast(pa.string()).combine_chunks())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-        raise ConversionError(
-            f"{place}: column {column.name!r} holds {values.type}, which cannot become {column.spelled_type}."
-        ) from error
-    exact = pa.types.is_integer(values.type) or pa.types.is_decimal(values.type)
-    if pa.types.is_floating(values.type) or (exact and column.type != "string"):
-        return Cells(cells.text, (cells.kinds * CellKind.NUMBER).astype(np.int8))
-    return cells

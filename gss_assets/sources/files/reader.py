@@ -3,8 +3,8 @@
 import io
 import json
 import zipfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 
 import pyarrow as pa
 from upath import UPath
@@ -12,36 +12,46 @@ from upath import UPath
 from gss_assets.environment import Environment
 from gss_assets.errors import TransientError
 from gss_assets.model.files import FileSource, ReadOptions
+from gss_assets.sources.files.content import Content, Opener
 from gss_assets.sources.files.delimited import read_delimited
 from gss_assets.sources.files.errors import UnreadableFile
-from gss_assets.sources.files.formats import OLE, ZIP, extension, family_of, family_of_content
+from gss_assets.sources.files.formats import OLE, ZIP, extension, family_of, family_of_content, parquet_parts
+from gss_assets.sources.files.header import declared_columns
 from gss_assets.sources.files.json_records import read_json
-from gss_assets.sources.files.limits import check_size
-from gss_assets.sources.files.parquet import join_parts, read_parquet, with_schema
+from gss_assets.sources.files.limits import TEXT, WORKBOOK, Limits, check_size
+from gss_assets.sources.files.parquet import ParquetPart, ParquetRows, parts_of
+from gss_assets.sources.files.retyping import with_types
+from gss_assets.sources.files.secrecy import Secrecy
 from gss_assets.sources.files.sheets import damaged
 from gss_assets.sources.files.tables import Reading, declared_schema, read_grid
-from gss_assets.sources.files.versions import (
-    FileVersion,
-    Listing,
-    data_files,
-    list_versions,
-    sha256_of,
-)
+from gss_assets.sources.files.versions import FileVersion, Listing, list_versions, sha256_of
 from gss_assets.sources.files.workbooks import read_workbook
 from gss_assets.storage import locate
 
 
-@dataclass(frozen=True)
 class FileData:
-    table: pa.Table
-    lineage: str
-    """Names what was read: a file and its SHA-256, or a dataflow's snapshot."""
-    fingerprint: str
-    """Changes when the content does, or the way in which it is read."""
-    warnings: tuple[str, ...] = ()
+    """A file that has been hashed. It is not parsed until its rows are asked for."""
+
+    def __init__(
+        self, read: Callable[[], Reading], lineage: str, fingerprint: str, warnings: Sequence[str] = ()
+    ) -> None:
+        self._read, self._known_warnings = read, tuple(warnings)
+        self.lineage = lineage
+        """Names what was read: a file and its SHA-256, or a dataflow's snapshot."""
+        self.fingerprint = fingerprint
+        """Changes when the content does, or the way in which it is read."""
+        self.warnings = self._known_warnings
+        """Complete once `rows` or `table` has been asked for."""
 
     def rows(self) -> pa.RecordBatchReader:
-        return self.table.to_reader(65_536) if isinstance(self.table, pa.Table) else self.table
+        """Reads the file afresh. This call, or the stream before its end, raises if it is bad or has changed."""
+        rows, warnings = self._read()
+        self.warnings = (*self._known_warnings, *warnings)
+        return rows
+
+    @cached_property
+    def table(self) -> pa.Table:
+        return self.rows().read_all()
 
 
 def read_source(environment: Environment, source: FileSource) -> FileData:
@@ -79,53 +89,74 @@ def read_path(path: str | UPath, options: ReadOptions) -> FileData:
 
 def _read_version(version: FileVersion, options: ReadOptions, warnings: Sequence[str] = ()) -> FileData:
     path = version.path
-    if "parquet" not in (options.format, extension(path)) and not path.is_dir():
-        check_size(path.name, version.size)
-    try:
-        contents = {file: file.read_bytes() for file in data_files(path)}
-        if version.has_changed():
-            raise TransientError(f"{path.name} changed while it was being read. Try again once it is written.")
-    except OSError as error:
-        raise UnreadableFile(f"{path} cannot be opened ({error}). Check that it exists and may be read.") from error
-    if not contents:
+    if not path.is_dir():
+        # Before the time that hashing takes.
+        if (family := family_of(options.format) or family_of(extension(path))) not in ("parquet", "json"):
+            check_size(path.name, version.size, WORKBOOK if family == "excel" else TEXT)
+    elif not parquet_parts(path):
         raise UnreadableFile(f"{path} is a folder with no Parquet files. Name a file in it.")
-    if path.is_dir():
-        if (path / "_delta_log").exists():
-            raise UnreadableFile(f"{path} is a Delta table, whose files include deleted rows. Read it with SQL.")
-        parts = [(file, read_parquet(f"{path.name}/{file.name}", content)) for file, content in contents.items()]
-        reading = _typed(path.name, join_parts(path, parts), options)
-    else:
-        reading = _parse(path, contents[path], options)
-    return file_data(reading.table, path, sha256_of(contents.values()), options, (*warnings, *reading.warnings))
+    elif (path / "_delta_log").exists():
+        raise UnreadableFile(f"{path} is a Delta table, whose files include deleted rows. Read it with SQL.")
+    content = Content(version)
+    return file_data(partial(_read, content, options), content, options, warnings)
 
 
-def file_data(table: pa.Table, path: UPath, digest: str, options: ReadOptions, warnings: Sequence[str]) -> FileData:
-    fingerprint = sha256_of([digest.encode(), json.dumps(options.to_plain(), sort_keys=True).encode()])
-    return FileData(table, f"{path.name} sha256:{digest}", fingerprint, tuple(warnings))
+def file_data(read: Callable[[], Reading], content: Content, options: ReadOptions, warnings: Sequence[str]) -> FileData:
+    fingerprint = sha256_of([content.digest.encode(), json.dumps(options.to_plain(), sort_keys=True).encode()])
+    return FileData(read, f"{content.path.name} sha256:{content.digest}", fingerprint, warnings)
 
 
-def _parse(path: UPath, content: bytes, options: ReadOptions) -> Reading:
+def _read(content: Content, options: ReadOptions) -> Reading:
+    path = content.path
+    with content.unchanged():
+        rows, warnings = _parquet(path.name, parts_of(path), options) if path.is_dir() else _parse(content, options)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        with content.unchanged():
+            yield from rows
+
+    return Reading(pa.RecordBatchReader.from_batches(rows.schema, batches()), warnings)
+
+
+def _parse(content: Content, options: ReadOptions) -> Reading:
     """The content decides, since exports are often misnamed."""
-    name = path.name
-    if not content:
+    path, name, opened = content.path, content.path.name, content.opener()
+    with opened() as file:
+        head = file.read(2048)
+    if not head:
         raise UnreadableFile(f"{name} is empty (0 bytes). Export or copy it again.")
     expected = family_of(options.format) or family_of(extension(path))
-    # A web server may have sent a blank line or a notice before the workbook.
-    if content.startswith((ZIP, OLE)) or (expected == "excel" and zipfile.is_zipfile(io.BytesIO(content))):
-        return read_workbook(name, content, options)
-    if "parquet" in (expected, family_of_content(content[:8])):
-        return _typed(name, read_parquet(name, content), options)
+    if head.startswith((ZIP, OLE)) or expected == "excel":
+        whole = b"".join(_blocks(name, opened, WORKBOOK))
+        # A web server may have sent a blank line or a notice before the workbook.
+        if head.startswith((ZIP, OLE)) or zipfile.is_zipfile(io.BytesIO(whole)):
+            return read_workbook(name, whole, options)
+    if "parquet" in (expected, family_of_content(head[:8])):
+        if opened.is_packed:
+            raise UnreadableFile(f"{name} is packed with gzip, which is read only for text. Unpack it.")
+        return _parquet(name, [ParquetPart(name, opened)], options)
     if expected == "json":
-        return Reading(read_json(name, lambda: io.BytesIO(content), options).read_all())
-    start = content[:2048].removeprefix(b"\xef\xbb\xbf").lstrip().lower()
+        return Reading(read_json(name, opened, options))
+    start = head.removeprefix(b"\xef\xbb\xbf").lstrip().lower()
     if start.startswith((b"<html", b"<!doctype", b"<?xml", b"<table")):
         raise UnreadableFile(f"{name} holds a web page or XML, not a table. If Excel opens it, save it as .xlsx.")
     # Many systems export tab-separated text under the name .xls.
     if expected == "excel" and not (extension(path) == "xls" and b"\t" in start):
         raise damaged(name, "it does not start as a workbook does")
-    return read_grid(read_delimited(name, content, options), options)
+    return read_grid(read_delimited(name, partial(_blocks, name, opened, TEXT), options), options)
 
 
-def _typed(name: str, table: pa.Table, options: ReadOptions) -> Reading:
-    schema = declared_schema(options)
-    return Reading(with_schema(name, table, schema, options) if schema else table)
+def _blocks(name: str, opened: Opener, limits: Limits) -> Iterator[bytes]:
+    size = 0
+    for block in opened.blocks():
+        check_size(name, size := size + len(block), limits)
+        yield block
+
+
+def _parquet(name: str, parts: Sequence[ParquetPart], options: ReadOptions) -> Reading:
+    stored = ParquetRows(name, parts, Secrecy.of(options))
+    if not (schema := declared_schema(options)):
+        return Reading(stored.read())
+    names = stored.schema.names
+    positions = declared_columns(name, dict(enumerate(names)), schema)
+    return Reading(with_types(name, stored.read(names[at] for at in positions), positions, schema, options))

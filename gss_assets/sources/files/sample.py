@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
-from gss_assets.sources.files.grid import CellKind, Cells, Grid, Mask, Positions, match_cells
+from gss_assets.sources.files.grid import CellKind, Cells, Grid
+from gss_assets.sources.files.row_set import Mask, Positions
+from gss_assets.sources.files.text_bytes import match_cells
 from gss_assets.sources.files.values import DATE_SHAPE, NUMBER_SHAPE, looking_like
 
 SAMPLE_ROWS = 100
@@ -26,12 +27,11 @@ class RowSample:
 
     @classmethod
     def of(cls, grid: Grid, rows: Positions) -> "RowSample":
-        taken = [cells.take(rows) for cells in grid.columns]
-        cells = Cells(pa.concat_arrays([each.text for each in taken]), np.concatenate([each.kinds for each in taken]))
+        cells = Cells.joined([column.take(rows) for column in grid.columns])
         numbers = looking_like(cells, CellKind.NUMBER, NUMBER_SHAPE)
         dates = looking_like(cells, CellKind.DATE, DATE_SHAPE)
         words = cells.are(CellKind.TEXT, CellKind.BOOLEAN) & ~numbers & ~dates & ~match_cells(cells.text, _NO_VALUE)
-        return cls(cells, *(mask.reshape(len(taken), -1).T for mask in (cells.filled, numbers, dates, words)))
+        return cls(cells, *(mask.reshape(len(grid.columns), -1).T for mask in (cells.filled, numbers, dates, words)))
 
     @property
     def values(self) -> Mask:

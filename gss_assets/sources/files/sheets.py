@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from gss_assets.errors import GssError, did_you_mean
 from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.errors import ConversionError, DamagedWorkbook, UnreadableFile
-from gss_assets.sources.files.grid import CellFault, Cells, Grid, cell_name
+from gss_assets.sources.files.grid import CellFault, Cells, Grid, GridColumn, cell_name
 from gss_assets.sources.files.header import MissingColumns, declared_columns, find_header
 from gss_assets.sources.files.tables import Reading, declared_schema, read_grid
 
@@ -55,12 +55,12 @@ def read_sheet(book: Workbook, options: ReadOptions) -> Reading:
     if options.sheet in (None, 0, "0") and others and not _holds_table(grid, options):
         _refuse_table_elsewhere(book, sheet, others, options)
     try:
-        table, warnings = read_grid(grid, options)
+        rows, warnings = read_grid(grid, options)
     except (MissingColumns, UnreadableFile) as error:
         raise type(error)(f"{error}{_sheet_list(book)}") from None
     if options.sheet is None and others:
         warnings += (f"{grid.place} is the only sheet read.{_sheet_list(book)}",)
-    return Reading(table, warnings)
+    return Reading(rows, warnings)
 
 
 def _chosen_sheet(book: Workbook, options: ReadOptions) -> tuple[str, Grid]:
@@ -68,7 +68,7 @@ def _chosen_sheet(book: Workbook, options: ReadOptions) -> tuple[str, Grid]:
         sheet = _named_sheet(book, options.sheet)
         return sheet, book.grid(sheet, options)
     for sheet, shown in book.sheets.items():
-        if shown and len((grid := book.grid(sheet, options)).filled_rows()):
+        if shown and (grid := book.grid(sheet, options)).filled_rows:
             return sheet, grid
     raise UnreadableFile(f"{book.name} is empty: no visible sheet has any cell. Export it again.{_sheet_list(book)}")
 
@@ -100,12 +100,11 @@ def _named_sheet(book: Workbook, wanted: int | str) -> str:
 
 
 def _holds_table(grid: Grid, options: ReadOptions) -> bool:
-    rows = grid.filled_rows()
     schema = declared_schema(options)
-    if not (schema and options.header and len(rows)):
-        return sum(bool(cells.filled.any()) for cells in grid.columns) > 1
+    if not (schema and options.header and grid.filled_rows):
+        return sum(bool(column.filled) for column in grid.columns) > 1
     with suppress(MissingColumns):
-        return bool(declared_columns(grid.place, find_header(grid, rows, options, schema).names, schema))
+        return bool(declared_columns(grid.place, find_header(grid, options, schema).names, schema))
     return False
 
 
@@ -145,7 +144,7 @@ def sheet_grid(
     if options.merged != "first":
         for area in merged:
             _repeat_down(rows, area, numbers_too=options.merged == "repeat")
-    return Grid(place, Cells.of_rows(rows), epoch_1904=epoch_1904)
+    return Grid(place, list(map(GridColumn.of, Cells.of_rows(rows))), epoch_1904=epoch_1904)
 
 
 def _repeat_down(rows: list[list[Any]], area: Area, *, numbers_too: bool) -> None:

@@ -1,14 +1,20 @@
 """One column of cells to one Arrow array, of a declared type or of the type that the whole column shows."""
 
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gss_assets.model.columns import Column, quote_name
 from gss_assets.sources.files import numbers
-from gss_assets.sources.files.bad_cells import BadCells, ColumnContext, WrongType
+from gss_assets.sources.files.bad_cells import BadCells, Check, ColumnContext, WrongType
 from gss_assets.sources.files.dates import to_timestamps
-from gss_assets.sources.files.grid import CellKind, Cells, Mask, excerpt, match_cells, to_mask
+from gss_assets.sources.files.grid import CellKind, Cells, excerpt
+from gss_assets.sources.files.row_set import Mask
+from gss_assets.sources.files.text_bytes import match_cells, to_mask
+from gss_assets.sources.files.whole_column import Values, aside, convert_parts
 
 _TRUE = ("true", "t", "yes", "y", "1", "verdadero", "v", "sí", "si", "s")
 _FALSE = ("false", "f", "no", "n", "0", "falso")
@@ -54,7 +60,7 @@ def convert_cells(cells: Cells, column: Column, context: ColumnContext) -> pa.Ar
     _refuse_faults(cells)
     target = arrow_type(column)
     if column.required and not cells.filled.all():
-        raise BadCells(~cells.filled, "is empty", "Fill the cells, or take `not null` out of `schema`.")
+        raise BadCells(~cells.filled, Check.PRESENCE, "is empty", "Fill the cells, or take `not null` out of `schema`.")
     if not cells.filled.any():
         return pa.nulls(len(cells), target)
     if column.type == "string":
@@ -69,60 +75,107 @@ def convert_cells(cells: Cells, column: Column, context: ColumnContext) -> pa.Ar
     return numbers.to_integers(plain, target) if pa.types.is_integer(target) else numbers.to_floats(plain, target)
 
 
-def infer_column(cells: Cells, context: ColumnContext) -> pa.Array:
-    _refuse_faults(cells)
-    total = int(cells.filled.sum())
-    if total == 0:
-        return cells.text
+def convert_column(parts: Iterable[Cells], column: Column, context: ColumnContext) -> Values:
+    return convert_parts(parts, lambda cells, own: convert_cells(cells, column, own), context)
+
+
+def infer_column(parts: Iterable[Cells], context: ColumnContext) -> Values:
+    if any(cells.are(CellKind.ERROR).any() for cells in parts):
+        return _as_text(parts, context)  # which refuses them
+    total = sum(int(cells.filled.sum()) for cells in parts)
     for kind, shape, read in (
         (CellKind.NUMBER, NUMBER_SHAPE, _infer_numbers),
         (CellKind.DATE, DATE_SHAPE, _infer_dates),
-        (CellKind.BOOLEAN, _BOOLEAN_WORD, lambda cells, _: _to_booleans(cells)),
+        (CellKind.BOOLEAN, _BOOLEAN_WORD, _infer_booleans),
     ):
-        fitting = looking_like(cells, kind, shape)
-        if fitting.sum() * 2 <= total or (kind is CellKind.NUMBER and _holds_codes(cells, context)):
+        misfits = _misfits(parts, kind, shape, total)
+        if misfits.cells * 2 >= total or (kind is CellKind.NUMBER and _holds_codes(parts, context)):
             continue
-        misfits = np.flatnonzero(cells.filled & ~fitting)
-        if not len(misfits):
+        if not misfits.cells:
             try:
-                return read(cells, context)
+                return read(parts, context)
             except WrongType as wrong:
-                misfits = wrong.positions
-        if len(misfits) * 2 <= total:
-            example = excerpt(cells.text[misfits[0]].as_py())
+                misfits = _Misfits(wrong.count, int(wrong.positions[0]))
+        if misfits.cells * 2 <= total:
+            example = "a cell" if context.is_secret else excerpt(texts_at(parts, [misfits.first])[0] or "")
             context.warnings.append(
                 f"was read as text, since {example} is not a {kind.name.lower()}. Declare its type in `schema`."
             )
-    return _to_text(cells)
+    return _as_text(parts, context)
+
+
+def texts_at(parts: Iterable[Cells], positions: Sequence[int]) -> list[str | None]:
+    texts, start = [], 0
+    for cells in parts:
+        texts += [cells.text[at - start].as_py() for at in positions if start <= at < start + len(cells)]
+        start += len(cells)
+    return texts
+
+
+class _Misfits(NamedTuple):
+    cells: int
+    first: int
+
+
+def _misfits(parts: Iterable[Cells], kind: CellKind, shape: str, total: int) -> _Misfits:
+    """Counted only until they are half of the cells."""
+    count = first = start = 0
+    for cells in parts:
+        found = np.flatnonzero(cells.filled & ~looking_like(cells, kind, shape))
+        first = start + int(found[0]) if len(found) and not count else first
+        count, start = count + len(found), start + len(cells)
+        if count * 2 >= total:
+            break
+    return _Misfits(count, first)
 
 
 def looking_like(cells: Cells, kind: CellKind, shape: str) -> Mask:
-    written = cells.are(CellKind.TEXT)
-    return cells.are(kind) | (written & match_cells(cells.text, shape)) if written.any() else cells.are(kind)
+    return cells.are(kind) | _written_as(cells, shape)
 
 
-def _holds_codes(cells: Cells, context: ColumnContext) -> bool:
+def _holds_codes(parts: Iterable[Cells], context: ColumnContext) -> bool:
     """Leading zeros, telephone numbers, and digits that someone took care to store as text."""
-    written = cells.are(CellKind.TEXT)
-    if not written.any():
-        return False
-    if (match_cells(cells.text, _CODE_SHAPE) & written).any():
+    if any(_written_as(cells, _CODE_SHAPE).any() for cells in parts):
         return True
-    return context.from_workbook and np.array_equal(match_cells(cells.text, r"^\d+$") & written, cells.filled)
+    return context.from_workbook and _all_written_as(parts, r"^\d+$")
 
 
-def _infer_numbers(cells: Cells, context: ColumnContext) -> pa.Array:
+def _written_as(cells: Cells, pattern: str) -> Mask:
     written = cells.are(CellKind.TEXT)
-    values = numbers.inferred_numbers(numbers.plain_numbers(cells, context), stored=not written.any())
+    return written & match_cells(cells.text, pattern) if written.any() else written
+
+
+def _all_written_as(parts: Iterable[Cells], pattern: str) -> bool:
+    return all(np.array_equal(_written_as(cells, pattern), cells.filled) for cells in parts)
+
+
+def _infer_numbers(parts: Iterable[Cells], context: ColumnContext) -> Values:
+    plain = convert_parts(parts, numbers.plain_numbers, aside(context))
+    values = numbers.inferred_numbers(plain, context, stored=not any(cells.are(CellKind.TEXT).any() for cells in parts))
     if values is None:
-        return _to_text(cells)
-    outline = context.from_workbook and np.array_equal(match_cells(cells.text, r"^[\d.]+$") & written, cells.filled)
+        return _as_text(parts, context)
+    is_outline = context.from_workbook and _all_written_as(parts, r"^[\d.]+$")
     # Items 1.1 and 1.10 of an outline are not one number.
-    return cells.text if outline and pc.count_distinct(values) != pc.count_distinct(cells.text) else values
+    if is_outline and _distinct(values) != _distinct(cells.text for cells in parts):
+        return _as_text(parts, context)
+    return values
 
 
-def _infer_dates(cells: Cells, context: ColumnContext) -> pa.Array:
-    return to_timestamps(cells, context, days_only=not to_mask(pc.match_substring(cells.text, ":")).any())
+def _distinct(parts: Iterable[pa.Array]) -> int:
+    return int(pc.count_distinct(pa.chunked_array(list(parts))).as_py())
+
+
+def _infer_dates(parts: Iterable[Cells], context: ColumnContext) -> Values:
+    has_times = any(to_mask(pc.match_substring(cells.text, ":")).any() for cells in parts)
+    return convert_column(parts, Column("", "timestamp" if has_times else "date"), context)
+
+
+def _infer_booleans(parts: Iterable[Cells], context: ColumnContext) -> Values:
+    return convert_column(parts, Column("", "boolean"), context)
+
+
+def _as_text(parts: Iterable[Cells], context: ColumnContext) -> Values:
+    return convert_column(parts, Column("", "string"), context)
 
 
 def _to_text(cells: Cells) -> pa.Array:
@@ -133,8 +186,9 @@ def _to_text(cells: Cells) -> pa.Array:
 
 
 def _to_booleans(cells: Cells) -> pa.Array:
-    words = pc.utf8_lower(cells.text)
-    true, false = (to_mask(pc.is_in(words, pa.array(spellings))) for spellings in (_TRUE, _FALSE))
+    distinct = cells.text.dictionary_encode(null_encoding="encode")
+    words, slots = pc.utf8_lower(distinct.dictionary), distinct.indices.to_numpy()
+    true, false = (to_mask(pc.is_in(words, pa.array(spellings))).take(slots) for spellings in (_TRUE, _FALSE))
     if (bad := cells.filled & ~true & ~false).any():
         raise WrongType(bad, "is neither true nor false")
     return pa.array(true, mask=~cells.filled)
@@ -144,6 +198,7 @@ def _refuse_faults(cells: Cells) -> None:
     if (faults := cells.are(CellKind.ERROR)).any():
         raise BadCells(
             faults,
+            Check.VALUE,
             "has no value",
             "Correct the cells and save the workbook from Excel, or list an error such as #N/A in `null_values`.",
         )

@@ -9,7 +9,8 @@ from gss_assets.sources.files.bare_workbook import BareWorkbook
 from gss_assets.sources.files.errors import DamagedWorkbook, UnreadableFile
 from gss_assets.sources.files.formats import OLE
 from gss_assets.sources.files.limits import check_size
-from gss_assets.sources.files.sheets import Workbook, read_sheet, reporting_damage
+from gss_assets.sources.files.secrecy import NOT_SHOWN, Secrecy
+from gss_assets.sources.files.sheets import Workbook, damaged, read_sheet, reporting_damage
 from gss_assets.sources.files.tables import Reading
 from gss_assets.sources.files.xls import XlsWorkbook
 from gss_assets.sources.files.xlsx import XlsxWorkbook
@@ -18,16 +19,27 @@ Opener = Callable[[str, bytes], Workbook]
 
 
 def read_workbook(name: str, content: bytes, options: ReadOptions) -> Reading:
+    try:
+        return _with_any_library(name, content, options)
+    except DamagedWorkbook:
+        # A library's own words may quote the cell that it stumbled on.
+        if Secrecy.of(options):
+            raise damaged(name, f"the cause is {NOT_SHOWN}") from None
+        raise
+
+
+def _with_any_library(name: str, content: bytes, options: ReadOptions) -> Reading:
     failures: list[DamagedWorkbook] = []
     for open_workbook in _openers(name, content):
         try:
-            table, warnings = read_sheet(open_workbook(name, content), options)
+            rows, warnings = read_sheet(open_workbook(name, content), options)
         except DamagedWorkbook as failure:
             failures.append(failure)
             continue
         if failures and open_workbook is BareWorkbook:
-            warnings += (f"{name} may be damaged ({failures[0].__cause__}). Check that no row is missing.",)
-        return Reading(table, warnings)
+            cause = f"the cause is {NOT_SHOWN}" if Secrecy.of(options) else failures[0].__cause__
+            warnings += (f"{name} may be damaged ({cause}). Check that no row is missing.",)
+        return Reading(rows, warnings)
     raise failures[0]
 
 

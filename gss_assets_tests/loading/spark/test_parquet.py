@@ -25,9 +25,11 @@ def drop(tmp_path):
 
 @pytest.fixture
 def read_on_the_driver(monkeypatch):
-    """The names of the files that the Arrow reader has read."""
-    names, read = [], reader.read_parquet
-    monkeypatch.setattr(reader, "read_parquet", lambda name, content: names.append(name) or read(name, content))
+    """The files that the Arrow reader has read."""
+    names, read = [], reader.ParquetRows
+    monkeypatch.setattr(
+        reader, "ParquetRows", lambda name, parts, secrecy: names.extend(parts) or read(name, parts, secrecy)
+    )
     return names
 
 

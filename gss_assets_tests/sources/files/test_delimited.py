@@ -1,8 +1,6 @@
 import pytest
 
 from gss_assets.errors import InputError
-from gss_assets.model.files import ReadOptions
-from gss_assets.sources.files.reader import read_path
 from gss_assets_tests.support.files import read, warnings_of
 
 LISTS = {"b": ["p|q|r", "s|t|u"], "c": [None, None]}
@@ -67,9 +65,8 @@ def test_broken_text_is_refused(parse, content, message):
 
 def test_a_guessed_encoding_is_warned_of_until_it_is_stated(tmp_path):
     (path := tmp_path / "t.csv").write_bytes("a,b\naño,1\n".encode("cp1252"))
-    (warning,) = read_path(path, ReadOptions()).warnings
-    assert warning.startswith("t.csv: it is not UTF-8, so it was read as Windows-1252.")
-    assert read_path(path, ReadOptions(encoding="cp1252")).warnings == ()
+    assert warnings_of(path).startswith("t.csv: it is not UTF-8, so it was read as Windows-1252.")
+    assert warnings_of(path, encoding="cp1252") == ""
 
 
 @pytest.mark.parametrize("header", ["idfecha;monto;nota", "idfecha;monto;nota;"])

@@ -14,7 +14,7 @@ from gss_assets.model.files import ReadOptions
 from gss_assets.model.locales import conventions
 from gss_assets.sources.files.bad_cells import BadCells, ColumnContext
 from gss_assets.sources.files.grid import Cells
-from gss_assets.sources.files.values import convert_cells, infer_column
+from gss_assets.sources.files.values import convert_column, infer_column
 
 # Even so, Hypothesis also draws constants from whichever of our modules are imported, so edges are given as examples.
 seeded = settings(derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
@@ -24,9 +24,8 @@ days = st.lists(st.dates(date(1753, 1, 1)), min_size=1, max_size=5)
 
 def parse(texts, kind=None, locale=None):
     cells, context = Cells.of_text(pa.array(texts, pa.string())), ColumnContext(conventions(locale))
-    return (
-        convert_cells(cells, parse_schema(f"a {kind}")[0], context) if kind else infer_column(cells, context)
-    ).to_pylist()
+    values = convert_column([cells], parse_schema(f"a {kind}")[0], context) if kind else infer_column([cells], context)
+    return pa.chunked_array(list(values)).to_pylist()
 
 
 def written_in(locale, number):

@@ -90,7 +90,7 @@ def test_a_half_copied_workbook_is_passed_over_and_later_reported(folder):
     )
     aged(folder / "v2.xlsx")
     with pytest.raises(InputError, match=r"v2\.xlsx is corrupt"):
-        read_source(Environment.from_settings(), SOURCE)
+        read_source(Environment.from_settings(), SOURCE).rows()
 
 
 def test_a_text_file_is_passed_over_while_it_grows_and_picked_once_it_rests(folder, monkeypatch):

@@ -1,8 +1,6 @@
 """Parquet sources that the executors read. Anything that Spark would read differently is left to the Arrow reader."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,13 +9,14 @@ from pyspark.sql import functions as sf
 from upath import UPath
 
 from gss_assets.environment import Environment
-from gss_assets.errors import TransientError
 from gss_assets.loading.backends.spark.columns import FrameRows, arrow_schema, by_position
 from gss_assets.loading.backends.spark.workspace import SparkWorkspace
 from gss_assets.model.files import FileSource
+from gss_assets.sources.files.content import Content
 from gss_assets.sources.files.formats import extension, family_of
 from gss_assets.sources.files.reader import FileData, file_data
-from gss_assets.sources.files.versions import FileVersion, data_files, list_versions, sha256_of
+from gss_assets.sources.files.tables import Reading
+from gss_assets.sources.files.versions import data_files, list_versions
 
 _SETTINGS = {
     "spark.sql.sources.partitionColumnTypeInference.enabled": "false",
@@ -25,11 +24,10 @@ _SETTINGS = {
     # Spark has no nanoseconds, which pandas often writes.
     "spark.sql.legacy.parquet.nanosAsLong": "true",
 }
-_HASHED_BYTES = 8 * 2**20
 
 
 def parquet_data(spark: SparkWorkspace, environment: Environment, source: FileSource) -> FileData | None:
-    """The latest version, with FrameRows for its table. None when the Arrow reader must read it, or refuse it."""
+    """The latest version, with FrameRows for its rows. None when the Arrow reader must read it, or refuse it."""
     listing = list_versions(environment.files_folder(source.file), family_of(source.format))
     version = listing.latest
     if version is None or source.columns or (version.path / "_delta_log").exists():
@@ -41,20 +39,30 @@ def parquet_data(spark: SparkWorkspace, environment: Environment, source: FileSo
     layouts = {_partition_keys(version.path, file) for file in files}
     if stored is None or len(layouts) != 1 or (keys := layouts.pop()) is None or set(keys) & set(stored.names):
         return None
-    digest = sha256_of(chunk for file in files for chunk in _chunks(file))
+    content = Content(version)
     spark.configure(_SETTINGS)
     options = {"mergeSchema": "true"} | ({"basePath": spark.reach(str(version.path))} if keys else {})
     frame = spark.session.read.options(**options).parquet(*(_unglobbed(spark.reach(str(file))) for file in files))
-    frame = _in_microseconds(frame, stored)
-    data = file_data(stored.empty_table(), version.path, digest, source, listing.warnings)
-    return replace(data, table=FrameRows(arrow_schema(frame), lambda: _read_unchanged(spark, frame, version)))
+    frame = _without_excluded(_in_microseconds(frame, stored), source)
+    rows = FrameRows(arrow_schema(frame), lambda: _read_unchanged(spark, frame, content))
+    return file_data(lambda: Reading(rows), content, source, listing.warnings)
 
 
-def _read_unchanged(spark: SparkWorkspace, frame: DataFrame, version: FileVersion) -> DataFrame:
+def _read_unchanged(spark: SparkWorkspace, frame: DataFrame, content: Content) -> DataFrame:
     kept = spark.keep(frame)
-    if version.has_changed():
-        raise TransientError(f"{version.name} changed while Spark was reading it. Try again once it is written.")
+    content.refuse_change()
     return kept
+
+
+def _without_excluded(frame: DataFrame, source: FileSource) -> DataFrame:
+    """Nulls in their place, so that the executors neither read those columns nor keep them."""
+    fields, (frame, columns) = frame.schema.fields, by_position(frame)
+    return frame.select(
+        *(
+            (sf.lit(None).cast(field.dataType) if source.excludes(field.name) else column).alias(field.name)
+            for field, column in zip(fields, columns, strict=True)
+        )
+    )
 
 
 def _common_schema(files: list[UPath]) -> pa.Schema | None:
@@ -102,12 +110,6 @@ def _partition_keys(root: UPath, file: UPath) -> tuple[str, ...] | None:
     steps = file.parts[len(root.parts) : -1]
     keys = tuple(step.partition("=")[0] for step in steps if "=" in step)
     return keys if len(keys) in (0, len(steps)) and not re.search(":", "".join((*steps, file.name))) else None
-
-
-def _chunks(file: UPath) -> Iterator[bytes]:
-    with file.open("rb") as content:
-        while chunk := content.read(_HASHED_BYTES):
-            yield chunk
 
 
 def _unglobbed(path: str) -> str:
