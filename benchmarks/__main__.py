@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import loading, orchestrating, planning, reporting
+from benchmarks import files, loading, orchestrating, planning, reporting
 from gss_assets_tests.support.postgres import find_binaries, running_server
 
 BENCHMARKS = {
@@ -13,6 +13,7 @@ BENCHMARKS = {
     "load": loading.load,
     "verify": loading.verify,
     "workbook": loading.workbook,
+    "delimited": files.delimited,
     "assets": orchestrating.idle_assets,
     "remote": orchestrating.remote_waits,
     "definitions": orchestrating.definitions,
