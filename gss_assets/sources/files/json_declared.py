@@ -1,8 +1,10 @@
 """The columns of a JSON file that `schema` declares, under the rules for the cells of any file."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
 from difflib import get_close_matches
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +17,31 @@ from gss_assets.sources.files.bad_cells import BadCells, ColumnContext
 from gss_assets.sources.files.errors import ConversionError
 from gss_assets.sources.files.grid import CellKind, Cells
 from gss_assets.sources.files.json_syntax import JsonChunk
+from gss_assets.sources.files.secrecy import Secrecy
+from gss_assets.sources.files.shelf import Shelf, Shelved
 from gss_assets.sources.files.tables import describe_bad_cells
-from gss_assets.sources.files.values import arrow_type, convert_cells
+from gss_assets.sources.files.text_bytes import to_mask
+from gss_assets.sources.files.values import arrow_type, convert_column
+from gss_assets.sources.files.whole_column import Values, as_stream, nulls
 
 _LIKE_A_TYPO = 0.85
+
+
+@dataclass(frozen=True)
+class _Parts:
+    """One column's cells."""
+
+    texts: list[Shelved] = field(default_factory=list)
+    are_numbers: list[Shelved] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[Cells]:
+        for text, are_numbers in zip(self.texts, self.are_numbers, strict=True):
+            cells = Cells.of_text(text())
+            kinds = np.where(to_mask(are_numbers()) & cells.filled, CellKind.NUMBER, cells.kinds)
+            yield Cells(cells.text, kinds.astype(np.int8))
+
+    def has_blanks(self) -> bool:
+        return not all(cells.filled.all() for cells in self)
 
 
 class DeclaredKeys:
@@ -39,8 +62,26 @@ class DeclaredKeys:
                 )
 
     def read(self, chunks: Callable[[], Iterator[JsonChunk]]) -> pa.RecordBatchReader:
-        schema = pa.schema((column.name, arrow_type(column)) for column in self._keys)
-        return pa.RecordBatchReader.from_batches(schema, (self._batch(chunk, schema) for chunk in chunks()))
+        """Every value has been checked by the time that it returns."""
+        parts, lengths = self._shelved(chunks())
+        context, secrecy = ColumnContext(conventions(self._options.locale)), Secrecy.of(self._options)
+        known, columns, failures = [*self._shape.schema.names, *(column.name for column in self._keys)], [], []
+        for column, key in self._keys.items():
+            cells, spellings = parts[column], (column.name, key or column.name)
+            try:
+                if any(map(secrecy.excludes, spellings)) or not lengths:
+                    columns.append(nulls(arrow_type(column), lengths))
+                elif column.type == "string" and not (column.required and cells.has_blanks()):
+                    columns.append(Values(pa.string(), cells.texts))
+                else:
+                    columns.append(convert_column(cells, column, context))
+            except BadCells as bad:
+                shown = None if any(secrecy.hides(name, known) for name in spellings) else cells
+                places = _places(chunks(), bad.positions.tolist())
+                failures.append(describe_bad_cells(repr(column.name), column, shown, bad, places))
+        if failures:
+            raise ConversionError("\n".join([f"{self._rules.origin} has values that cannot be read.", *failures]))
+        return as_stream([column.name for column in self._keys], columns)
 
     def _key_of(self, column: Column, names: Sequence[str]) -> str | None:
         alike = [name for name in names if name_key(name) == name_key(column.name)]
@@ -51,31 +92,27 @@ class DeclaredKeys:
             )
         return column.name if column.name in alike else next(iter(alike), None)
 
-    def _batch(self, chunk: JsonChunk, schema: pa.Schema) -> pa.RecordBatch:
-        texts, arrays, failures = self._shape.batch(chunk.records), [], []
-        for column, key in self._keys.items():
-            text = texts[key].cast(pa.string()) if key is not None else pa.nulls(len(texts), pa.string())
-            if self._rules.is_unread(column.name if key is None else key):
-                arrays.append(pa.nulls(len(text), arrow_type(column)))
-                continue
-            cells = _cells(text, chunk, key, column)
-            try:
-                typed = convert_cells(cells, column, ColumnContext(conventions(self._options.locale)))
-                arrays.append(text if column.type == "string" else typed)
-            except BadCells as bad:
-                if self._rules.is_secret(column.name if key is None else key):
-                    cells = cells.without(cells.filled)
-                places = (chunk.place(int(at)) for at in bad.positions)
-                failures.append(describe_bad_cells(column.name, column, cells, bad, places))
-        if failures:
-            raise ConversionError("\n".join([f"{self._rules.origin} has values that cannot be read.", *failures]))
-        return pa.RecordBatch.from_arrays(arrays, schema=schema)
+    def _shelved(self, chunks: Iterator[JsonChunk]) -> tuple[dict[Column, _Parts], list[int]]:
+        """The columns, and the length of each part."""
+        shelf, parts, lengths = Shelf(), {column: _Parts() for column in self._keys}, []
+        for chunk in chunks:
+            texts = self._shape.batch(chunk.records)
+            lengths.append(len(texts))
+            for column, key in self._keys.items():
+                text = pa.nulls(len(texts)) if key is None else texts[key]
+                parts[column].texts.append(shelf.put(text.cast(pa.string())))
+                # A JSON number has a decimal point whatever the locale, but it is no workbook's serial for a date.
+                is_numeric = key is not None and column.type not in ("string", "boolean", "date", "timestamp")
+                numbers = [is_numeric and type(record.get(key or "")) in (int, Decimal) for record in chunk.records]
+                parts[column].are_numbers.append(shelf.put(pa.array(numbers)))
+        return parts, lengths
 
 
-def _cells(text: pa.Array, chunk: JsonChunk, key: str | None, column: Column) -> Cells:
-    """A JSON number has a decimal point, whatever the locale."""
-    cells = Cells.of_text(text)
-    if key is None or column.type in ("string", "boolean", "date", "timestamp"):
-        return cells
-    is_number = np.array([type(record.get(key)) in (int, Decimal) for record in chunk.records]) & cells.filled
-    return Cells(cells.text, np.where(is_number, CellKind.NUMBER, cells.kinds).astype(np.int8))
+def _places(chunks: Iterator[JsonChunk], positions: Sequence[int]) -> list[str]:
+    reached = takewhile(lambda chunk: chunk.first <= max(positions), chunks)
+    return [
+        chunk.place(at - chunk.first)
+        for chunk in reached
+        for at in positions
+        if 0 <= at - chunk.first < len(chunk.lines)
+    ]

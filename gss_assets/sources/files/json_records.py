@@ -1,13 +1,13 @@
 """JSON and NDJSON files, read twice: for the columns and types of all their records, and then for the rows."""
 
 import io
-import json
 from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
 import pyarrow as pa
 
+from gss_assets.decoding import Encoding, choose_encoding, undecodable_line
 from gss_assets.model.column_policy import EVERY_COLUMN, ColumnPolicy
 from gss_assets.model.columns import name_key
 from gss_assets.model.files import ReadOptions
@@ -35,24 +35,30 @@ def read_json(name: str, opened: Callable[[], BinaryIO], options: ReadOptions) -
         is_unread=lambda key: any(map(policy.excludes, names_of(key))) or bool(wanted and name_key(key) not in wanted),
         is_secret=lambda key: any(map(policy.masks, names_of(key))),
     )
-    shape = RecordShape(rules)
-    for chunk in _chunks(name, opened, options):
+    shape, encoding = RecordShape(rules), _encoding(name, opened, options.encoding)
+    is_ndjson = options.format == "ndjson" or bool({".ndjson", ".jsonl"} & set(PurePosixPath(name.lower()).suffixes))
+
+    def chunks() -> Iterator[JsonChunk]:
+        with io.TextIOWrapper(opened(), encoding) as text:
+            yield from JsonScanner(name, text, is_ndjson=is_ndjson).chunks()
+
+    for chunk in chunks():
         shape.add(chunk.records, chunk.place)
     if declared:
-        return DeclaredKeys(shape, declared, options).read(lambda: _chunks(name, opened, options))
-    batches = (shape.batch(chunk.records) for chunk in _chunks(name, opened, options))
-    return pa.RecordBatchReader.from_batches(shape.schema, batches)
+        return DeclaredKeys(shape, declared, options).read(chunks)
+    return pa.RecordBatchReader.from_batches(shape.schema, (shape.batch(chunk.records) for chunk in chunks()))
 
 
-def _chunks(name: str, opened: Callable[[], BinaryIO], options: ReadOptions) -> Iterator[JsonChunk]:
-    is_ndjson = options.format == "ndjson" or bool({".ndjson", ".jsonl"} & set(PurePosixPath(name.lower()).suffixes))
-    with opened() as file:
-        found = json.detect_encoding(file.read(4))
-    encoding = options.encoding or found if found == "utf-8" else found
-    with opened() as file:
-        try:
-            yield from JsonScanner(name, io.TextIOWrapper(file, encoding), is_ndjson=is_ndjson).chunks()
-        except UnicodeError as error:
-            raise UnreadableFile(
-                f"{name} is not {encoding} text, or ends inside a character. Save it as UTF-8, or set `encoding`."
-            ) from error
+def _encoding(name: str, opened: Callable[[], BinaryIO], stated: str | None) -> str:
+    def blocks() -> Iterator[bytes]:
+        with opened() as file:
+            yield from iter(lambda: file.read(2**20), b"")
+
+    encoding = choose_encoding(blocks, stated)
+    # JSON is Unicode, so what passes for Windows-1252 may as well be damaged or cut.
+    if encoding.fits and (stated or encoding.name != "cp1252"):
+        return encoding.name
+    line = undecodable_line(blocks(), encoding if stated else Encoding("utf-8"))
+    raise UnreadableFile(
+        f"{name}: line {line} is not {stated or 'utf-8'} text. Save the file whole and as UTF-8, or set `encoding`."
+    )

@@ -123,7 +123,7 @@ def test_later_records_fit_the_types_of_the_first(loader, api):
         (3, 20, {"a": None, "b": [2]}, None),
     ]
     for unfit in ({"who": {"c": 1}}, {"who": {"b": [Decimal("1.5")]}}):
-        with pytest.raises(LoadError, match="olumn who .*--full-refresh"):
+        with pytest.raises(LoadError, match=r"olumn who .*--full-refresh"):
             api.load(node, {"id": 4} | unfit)
 
 

@@ -73,7 +73,7 @@ def test_one_object_is_a_row_or_an_envelope():
     assert read(json.dumps({"response": {"data": TWO}})).to_pylist() == TWO
     assert read('{"a": [1]}').to_pylist() == [{"a": [1]}]
     either = json.dumps({"id": 7, "data": TWO})
-    with pytest.raises(InputError, match="may wrap the records in 'data'.*format: ndjson"):
+    with pytest.raises(InputError, match=r"may wrap the records in 'data'.*format: ndjson"):
         read(either)
     assert read(either, format="ndjson").to_pylist() == read(either, "x.jsonl.gz").to_pylist() == [json.loads(either)]
 
@@ -147,7 +147,7 @@ def test_what_is_written_is_read(records, is_ascii):
         ("[[1, 2]]", "record 1 is a list, not an object"),
         ("[{}]", "no record has a key"),
         (" \n", "is blank"),
-        (b'{"a": "\x81\xff"}', "set `encoding`"),
+        (b'{"a": 1}\n{"a": "a\xf1o"}', "line 2 is not utf-8 text.*set `encoding`"),
     ],
     ids=lambda value: repr(value[:30]),
 )
@@ -225,9 +225,10 @@ def test_an_excluded_column_cannot_fail_a_load(options):
         (['"secret"'], {"schema": "a int"}),
         (['{"secret": 1}', '{"secret": []}'], {}),
         (['{"secret": 1, "SECRET": 1}'], {}),
+        (['"secret"'], {"schema": "a int", "mask": {"misspelt": "hash"}}),
     ],
 )
 def test_no_message_shows_a_masked_value(values, options):
     with pytest.raises(InputError, match="olumn 'a'") as raised:
-        read(column(*values), mask={"a": "hash"}, **options)
+        read(column(*values), **{"mask": {"a": "hash"}} | options)
     assert "secret" not in str(raised.value).lower()
