@@ -74,14 +74,19 @@ class MarkedRows(HandedRows):
         return greatest, without
 
     def rows_without(self, watermark: WatermarkSpec, keys: Sequence[str]) -> str:
-        wanted = set(map(column_id, keys))
-        shown = [name for name in self._schema.names if column_id(name) in wanted] or self._schema.names[:1]
+        shown = self._named(keys) or self._schema.names[:1]
         found = (row for batch in self._unmarked for row in batch.select(shown).to_pylist())
         return "; ".join(", ".join(f"{name}={str(value)[:80]}" for name, value in row.items()) for row in found)
 
     def read(self, selection: RowSelection) -> Rows:
         batches = () if selection.nothing else (self._selected(batch, selection) for batch in self._batches())
-        return self.readers.rows_of(pa.RecordBatchReader.from_batches(self._schema, batches))
+        schema = self._schema
+        if names := self._named(selection.columns):
+            schema, batches = pa.schema(map(schema.field, names)), (batch.select(names) for batch in batches)
+        return self.readers.rows_of(pa.RecordBatchReader.from_batches(schema, batches))
+
+    def _named(self, columns: Sequence[str]) -> list[str]:
+        return [name for name in self._schema.names if column_id(name) in map(column_id, columns)]
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         for batch in self.data():
