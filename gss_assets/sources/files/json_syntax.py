@@ -50,6 +50,7 @@ class JsonScanner:
     def __init__(self, name: str, text: TextIO, *, is_ndjson: bool) -> None:
         self._name, self._file, self._is_ndjson = name, text, is_ndjson
         self._text, self._at, self._line, self._blocks = "", 0, 1, 0
+        self._values_read = 0
 
     def chunks(self) -> Iterator[JsonChunk]:
         chunk, blocks = JsonChunk([], [], 0), 0
@@ -133,6 +134,7 @@ class JsonScanner:
                 ) from None
             else:
                 self._move_to(end)
+                self._values_read += 1
                 return line, value
 
     def _move_to(self, position: int) -> None:
@@ -158,7 +160,8 @@ class JsonScanner:
                 "It may not have been copied whole. Export or copy it again."
             )
         line = self._line + self._text.count("\n", self._at, position)
-        begun = f", in the record that starts on line {self._line}" if line > self._line else ""
+        begun = f", which starts on line {self._line}" if line > self._line else ""
         return UnreadableFile(
-            f"{self._name}: line {line} is not JSON ({reason}){begun}. Correct it, or check `format`."
+            f"{self._name}: line {line} is not JSON ({reason}), at record {self._values_read + 1}{begun}. "
+            "Correct it, or check `format`."
         )

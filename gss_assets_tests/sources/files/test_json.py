@@ -143,7 +143,7 @@ def test_what_is_written_is_read(records, is_ascii):
         ('{"a": 1}\n{"a": "cut', "ends too early, at or after line 2"),
         ('[{"a": 1},\n{"a": 2}', "ends too early, at or after line 2"),
         ('{"a": 1\n{"a": 2}\n{"a": 3}', "line 2 is not JSON .* starts on line 1"),
-        ('[{"a": 1},]', "line 1 is not JSON"),
+        ('[{"a": 1},]', "line 1 is not JSON .* at record 2"),
         ("[[1, 2]]", "record 1 is a list, not an object"),
         ("[{}]", "no record has a key"),
         (" \n", "is blank"),
