@@ -44,7 +44,8 @@ def with_known_columns(
 def _named_columns(write: WriteSpec, load: LoadSpec | None) -> list[str]:
     names = [*write.keys, write.order_by, write.window_column]
     if load:
-        names += [load.watermark and load.watermark.column, *(name for check in load.checks for name in check.columns)]
+        names.append(load.watermark.column if load.watermark else None)
+        names += (name for check in load.checks for name in check.columns)
     return list(filter(None, names))
 
 

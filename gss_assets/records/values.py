@@ -38,6 +38,14 @@ KINDS: dict[type, str] = {
     datetime: "a timestamp",
     bytes: "bytes",
 }
+_FAMILIES: dict[Any, type] = {
+    Mapping: dict,
+    list | tuple: list,
+    bytes | bytearray: bytes,
+    str: str,
+    int: int,
+    float: float,
+}
 
 
 def plain_value(value: Any) -> Any:
@@ -56,7 +64,7 @@ def plain_value(value: Any) -> Any:
         return datetime.combine(value.date(), value.timetz())
     if isinstance(value, UUID | time):
         return str(value)
-    for family, plain in ((Mapping, dict), (list | tuple, list), (bytes | bytearray, bytes), (str, str), (int, int)):
+    for family, plain in _FAMILIES.items():
         if isinstance(value, family):
             return plain(value)
     return Flaw(f"holds a {type(value).__name__}, which no column can. Convert it to text, a number, a list or a dict.")

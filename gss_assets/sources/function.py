@@ -131,7 +131,7 @@ class FunctionResult(Source):
         return lambda: with_known_columns(pages.read(), table, load.write, load, starts_over=starts_over)
 
     def _pieces(self, result: Any) -> Generator[Any, None, None]:
-        """Each record, and each table."""
+        """Each record and each table, and whatever is neither, for the spool to refuse."""
         if isinstance(result, Mapping | str | bytes) or not isinstance(result, Iterable):
             yield result
         elif is_table(result):

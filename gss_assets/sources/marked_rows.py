@@ -98,8 +98,8 @@ class MarkedRows(HandedRows):
         lower, upper = selection.lower, selection.upper
         if self._is_text:
             parsed = self._parsed(batch)
-            above, up_to = lower and lower.order, upper and upper.order
-            orders = (mark and mark.order for mark in parsed)
+            above, up_to = (bound.order if bound else None for bound in (lower, upper))
+            orders = (mark.order if mark else None for mark in parsed)
             wanted = pa.array(
                 selection.or_null if each is None else (not lower or each > above) and (not upper or each <= up_to)
                 for each in orders
