@@ -1,6 +1,6 @@
 """The error types. The type says whether to retry and which exit status the command line gives."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -59,3 +59,8 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     close = get_close_matches(wanted, by_folded, n=3, cutoff=0.6)
     close = close or [folded for folded in sorted(by_folded) if wanted and wanted in folded][:3]
     return f" Did you mean {' or '.join(repr(by_folded[folded]) for folded in close)}?" if close else ""
+
+
+def listed_names(names: Sequence[str], most: int = 20) -> str:
+    """For a message, which must stay short however many there are."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -30,6 +30,11 @@ class Stamp:
     """Identifies the file that was read, whatever its name and however it was read."""
     input: str | None = None
     """That file's entry in the lineage, which the ledger lacks when the load fails after its commit."""
+    files: dict[str, str | None] | None = None
+    """For `load: each`, by name. `loaded_files` reads and writes it."""
+    lists_all_files: bool = False
+    unfinished_from: int | None = None
+    """Set on each commit of a load but its last: how many rows readers saw before the first."""
     kind: str = "rows"
     """`idle` for a load that moved its checkpoint and changed no row, `fence` for a released lock, `undo`, `purge`."""
     format: int = 2

@@ -120,13 +120,13 @@ class Trail:
 
 
 def versions_by_task(table: LoggedTable | None) -> dict[str | None, int]:
-    """The version that each load committed, whether or not it is still in effect."""
+    """The version that each load committed last, whether or not it is still in effect."""
     stamps = (
         ((commit["version"], Stamp.from_text(commit.get("userMetadata"))) for commit in table.history())
         if table
         else ()
     )
-    return {stamp.task_run_id: version for version, stamp in stamps if stamp and stamp.is_of_a_load}
+    return {stamp.task_run_id: version for version, stamp in reversed([*stamps]) if stamp and stamp.is_of_a_load}
 
 
 def _is_load(entry: LogEntry, node: str | None) -> bool:

@@ -42,7 +42,7 @@ def plan_commit(lake: Lake, mode: WriteMode, rows: int) -> TableChange:
         mode.session, lake, plan, mode.schema, unseen, its_rows, lambda: _staying_rows(mode, unseen)
     )
     by_label = {result.label: result for result in (*screening.results, *_judge_size(mode, screening))}
-    results = tuple(by_label[check.label] for check in plan.checks)
+    results = tuple(by_label[check.label] for check in plan.checks if check.label in by_label)
     enforce(plan.target, results)
     change = mode.change(screening.accepted, screening.accepted_rows)
     if table is None and change.operation == "none":
@@ -66,12 +66,14 @@ def _staying_rows(mode: WriteMode, accepted: str) -> str | None:
 
 def _judge_size(mode: WriteMode, screening: Screening) -> list[CheckResult]:
     checks = [check for check in mode.plan.checks if not check.judges_rows]
-    if not checks:
+    if not (checks and mode.plan.is_last_part):
         return []
     after = mode.size_of(screening.accepted, screening.accepted_rows)
     if staying := _staying_rows(mode, screening.accepted):
         after += count(mode.session, staying)
-    before = mode.size_before(mode.table) if mode.table else None
+    before = mode.plan.size_before_load
+    if before is None and mode.table:
+        before = mode.size_before(mode.table)
     return [judge_size(check, before, after) for check in checks]
 
 

@@ -18,10 +18,10 @@ from gss_assets.model.column_policy import EVERY_COLUMN, ColumnPolicy
 from gss_assets.model.difference import Difference, spell_key
 from gss_assets.model.files import DateFix
 from gss_assets.model.load import WriteSpec
-from gss_assets.model.names import SNAPSHOT_COLUMN
+from gss_assets.model.names import SNAPSHOT_COLUMN, SOURCE_FILE
 from gss_assets.model.outcome import Counts
 from gss_assets.model.request import Window
-from gss_assets.sql.quoting import chained, literal, quote
+from gss_assets.sql.quoting import chained, listed, literal, quote
 
 INCOMING = "gss_incoming"
 """The relation that holds a load's rows, under the schema that `columns.fit_schema` gave."""
@@ -54,6 +54,24 @@ class Comparing:
 
 
 @dataclass(frozen=True)
+class FileRows:
+    """For `load: each`, by the names in `source_file`."""
+
+    read: tuple[str, ...]
+    """The load's files, in order."""
+    replaced: tuple[str, ...] = ()
+    """Those whose stored rows give way to the load's."""
+    later: tuple[str, ...] = ()
+    """For a mode with keys: those that sort after the load's, so that their rows stay."""
+
+    @staticmethod
+    def among(names: Iterable[str], alias: str = "") -> str:
+        """The condition, never null, that a row is of one of those files."""
+        column, texts = listed([SOURCE_FILE], alias), ", ".join(map(literal, names))
+        return f"({column} IS NOT NULL AND {column} IN ({texts}))" if texts else "FALSE"
+
+
+@dataclass(frozen=True)
 class WritePlan:
     """Where and how one load is written."""
 
@@ -82,6 +100,11 @@ class WritePlan:
     """The relation of the keys that the source has, though INCOMING may lack them."""
     allows_deletes: bool = False
     comparing: Comparing | None = None
+    files: FileRows | None = None
+    is_last_part: bool = True
+    """False while more commits of this load are to come, so that the table's size says nothing yet."""
+    size_before_load: int | None = None
+    """The rows that readers saw before this load's earlier commits, if it has any."""
     columns: ColumnPolicy = EVERY_COLUMN
 
     @property
@@ -92,11 +115,13 @@ class WritePlan:
     @property
     def is_partial(self) -> bool:
         """Whether a row's absence from the load says nothing about the source."""
-        return bool(self.window or self.watermark_column)
+        return bool(self.window or self.watermark_column or self.files)
 
     @property
     def ends_absent_keys(self) -> bool:
         """Whether a stored key that is in neither INCOMING nor `other_keys` has left the source."""
+        if self.files:
+            return bool(self.files.replaced)
         if self.comparing:
             return self.comparing.is_whole
         return self.write.ends_absent_rows and (self.other_keys is not None or not self.is_partial)

@@ -71,8 +71,8 @@ def was_quarantined(session: Session, lake: Lake, target: str, keys: Sequence[st
 
 def quarantined_rows(plan: WritePlan, relation: str, schema: pa.Schema) -> SideRows:
     labels = {"run_id": plan.run_id, "snapshot_date": str(plan.snapshot_date)}
-    # A row's key or watermark already tells it from those of other loads, even after a rewind.
-    scope = "" if plan.watermark_column or plan.write.keys else plan.scope
+    # A row's key, watermark or file already tells it from those of other loads, even after a rewind.
+    scope = "" if plan.watermark_column or plan.write.keys or plan.files else plan.scope
     with_reason = schema.append(pa.field(REASON, pa.string()))
     rows = SideRows(quarantine_table(plan.target), relation, with_reason, schema, labels, scope, "quarantine_")
     names = [name.casefold() for name in rows.stored_schema.names]

@@ -44,9 +44,8 @@ class LakeEngine:
             mask_key()  # refused before anything is read
         is_lean = work.request.comparison and "sql_memory_mb" not in current_settings().model_fields_set
         supervision = Supervision(work.raise_if_cancelled, work.log, _COMPARING_MB if is_lean else None)
-        with self.new_backend(supervision).opened() as backend:
-            source = resolve_name(SOURCES[load.source_kind])(work, environment, backend)
-            return run_load(source, load.target, load.write, backend)
+        new_source = partial(resolve_name(SOURCES[load.source_kind]), work, environment)
+        return run_load(new_source, load.target, load.write, partial(self.new_backend, supervision))
 
 
 def engine_named(name: str | None) -> LakeEngine:

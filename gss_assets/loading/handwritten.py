@@ -31,14 +31,15 @@ def write_increment(work: Work, environment: Environment, data: Any, target: str
     assert work.node.watermark is not None
     if problem := watermark_problem(work.node.watermark, write):
         raise InputError(problem)
+    if work.node.watermark.chunk_rows:
+        raise InputError("`chunk_rows` needs a database source, and this asset returns its own rows. Remove it.")
     if write.deletes != "ignore":
         raise InputError(
             "An asset with a watermark returns only its new rows, so `deletes` would remove all the others. "
             "Remove `deletes`, or drop the watermark and return every row."
         )
     backend, source = _parts_for(data, Supervision(work.raise_if_cancelled))
-    with backend.opened():
-        return run_load(source(work, environment, backend, data), target, write, backend)
+    return run_load(lambda readers: source(work, environment, readers, data), target, write, lambda: backend)
 
 
 def _parts_for(data: Any, supervision: Supervision) -> tuple[Backend, type[HandedRows]]:

@@ -33,7 +33,12 @@ class SourceKeys:
 
         A row that is inserted after this is not in the table yet, so it cannot be taken for deleted.
         """
-        if not self._keys or self._plan.comparing or self._plan.write.deletes == "ignore":
+        if (
+            not self._keys
+            or self._plan.comparing
+            or self._plan.write.deletes == "ignore"
+            or not self._plan.is_last_part
+        ):
             return selection
         assert self._table is not None
         if self._table.count():

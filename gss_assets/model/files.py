@@ -92,7 +92,9 @@ class ReadOptions(Spec):
 
 class FileSource(ReadOptions, ColumnPolicy):
     file: FolderName
-    """The folder of versions, under GSS_FILES_ROOT/ENV."""
+    """A folder, one file, or a pattern such as drop/sales_*.csv, under GSS_FILES_ROOT/ENV."""
+    load: Literal["latest", "each"] = "latest"
+    """`latest` reads the file whose name sorts last. `each` loads every file once, and adds `source_file`."""
 
     @property
     def origin(self) -> str:

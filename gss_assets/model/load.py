@@ -148,6 +148,10 @@ class LoadSpec(Spec):
         return self.source if isinstance(self.source, ColumnPolicy) else EVERY_COLUMN
 
     @property
+    def takes_each_file(self) -> bool:
+        return isinstance(self.source, FileSource) and self.source.load == "each"
+
+    @property
     def outlives_its_source(self) -> bool:
         """Whether the table is meant to hold more than one full read of its source gives."""
         return self.write.rules.keeps_versions or self.gathers
@@ -179,6 +183,12 @@ class LoadSpec(Spec):
                 )
             if problem := watermark_problem(self.watermark, self.write):
                 problems.append(problem)
+            if self.watermark.chunk_rows and self.python:
+                problems.append("`chunk_rows` needs a database source. Have the function stop early instead.")
+        if self.takes_each_file and (not self.write.rules.takes_each_file or self.write.deletes != "ignore"):
+            problems.append(
+                "With `load: each`, no file holds the whole table. Use write mode append or merge, without `deletes`."
+            )
         labels = [check.label for check in self.checks] + [VERIFY_CHECK] * self.verify
         for label in sorted({label for label in labels if labels.count(label) > 1}):
             problems.append(f"Two checks are called {label}. Give one of them a `name`.")

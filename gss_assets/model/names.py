@@ -11,6 +11,7 @@ from gss_assets.errors import InputError
 LAYERS = ("bronze", "silver", "gold")
 UNASSIGNED_LAYER = "unassigned"
 SNAPSHOT_COLUMN = "SnapshotDate"
+SOURCE_FILE = "source_file"
 # When a history's current version ends.
 END_OF_TIME = date(9999, 12, 31)
 # The dependency table's key columns refuse nulls, so "the whole pipeline" is stored as empty text.

@@ -33,6 +33,8 @@ class ModeRules:
     """It keeps the earlier states of a row."""
     repeats_rows: bool = False
     """Rows that it is given twice are stored twice."""
+    takes_each_file: bool = False
+    """It can add a file's rows to the others', and replace them when that file changes."""
     deletes: tuple[str, ...] = ()
     """The values of `write.deletes` that it takes."""
 
@@ -42,8 +44,17 @@ _MODES, _DATABASES, _SOURCES = "gss_assets.lake.modes", "gss_assets.sources.data
 WRITE_MODES = {
     "snapshot": ModeRules(f"{_MODES}.snapshot:Snapshot", copy_per_day=True, keeps_versions=True),
     "overwrite": ModeRules(f"{_MODES}.overwrite:Overwrite", windows=True, replaces_table=True, ends_absent_rows=True),
-    "append": ModeRules(f"{_MODES}.append:Append", increments=True, windows=True, repeats_rows=True),
-    "merge": ModeRules(f"{_MODES}.merge:Merge", keyed=True, increments=True, windows=True, deletes=("hard", "soft")),
+    "append": ModeRules(
+        f"{_MODES}.append:Append", increments=True, windows=True, repeats_rows=True, takes_each_file=True
+    ),
+    "merge": ModeRules(
+        f"{_MODES}.merge:Merge",
+        keyed=True,
+        increments=True,
+        windows=True,
+        takes_each_file=True,
+        deletes=("hard", "soft"),
+    ),
     "scd2": ModeRules(
         f"{_MODES}.scd2:Scd2",
         keyed=True,
@@ -66,7 +77,7 @@ DATABASES = {
 
 SOURCES = {
     "connection": f"{_DATABASES}.source:DatabaseRows",
-    "file": f"{_SOURCES}.files.source:LatestFile",
+    "file": f"{_SOURCES}.files.each:file_source",
     "dataflow_id": f"{_SOURCES}.dataflow:DataflowEntity",
     "sql": f"{_SOURCES}.lake_query:LakeQuery",
     "python": f"{_SOURCES}.function:FunctionResult",

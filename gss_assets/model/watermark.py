@@ -37,6 +37,8 @@ class WatermarkSpec(Spec):
     """timestamp, date, string, long, double, decimal, boolean or rowversion."""
     lookback_minutes: int = Field(default=0, ge=0)
     """Read this far behind the watermark again, to catch late commits and ties."""
+    chunk_rows: int | None = Field(default=None, ge=1)
+    """Commit after about this many rows, so that a large load which fails goes on from there."""
 
     @model_validator(mode="after")
     def _lookback_needs_time(self) -> Self:

@@ -6,7 +6,7 @@ from typing import Any
 
 import dagster as dg
 
-from gss_assets.errors import GssError
+from gss_assets.errors import GssError, listed_names
 from gss_assets.model.checks import CheckResult
 from gss_assets.model.outcome import Action, Outcome
 from gss_assets.orchestration import tags
@@ -28,7 +28,7 @@ def outcome_metadata(outcome: Outcome, column_notes: Mapping[str, str] | None = 
         "rows_in_all_snapshots": counts.target_rows_total if is_snapshot else None,
         "watermark": watermark and watermark.text,
         "previous_watermark": outcome.watermark_in and outcome.watermark_in.text,
-        "inputs": ", ".join(outcome.inputs) or None,
+        "inputs": listed_names(outcome.inputs, 50) or None,
         "warnings": for_ui(redact(" ".join(outcome.warnings))) or None,
         "dagster/column_schema": dg.TableSchema(columns) if columns else None,
     }

@@ -139,6 +139,7 @@ def _new_files(deployment: Deployment, sources: dict[NodeKey, FileSource]) -> dg
     )
     def gss_new_files(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Runs a file's dataset and its descendants when a new version lands."""
+        from gss_assets.sources.files.intake import signature_of_due_files
         from gss_assets.sources.files.versions import latest_version
 
         seen: dict[str, str] = json.loads(context.cursor or "{}")
@@ -147,6 +148,11 @@ def _new_files(deployment: Deployment, sources: dict[NodeKey, FileSource]) -> dg
         for key, source in sources.items():
             name, loaded = deployment.step_key(key), history.last_load.get(key)
             try:
+                if (load := estate.nodes[key].load) and load.takes_each_file:
+                    due = signature_of_due_files(deployment.environment, source, load.target)
+                    landed += [key] * (due not in ("", seen.get(name)))
+                    seen[name] = due
+                    continue
                 version = latest_version(deployment.environment, source)
                 if version is None or seen.get(name) == version.signature:
                     continue

@@ -59,6 +59,8 @@ def window_problem(estate: Estate, node: Node, window: Window | None) -> str | N
 
 def _lake_window_problem(estate: Estate, key: NodeKey, load: LoadSpec) -> str | None:
     write = load.write
+    if load.takes_each_file:
+        return f"{key} loads each file whole, and once. Leave it out of the window with --only or --scope."
     if not write.rules.windows:
         return f"{key} is written as {write.mode}, which a window would cut short. Leave it out with --only or --scope."
     if not write.keys and write.window_column is None:

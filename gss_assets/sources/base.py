@@ -20,7 +20,7 @@ from gss_assets.sources.databases.database import Database
 if TYPE_CHECKING:
     from gss_assets.sources.files.reader import FileData
 
-CheckpointKind = Literal["none", "watermark", "file", "inputs"]
+CheckpointKind = Literal["none", "watermark", "file", "files", "inputs"]
 TableForm = Literal["arrow", "pandas", "spark", "unstated"]
 
 
@@ -103,6 +103,10 @@ class Source(ABC):
     def rows_without(self, watermark: WatermarkSpec, keys: Sequence[str]) -> str:
         """The keys of a few rows that have no watermark, for a message."""
         return ""
+
+    def chunk_end(self, watermark: WatermarkSpec, lower: Watermark | None, upper: Watermark) -> Watermark | None:
+        """The greatest watermark of the first `chunk_rows` rows between those bounds."""
+        raise NotImplementedError
 
     def extent(self, watermark: WatermarkSpec, lower: Watermark | None) -> tuple[Watermark | None, int]:
         """The column's greatest value now, and how many rows have none. The load will read from above `lower`."""

@@ -1,13 +1,22 @@
 """Write mode `append`."""
 
+from dataclasses import replace
+
+import pyarrow as pa
+
 from gss_assets.lake.modes.base import WriteMode
-from gss_assets.lake.plan import INCOMING, STORED, TableChange, count
+from gss_assets.lake.plan import INCOMING, STORED, TableChange, WritePlan, count
+from gss_assets.lake.tables import LakeTable
 from gss_assets.model.outcome import Counts
 from gss_assets.sql.quoting import NOT_DISTINCT, equal, listed, quote
 
 
 class Append(WriteMode):
-    """Adds the load's rows. A backfill replaces its window, and a load that rereads adds only what the table lacks."""
+    """Adds the load's rows, or when it rereads, those that the table lacks. A window or a file replaces its own."""
+
+    @classmethod
+    def live_rows(cls, plan: WritePlan, table: LakeTable | None) -> str:
+        return plan.files.among(plan.files.read, "t") if plan.files and plan.comparing else "TRUE"
 
     def rows_to_check(self, rows: int) -> tuple[str, int]:
         if self.window or not (self.plan.rereads and self.table and rows):
@@ -29,10 +38,18 @@ class Append(WriteMode):
     def change(self, accepted: str, rows: int) -> TableChange:
         if self.window:
             return self.replace_window(accepted, rows)
+        if (files := self.plan.files) and files.replaced and self.table:
+            return self.replace_rows(files.among({*files.read, *files.replaced}), accepted, rows)
         return TableChange("append" if rows else "none", accepted, self.schema, Counts(rows_inserted=rows))
 
     def staying(self, accepted: str) -> str:
+        if files := self.plan.files:
+            return f"NOT {files.among(files.replaced, 't')}"
         return self.outside_window() or "TRUE"
+
+    def rewrite(self, relation: str, schema: pa.Schema, rows: int) -> TableChange:
+        files = self.plan.files
+        return replace(super().rewrite(relation, schema, rows), where=files.among(files.read) if files else None)
 
     def _without_older_forms(self, rows: str, names: list[str]) -> str:
         """Leave out one row for each that was stored with only these columns, before the source had the others."""

@@ -86,9 +86,14 @@ class WriteMode(ABC):
 
     def replace_window(self, accepted: str, rows: int) -> TableChange:
         """For a mode with no keys: the window's stored rows give way to the load's."""
-        replaced = count(self.session, f"{STORED} WHERE {self.window}")
+        assert self.window is not None
+        return self.replace_rows(self.window, accepted, rows)
+
+    def replace_rows(self, where: str, accepted: str, rows: int) -> TableChange:
+        """The stored rows that meet a condition give way to the load's, which all meet it."""
+        replaced = count(self.session, f"{STORED} WHERE {where}")
         counts = Counts(rows_inserted=rows, rows_deleted=replaced)
-        return TableChange("overwrite" if rows or replaced else "none", accepted, self.schema, counts, self.window)
+        return TableChange("overwrite" if rows or replaced else "none", accepted, self.schema, counts, where)
 
     def outside_window(self) -> str | None:
         return self.window and f"NOT coalesce({self.window}, FALSE)"

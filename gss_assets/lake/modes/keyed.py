@@ -11,8 +11,9 @@ from gss_assets.lake.columns import find_column
 from gss_assets.lake.modes.base import WriteMode
 from gss_assets.lake.plan import DELETE_FLAG, INCOMING, STORED, Session, TableChange, WritePlan, count, sample
 from gss_assets.lake.tables import LakeTable
+from gss_assets.model.names import SOURCE_FILE
 from gss_assets.model.outcome import Counts
-from gss_assets.sql.quoting import NOT_DISTINCT, equal, listed, quote
+from gss_assets.sql.quoting import NOT_DISTINCT, equal, listed, literal, quote
 
 CHANGES = "gss_changes"
 """The relation of rows to write, each with DELETE_FLAG and a `_gss_kind`: insert, update, delete or older."""
@@ -41,6 +42,9 @@ class KeyedMode(WriteMode):
         may_be_older = plan.write.order_by or not plan.is_present_state
         keeps_newer = self.order and (not plan.comparing.is_whole if plan.comparing else may_be_older)
         self.is_older = f"coalesce(s.{self.order} < t.{self.order}, FALSE)" if keeps_newer else "FALSE"
+        if plan.files and plan.files.later:
+            is_level = f"(s.{self.order} {NOT_DISTINCT} t.{self.order}) AND " if self.order else ""
+            self.is_older = f"({self.is_older} OR ({is_level}{plan.files.among(plan.files.later, 't')}))"
         self.is_live = self.live_rows(plan, table)
         self.stored = STORED
         """The relation of the stored rows."""
@@ -71,7 +75,8 @@ class KeyedMode(WriteMode):
     def _is_gone(self) -> str:
         # A quarantined row is in INCOMING, since the source still has it. A null key cannot be merged on.
         absent = (f"NOT {self.key_is_in(rows)}" for rows in (INCOMING, self.plan.other_keys) if rows)
-        return " AND ".join([f"NOT ({self.lacks_key('t')})", *absent])
+        of_replaced_files = [files.among(files.replaced, "t")] if (files := self.plan.files) else []
+        return " AND ".join([f"NOT ({self.lacks_key('t')})", *of_replaced_files, *absent])
 
     def lacks_key(self, alias: str) -> str:
         return " OR ".join(f"{alias}.{quote(key)} IS NULL" for key in self.keys)
@@ -95,14 +100,22 @@ class KeyedMode(WriteMode):
         if not count(session, self.repeated_keys(rows)):
             return rows
         remedy = "Set write.order_by to the column that says which is newest, or make the key unique."
-        if self.order:
-            rank = f"rank() OVER (PARTITION BY {keys} ORDER BY {self.order} DESC NULLS LAST) AS _gss_rank"
+        if ranking := ", ".join(f"{term} DESC NULLS LAST" for term in (self.order, self._file_number) if term):
+            rank = f"rank() OVER (PARTITION BY {keys} ORDER BY {ranking}) AS _gss_rank"
             newest = f"SELECT DISTINCT {columns} FROM (SELECT *, {rank} FROM {rows}) r WHERE _gss_rank = 1"
             session.define(rows := "gss_newest", newest, keep=True)
+        if self.order:
             remedy = f"They differ, yet have the same {self.order}. Set write.order_by to a column that settles it."
         if examples := sample(session, self.keys, self.repeated_keys(rows)):
             raise LoadError(f"Several rows have the key {examples}, so {self.plan.target} was left as it was. {remedy}")
         return rows
+
+    @property
+    def _file_number(self) -> str | None:
+        if self.plan.files is None:
+            return None
+        numbered = (f"WHEN {literal(name)} THEN {number}" for number, name in enumerate(self.plan.files.read))
+        return f"CASE {SOURCE_FILE} {' '.join(numbered)} END"
 
     def repeated_keys(self, rows: str) -> str:
         keys = listed(self.keys)
@@ -113,7 +126,7 @@ class KeyedMode(WriteMode):
         found = dict(self.session.rows(f"SELECT _gss_kind, count(*) FROM {CHANGES} GROUP BY _gss_kind"))
         inserted, updated, deleted, older = (found.get(kind, 0) for kind in ("insert", "update", "delete", "older"))
         counts = Counts(rows_inserted=inserted, rows_updated=updated, rows_deleted=deleted)
-        warnings = (self._not_applied(older),) if older else ()
+        warnings = (self._not_applied(older),) if older and self.order else ()
         change = TableChange("append" if inserted else "none", "gss_applied", schema, counts, warnings=warnings)
         columns = schema.names
         if updated or deleted:

@@ -35,11 +35,7 @@ class AsLoaded(Checkpoint):
 
     def recover(self) -> None:
         """Raises Unverifiable unless the source can still give what was loaded."""
-        work, table, day = self.work, self.table, self.work.request.snapshot_date
-        if table is None:
-            if work.last_load is None:
-                raise Unverifiable(f"It has never been loaded. {_LOAD_FIRST}")
-            raise LoadError(f"Its table {work.load.target} is missing. Check GSS_LAKE, or load it again with --force.")
+        work, table, day = self.work, self.loaded_table(), self.work.request.snapshot_date
         if self.write.rules.copy_per_day and day not in table.snapshot_dates():
             raise Unverifiable(f"It has no snapshot of {day}, and its source cannot be read as of an earlier day.")
         if self.source.checkpoint == "file":
@@ -49,6 +45,13 @@ class AsLoaded(Checkpoint):
         elif work.load.source is None and (work.load.inputs or self._spec is None):
             self._refuse_a_later_commit()
         self._bound = self._loaded_up_to(self._spec, table) if self._spec else None
+
+    def loaded_table(self) -> LakeTable:
+        if self.table is not None:
+            return self.table
+        if self.work.last_load is None:
+            raise Unverifiable(f"It has never been loaded. {_LOAD_FIRST}")
+        raise LoadError(f"Its table {self.work.load.target} is missing. Check GSS_LAKE, or load it again with --force.")
 
     def fix_bound(self) -> RowSelection:
         columns = self.write.keys if self._keys_only else ()

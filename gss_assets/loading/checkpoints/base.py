@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from gss_assets.commit_log.stamp import Stamp, stamped_name
 from gss_assets.commit_log.trail import Trail
+from gss_assets.errors import GssError
 from gss_assets.lake.columns import describe
 from gss_assets.lake.plan import WritePlan
 from gss_assets.lake.tables import LakeTable
@@ -33,6 +34,17 @@ class Checkpoint:
         """Warnings about what was found."""
         self.rereads = False
         """Whether the table may already have some of the rows that will be read."""
+        self.is_last_part = True
+        """False while the load has rows to read after those of `fix_bound`."""
+
+    def stand_on(self, table: LakeTable) -> None:
+        """Go on from the table as this load's last part left it."""
+        self.table, self.trail = table, Trail(table)
+
+    @property
+    def unfinished_from(self) -> int | None:
+        """As the table's newest stamp has it."""
+        return next((stamp.unfinished_from for stamp in self.trail.loads()), None)
 
     def lost_history(self) -> list[str]:
         """Warnings that the table lacks earlier loads, which no read of the source brings back."""
@@ -56,14 +68,24 @@ class Checkpoint:
         counts = replace(stamp.counts, target_rows_total=table.count())
         return Outcome(counts=counts, output=table.name, columns=describe(table.schema), warnings=(warning,))
 
-    def fix_bound(self) -> RowSelection:
-        """The rows to read."""
+    def fix_bound(self) -> RowSelection | None:
+        """The rows of the next part. None when there is nothing to read, though the checkpoint may have moved."""
+        return self.every_row()
+
+    def every_row(self) -> RowSelection:
         return RowSelection(window=self.work.request.window, window_column=self.write.window_column)
 
     def adjust(self, plan: WritePlan) -> WritePlan:
         """The plan, with what only the checkpoint knows."""
         # The columns of an undone first load bind nobody.
         return replace(plan, rereads=self.rereads, starts_over=plan.starts_over or self.trail.was_emptied_by_undo)
+
+    def sets_aside(self, error: GssError) -> bool:
+        """Whether the load goes on without the part that could not be read or checked."""
+        return False
+
+    def accept(self, outcome: Outcome) -> None:
+        """Hear what the part's commit will do, before it is stamped."""
 
     def stamp(self) -> Stamp:
         """What the commit will say about this load."""

@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import cached_property
 
 from gss_assets.commit_log.stamp import Stamp
+from gss_assets.errors import listed_names
 from gss_assets.lake.plan import WritePlan
 from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.checkpoints.base import Checkpoint
@@ -13,7 +14,6 @@ from gss_assets.metadata.tasks import unconfirmed_reads, was_refreshed_after
 from gss_assets.model.history import Task
 from gss_assets.model.outcome import Action, Outcome
 
-_FILES_NAMED = 20
 _LOAD_ONE = "To load one, give it a name that sorts last, and run again."
 
 
@@ -105,7 +105,7 @@ class FileCheckpoint(Checkpoint):
         if unread := self.source.passed_over(inputs, since):
             unread = self.source.passed_over([*(s.input for s in self.trail.loads() if s.input), *inputs], since)
         if unread:
-            self.notes.append(f"Only the latest file is read; these never were: {_listed(unread)}. {_LOAD_ONE}")
+            self.notes.append(f"Only the latest file is read; these never were: {listed_names(unread)}. {_LOAD_ONE}")
 
     def _note_lost_files(self, table: LakeTable | None, target: str) -> None:
         """Those appended after the newest load that the table still holds."""
@@ -127,7 +127,7 @@ class FileCheckpoint(Checkpoint):
             lost = ["a file whose load failed after its commit"]
         if lost:
             self.notes.append(
-                f"The target was restored or replaced, and may lack the rows of {_listed(lost[::-1])}. {_LOAD_ONE}"
+                f"The target was restored or replaced, and may lack the rows of {listed_names(lost[::-1])}. {_LOAD_ONE}"
             )
 
     def _note_an_older_file(self) -> None:
@@ -150,8 +150,3 @@ class FileCheckpoint(Checkpoint):
 
 def _rows_before(load: Task | None) -> int:
     return (load.counts.target_rows_total or 0) - (load.counts.rows_inserted or 0) if load else 0
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _FILES_NAMED} more" if len(names) > _FILES_NAMED else ""
-    return ", ".join(names[:_FILES_NAMED]) + more

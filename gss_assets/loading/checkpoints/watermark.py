@@ -31,6 +31,8 @@ class WatermarkCheckpoint(Checkpoint):
         self._stored: Watermark | None = None
         self._lower: Watermark | None = None
         self._upper: Watermark | None = None
+        self._chunk_end: Watermark | None = None
+        self._chunk_start: Watermark | None = None
         self._overrules = self.work.request.full_refresh
         self._details: dict[str, int] = {}
 
@@ -59,17 +61,25 @@ class WatermarkCheckpoint(Checkpoint):
         self.notes += filter(None, [position.note or self._edited_by_others()])
 
     def fix_bound(self) -> RowSelection:
-        self._upper = self._upper_bound() if self._advances else self._backfill_bound()
+        if self.is_last_part:
+            self._upper = self._upper_bound() if self._advances else self._backfill_bound()
+            self._chunk_start = self._stored
+        else:
+            self._lower = self._chunk_start = self._chunk_end
+        self._chunk_end = self._end_of_chunk()
+        self.is_last_part = self._chunk_end == self._upper
         # Before there is any bound, a row that arrives after the source was found empty must wait for the next load.
         nothing = self._advances and self._upper is None
-        return replace(super().fix_bound(), watermark=self._spec, lower=self._lower, upper=self._upper, nothing=nothing)
+        return replace(
+            self.every_row(), watermark=self._spec, lower=self._lower, upper=self._chunk_end, nothing=nothing
+        )
 
     def adjust(self, plan: WritePlan) -> WritePlan:
-        scope = f"after {self._stored and self._stored.text}" if self._advances else plan.scope
+        scope = f"after {self._chunk_start and self._chunk_start.text}" if self._advances else plan.scope
         return replace(super().adjust(plan), watermark_column=self._spec.column, scope=scope)
 
     def stamp(self) -> Stamp:
-        lower, upper = (mark.text if mark else None for mark in (self._lower, self._upper))
+        lower, upper = (mark.text if mark else None for mark in (self._lower, self._chunk_end))
         return replace(super().stamp(), lower=lower, upper=upper, column=self._spec.column)
 
     def has_moved(self) -> bool:
@@ -110,6 +120,16 @@ class WatermarkCheckpoint(Checkpoint):
                 "not loaded. Correct or filter out the rows dated ahead, then rewind with `gss watermark set`."
             )
         return upper
+
+    def _end_of_chunk(self) -> Watermark | None:
+        start, upper, table = self._chunk_start, self._upper, self.table
+        # After a failure between chunks, nothing would say that the table already has some of the later rows.
+        could_double = self.rereads and self.write.rules.repeats_rows and table is not None and table.count() > 0
+        if not (self._spec.chunk_rows and self._advances and upper and upper.is_after(start)) or could_double:
+            return upper
+        self.rereads = False
+        end = self.source.chunk_end(self._spec, start, upper)
+        return end if end and end.is_after(start) and upper.is_after(end) else upper
 
     def _backfill_bound(self) -> Watermark | None:
         """Rows past the watermark belong to the next incremental load, which would append them again."""

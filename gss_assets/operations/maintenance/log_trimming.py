@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from deltalake import DeltaTable
 
+from gss_assets.commit_log.loaded_files import STAMPS_PER_FULL_LIST
 from gss_assets.commit_log.stamp import Stamp
 from gss_assets.commit_log.trail import Trail
 from gss_assets.lake.tables import LakeTable
@@ -46,6 +47,8 @@ def _oldest_commit_needed(table: LakeTable) -> int:
 
 def _is_still_read(stamp: Stamp, operation: str, later_loads: int) -> bool:
     """A node's newest stamp is, and so is that of a file appended, and of a plain append that may be run again."""
+    if stamp.files is not None:
+        return later_loads < STAMPS_PER_FULL_LIST
     if not later_loads or operation != "WRITE":
         return not later_loads
     if stamp.content or (stamp.format == 1 and stamp.fingerprint):

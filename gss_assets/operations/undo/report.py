@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from gss_assets.errors import listed_names
 from gss_assets.metadata.undos import Undo
 from gss_assets.model.estate import Estate
 from gss_assets.model.history import Task
@@ -91,6 +92,8 @@ def _sentences(dataset: DatasetUndo) -> Iterator[str]:
     for side, rows in dataset.side_rows.items():
         yield f"{side.name} loses {sum(rows.values())} rows."
     if dataset.files:
-        yield f"No longer loaded: {', '.join(dataset.files)}. The next load reads the folder's latest file."
+        is_each = dataset.node.load and dataset.node.load.takes_each_file
+        reads = "those that are still in the folder" if is_each else "the folder's latest file"
+        yield f"No longer loaded: {listed_names(dataset.files)}. The next load reads {reads}."
     if dataset.later:
         yield f"With it: {', '.join(dataset.later)}."

@@ -27,17 +27,17 @@ _FAMILIES: dict[str, Family] = {
 }
 
 
-def extension(path: UPath) -> str:
+def extension(path: UPath | PurePosixPath) -> str:
     """csv for both x.csv and x.csv.gz."""
     return _unpacked_name(path).suffix.lower().lstrip(".")
 
 
-def stem(path: UPath) -> str:
+def stem(path: UPath | PurePosixPath) -> str:
     """x for both x.csv and x.csv.gz."""
     return _unpacked_name(path).stem
 
 
-def _unpacked_name(path: UPath) -> PurePosixPath:
+def _unpacked_name(path: UPath | PurePosixPath) -> PurePosixPath:
     name = PurePosixPath(path.name)
     inner = PurePosixPath(name.stem)
     is_text = family_of(inner.suffix.lower().lstrip(".")) in ("delimited", "json")

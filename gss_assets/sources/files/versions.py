@@ -1,9 +1,10 @@
-"""Which file of a folder is the latest version."""
+"""Which files of a folder are data, in what order, and which is the latest version."""
 
 import hashlib
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from upath import UPath
 
@@ -11,14 +12,15 @@ from gss_assets.environment import Environment
 from gss_assets.model.columns import name_key
 from gss_assets.model.files import FileSource
 from gss_assets.sources.files.arrival import is_arriving
+from gss_assets.sources.files.dropped import DroppedFile, FilePlace, unlistable
 from gss_assets.sources.files.errors import UnreadableFile
 from gss_assets.sources.files.formats import (
     Family,
     extension,
     family_of,
     family_of_content,
-    is_hidden,
     parquet_parts,
+    stem,
 )
 
 _SPARK_PART = re.compile(r"part-\d+.*\.parquet")
@@ -86,36 +88,62 @@ def latest_version(environment: Environment, source: FileSource) -> FileVersion 
     return list_versions(environment.files_folder(source.file), family_of(source.format)).latest
 
 
-def list_versions(folder: UPath, family: Family | None, extensions: Collection[str] = ()) -> Listing:
+def list_versions(named: UPath, family: Family | None, extensions: Collection[str] = ()) -> Listing:
+    """`named` is a folder, a file or a pattern."""
+    place = FilePlace.of(named)
     try:
-        candidates = sorted(_candidates(folder, family, extensions), key=_natural_order, reverse=True)
+        entries = sorted(place.entries(), key=lambda entry: natural_order(entry.name), reverse=True)
+        candidates = _candidates(place, entries, family, extensions)
         arriving: list[FileVersion] = []
         for at, path in enumerate(candidates):
             version = FileVersion.of(path)
             if not is_arriving(path, version.modified, version.has_changed):
                 skipped = [f"{each.name} is still being written, so {path.name} was read." for each in arriving]
-                doubts = (*_misleading_names(version, candidates[at + 1 :]), *_other_formats(folder, path, candidates))
+                doubts = (*_misleading_names(version, candidates[at + 1 :]), *_other_formats(entries, path, candidates))
                 return Listing(version, tuple(arriving), (*skipped, *doubts), tuple(candidates[:at:-1]))
             arriving.append(version)
     except OSError as error:
-        raise UnreadableFile(f"The folder {folder} cannot be listed ({error}). Check its permissions.") from error
+        raise unlistable(place.folder, error) from error
     return Listing(None, tuple(arriving))
 
 
-def _candidates(folder: UPath, family: Family | None, extensions: Collection[str]) -> list[UPath]:
-    # Object stores cache listings, and a sensor lives long.
-    folder.fs.invalidate_cache()
-    if not folder.is_dir():
-        return []
-    entries = [entry for entry in folder.iterdir() if not is_hidden(entry.name)]
+def no_file_in(named: UPath, source: FileSource) -> UnreadableFile:
+    return UnreadableFile(
+        f"There is no {source.format or 'data'} file in {named}. "
+        "Put one there, or check `file`, `format`, GSS_FILES_ROOT and ENV."
+    )
+
+
+def _candidates(
+    place: FilePlace, entries: list[DroppedFile], family: Family | None, extensions: Collection[str]
+) -> list[UPath]:
     if extensions:
-        return [entry for entry in entries if extension(entry) in extensions and entry.is_file()]
+        return [entry.path for entry in entries if extension(entry.path) in extensions and not entry.is_folder]
     # Spark's part files are pieces of one table, not versions of it.
-    if family in (None, "parquet") and any(_SPARK_PART.fullmatch(entry.name) for entry in entries):
-        return [folder]
-    found = [entry for entry in entries if (own := _family(entry)) and family in (None, own)]
-    best = min((_LAST_RESORTS.get(extension(entry), 0) for entry in found), default=0)
-    return [entry for entry in found if _LAST_RESORTS.get(extension(entry), 0) == best]
+    if not place.pattern and family in (None, "parquet") and any(_SPARK_PART.fullmatch(e.name) for e in entries):
+        return [place.folder]
+    return [entry.path for entry in data_among(place, entries, family)]
+
+
+def data_among(
+    place: FilePlace, entries: list[DroppedFile], family: Family | None, beside: Iterable[str] = ()
+) -> list[DroppedFile]:
+    """Those that are tables of that family. `beside` names files that are known to be."""
+    if place.names_the_extension or not entries:
+        return entries
+    found = [entry for entry in entries if (own := _family(entry.path)) and family in (None, own)]
+    best = min(map(_reluctance, (*beside, *(entry.name for entry in found))), default=0)
+    return [entry for entry in found if _reluctance(entry.name) == best]
+
+
+def _reluctance(name: str) -> int:
+    return _LAST_RESORTS.get(extension(PurePosixPath(name)), 0)
+
+
+def looks_like_data_beside(name: str, others: Iterable[str]) -> bool:
+    """Whether it has a table's extension, and starts as one of the others does."""
+    start = _pieces(name)[0]
+    return bool(family_of(extension(PurePosixPath(name)))) and any(_pieces(other)[0] == start for other in others)
 
 
 def _family(entry: UPath) -> Family | None:
@@ -133,13 +161,23 @@ def _family(entry: UPath) -> Family | None:
 
 
 def sorts_after(path: UPath, name: str) -> bool:
-    return _natural_order(path) > _natural_order(path.with_name(name))
+    return natural_order(path.name) > natural_order(name)
 
 
-def _natural_order(path: UPath) -> tuple[list[str | int], str]:
+def natural_order(name: str) -> tuple[list[list[str | int]], str]:
     """Numbers compare as numbers; case, accents and separators do not count."""
-    pieces = re.split(r"(\d+)", path.stem if extension(path).isalpha() else path.name)
-    return [int(piece) if at % 2 else name_key(piece).strip("-_.()") for at, piece in enumerate(pieces)], path.name
+    folders = name.split("/")[:-1]
+    return [*map(_numbers_and_words, folders), _pieces(name)], name
+
+
+def _pieces(name: str) -> list[str | int]:
+    path = PurePosixPath(name)
+    return _numbers_and_words(stem(path) if extension(path).isalpha() else path.name)
+
+
+def _numbers_and_words(text: str) -> list[str | int]:
+    pieces = re.split(r"(\d+)", text)
+    return [int(piece) if at % 2 else name_key(piece).strip("-_.()") for at, piece in enumerate(pieces)]
 
 
 def _misleading_names(latest: FileVersion, earlier: list[UPath]) -> list[str]:
@@ -153,14 +191,14 @@ def _misleading_names(latest: FileVersion, earlier: list[UPath]) -> list[str]:
     ][:1]
 
 
-def _other_formats(folder: UPath, latest: UPath, candidates: list[UPath]) -> list[str]:
+def _other_formats(entries: list[DroppedFile], latest: UPath, candidates: list[UPath]) -> list[str]:
     """A later version that someone saved in a format that does not count."""
-    order = _natural_order(latest)[0]
+    counted = set(candidates)
     return [
-        f"{latest.name} was read, though {path.name} looks like a later version. Save that as {latest.suffix}."
-        for path in sorted(set(folder.iterdir()) - set(candidates), key=_natural_order, reverse=True)
-        if not is_hidden(path.name) and family_of(extension(path))
-        if (own := _natural_order(path)[0])[0] == order[0] and own > order
+        f"{latest.name} was read, though {entry.name} looks like a later version. Save that as {latest.suffix}."
+        for entry in entries
+        if entry.path not in counted and looks_like_data_beside(entry.name, [latest.name])
+        if _pieces(entry.name) > _pieces(latest.name)
     ][:1]
 
 

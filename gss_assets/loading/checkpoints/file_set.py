@@ -1,0 +1,302 @@
+"""The checkpoint of `load: each`: the set of files that the table holds."""
+
+from bisect import bisect_right
+from dataclasses import replace
+from functools import cached_property
+
+from gss_assets.commit_log.loaded_files import DIGEST_LENGTH, READ_AGAIN, LoadedFile, LoadedFiles
+from gss_assets.commit_log.stamp import Stamp
+from gss_assets.errors import GssError, listed_names
+from gss_assets.lake.plan import FileRows, WritePlan
+from gss_assets.lake.tables import LakeTable
+from gss_assets.loading.checkpoints.as_loaded import AsLoaded
+from gss_assets.loading.checkpoints.base import Checkpoint
+from gss_assets.loading.checkpoints.file_queue import FileQueue
+from gss_assets.loading.checkpoints.unlisted_files import files_without_a_list
+from gss_assets.loading.parts import summed
+from gss_assets.metadata.ledger import past_reads
+from gss_assets.model.checks import ChecksFailed
+from gss_assets.model.difference import Unverifiable
+from gss_assets.model.load import WriteSpec
+from gss_assets.model.outcome import Action, Outcome
+from gss_assets.model.request import RowSelection
+from gss_assets.planning.commands import command
+from gss_assets.sources.base import Source
+from gss_assets.sources.files.arrival import is_arriving
+from gss_assets.sources.files.dropped import DroppedFile
+from gss_assets.sources.files.each import EachFile, OpenedFile
+from gss_assets.sources.files.errors import UnreadableFile
+from gss_assets.sources.files.intake import GZIP, Intake
+from gss_assets.sources.files.versions import FileVersion, natural_order, no_file_in
+
+
+class _FileBatches(Checkpoint):
+    """What loading a folder and comparing it share: each part is a batch of files."""
+
+    source: EachFile
+
+    def __init__(self, source: Source, write: WriteSpec, table: LakeTable | None) -> None:
+        super().__init__(source, write, table)
+        # Any node's stamps count, since a dataset may have been renamed.
+        self.files = LoadedFiles.of(self.trail.loads())
+        self.queue = FileQueue(self.source)
+        self.batch: list[OpenedFile] = []
+        self.former_names: dict[str, str] = {}
+        """Of files that were renamed, by their present ones."""
+        self.inputs: dict[str, str] = {}
+
+    def fix_bound(self) -> RowSelection | None:
+        self.batch = self.source.chosen = self.queue.next_batch(lambda a, b: self._place(a) == self._place(b))
+        self.is_last_part = not self.queue
+        return RowSelection() if self.batch else None
+
+    def rows_of_batch(self) -> FileRows:
+        names = tuple(opened.file.name for opened in self.batch)
+        stored = (name for each in names for name in (each, self.former_names.get(each)) if name in self.files.by_name)
+        later = self._names_in_order[self._place(names[0]) :] if self.write.keys else ()
+        return FileRows(names, tuple(stored), tuple(later))
+
+    def accept(self, outcome: Outcome) -> None:
+        self.queue.done(self.batch)
+        for opened in self.batch:
+            self.inputs[opened.file.name] = f"{opened.file.name} sha256:{opened.digest}"
+            self.notes += opened.data.warnings
+
+    def _place(self, name: str) -> int:
+        """Among the files that the table keeps as they are. Only a merge cares: a later file's row outranks it."""
+        if not self.write.keys:
+            return 0
+        return bisect_right(self._names_in_order, natural_order(name), key=natural_order)
+
+    @cached_property
+    def _names_in_order(self) -> list[str]:
+        return sorted(self.files.by_name.keys() - self.former_names.values(), key=natural_order)
+
+
+class FileSetCheckpoint(_FileBatches):
+    def __init__(self, source: Source, write: WriteSpec, table: LakeTable | None) -> None:
+        super().__init__(source, write, table)
+        self._intake = Intake(source.environment, self.source.spec, self.files.by_name)
+        self._unconfirmed = self._unconfirmed_stamps()
+        self._twins: list[str] = []
+
+    def lost_history(self) -> list[str]:
+        """Files that are still in the folder are simply loaded again."""
+        if not super().lost_history():
+            return []
+        with self.work.store.read() as db:
+            reads = [read.input.rpartition(" sha256:") for read in past_reads(db, self.work.node.key)]
+        held = {loaded.digest for loaded in self.files.by_name.values()}
+        have = self.files.by_name.keys() | self._intake.present.keys()
+        lost = [name for name, _, digest in reads if name not in have and digest[:DIGEST_LENGTH] not in held]
+        warnings = []
+        if lost and (self.files.stamps_since_full_list is not None or self.trail.ending == "created"):
+            warnings.append(
+                f"The target was restored or replaced, and lacks the rows of {listed_names(lost)}. To load them, put "
+                "those files back in the folder and run again."
+            )
+        if edits := [entry for entry in self.trail.foreign_edits(self.node) if entry.operation != "RESTORE"]:
+            warnings.append(
+                f"Something else has changed the target since its last load ({edits[0]}). To compare it with the "
+                f"files that are still in the folder: {command('verify', self.work.node.key)}"
+            )
+        return warnings
+
+    def recover(self) -> None:
+        table, files, intake = self.table, self.files, self._intake
+        if intake.is_missing or not (intake.present or table):
+            raise no_file_in(intake.named, self.source.spec)
+        if table and files.stamps_since_full_list is None and table.count():
+            files.update(files_without_a_list(self, table, files.by_name))
+        self.queue.add(filter(self._needs_loading, intake.due))
+        if intake.left_out:
+            self.notes.append(
+                f"{listed_names(intake.left_out)} were not read, because of their format. Save them as the others "
+                "are, or move them out of the folder."
+            )
+
+    def adjust(self, plan: WritePlan) -> WritePlan:
+        return replace(super().adjust(plan), files=self.rows_of_batch(), scope=self.source.fingerprint())
+
+    def sets_aside(self, error: GssError) -> bool:
+        sizes = {check.label for check in self.work.load.checks if not check.judges_rows}
+        failed = (
+            {each.label for each in error.results if each.status == "FAILED"}
+            if isinstance(error, ChecksFailed)
+            else None
+        )
+        if (failed and failed <= sizes) or not self.queue.blame(self.batch, error):
+            return False
+        self.batch, self.is_last_part = [], False
+        return True
+
+    def accept(self, outcome: Outcome) -> None:
+        super().accept(outcome)
+        for opened in self.batch:
+            name, loaded = opened.file.name, _as_loaded(opened.file, opened.digest)
+            former = self.former_names.get(name)
+            if (twin := self._names_by_digest.setdefault(loaded.digest, name)) not in (name, former):
+                self._twins += [f"{name} (as {twin})"] * bool(outcome.counts.rows_in and not self.write.keys)
+            self.files.update({name: loaded} | ({former: None} if former else {}))
+        vars(self).pop("_names_in_order", None)
+        if self.write.keys and outcome.counts.rows_deleted:
+            self._offer_other_files_again(outcome.counts.rows_deleted)
+
+    def stamp(self) -> Stamp:
+        stamp = super().stamp()
+        if not self.batch and (last := next(self.trail.loads(), None)):
+            stamp = replace(last, node=stamp.node, task_run_id=stamp.task_run_id, counts=stamp.counts)
+        return self.files.into(replace(stamp, format=2))
+
+    def has_moved(self) -> bool:
+        return bool(self.batch or self.files.unstamped)
+
+    def report(self, outcome: Outcome) -> Outcome:
+        work, notes = self.work, list(outcome.warnings)
+        if self._twins:
+            notes.append(
+                f"These have the same content as another file, and were loaded too: {listed_names(self._twins)}. To "
+                "take a copy's rows out again, leave only its header in it, and run again."
+            )
+        if failure := self.queue.failure(len(self.inputs)):
+            work.trace.counts = outcome.counts
+            for note in notes:
+                work.warn(note)
+            raise failure
+        outcome = replace(outcome, inputs=tuple(self.inputs.values()), warnings=tuple(notes))
+        if self._unconfirmed:
+            # Its children have yet to hear of those rows.
+            work.trace.recovered_task_id = task = self._unconfirmed[0].task_run_id
+            note = f"Task {task} committed some files before it failed, so they were not loaded again."
+            outcome = replace(outcome, warnings=(*notes, note))
+        if self.inputs:
+            return replace(outcome, details={**outcome.details, "files_loaded": len(self.inputs)})
+        if self._unconfirmed and self.table:
+            counts = replace(summed(stamp.counts for stamp in self._unconfirmed), target_rows_total=self.table.count())
+            return replace(outcome, counts=counts, output=self.table.name)
+        return Outcome(Action.SKIP_UNCHANGED, "There is no new or changed file.", warnings=outcome.warnings)
+
+    def _needs_loading(self, file: DroppedFile) -> bool:
+        known = self.files.by_name.get(file.name)
+        try:
+            version = FileVersion.of(file.path)
+            if is_arriving(file.path, version.modified, version.has_changed):
+                self.notes.append(f"{file.name} is still being written, so it is left for the next load.")
+                return False
+            if known is None:
+                return self._is_new(file, version)
+            digest = version.content_hash()
+        except OSError:
+            return True  # reading it says why
+        if known.signature != READ_AGAIN and known.digest == digest[:DIGEST_LENGTH]:
+            self.files.update({file.name: _as_loaded(file, digest)._replace(is_named_in_rows=known.is_named_in_rows)})
+            return False
+        if not known.is_named_in_rows:
+            self.queue.bad[file.name] = UnreadableFile(
+                f"{file.name} has changed, but its rows were loaded before `load: each`, so nothing says which they "
+                "are. Put the file back as it was, or rebuild the table with --full-refresh."
+            )
+        return known.is_named_in_rows
+
+    def _is_new(self, file: DroppedFile, version: FileVersion) -> bool:
+        """A file that was renamed or gzipped in its folder takes the place of its former self."""
+        known, moment = self.files.by_name, _as_loaded(file, "").modified
+        for name in (file.name.removesuffix(GZIP), file.name + GZIP):
+            if name in known and known[name].is_named_in_rows:
+                self.former_names[file.name] = name
+                return True
+            if name in known:
+                return False
+        if not (self._unnamed or moment in self._gone):
+            return True
+        digest = version.content_hash()[:DIGEST_LENGTH]
+        if digest in self._unnamed:
+            self.files.update({file.name: _as_loaded(file, digest)._replace(is_named_in_rows=False)})
+            return False
+        if former := self._gone.get(moment, {}).pop(digest, None):
+            self.former_names[file.name] = former
+        return True
+
+    def _offer_other_files_again(self, deleted: int) -> None:
+        """A key that a changed file no longer has may be in another, whose row it had replaced."""
+        known, names = self.files.by_name, {opened.file.name for opened in self.batch}
+        others = [file for name, file in self._intake.present.items() if name in known and name not in names]
+        others = [file for file in others if file.name not in self.queue.bad]
+        self.files.update({file.name: known[file.name]._replace(signature=READ_AGAIN) for file in others})
+        self.queue.add(others)
+        self.is_last_part = not self.queue
+        if known.keys() - self._intake.present.keys():
+            self.notes.append(
+                f"{deleted} keys were deleted, because {listed_names(sorted(names))} no longer has them. If a file "
+                "that has left the folder had one too, put it back and rebuild the table with --full-refresh."
+            )
+
+    def _unconfirmed_stamps(self) -> list[Stamp]:
+        stamps: list[Stamp] = []
+        for stamp in self.trail.loads(self.node):
+            is_same_task = stamps and stamps[-1].task_run_id == stamp.task_run_id
+            if not (is_same_task or self.work.is_unconfirmed(stamp.task_run_id)):
+                break
+            stamps.append(stamp)
+        return stamps
+
+    @cached_property
+    def _names_by_digest(self) -> dict[str, str]:
+        return {loaded.digest: name for name, loaded in self.files.by_name.items()}
+
+    @cached_property
+    def _unnamed(self) -> set[str]:
+        return {loaded.digest for loaded in self.files.by_name.values() if not loaded.is_named_in_rows}
+
+    @cached_property
+    def _gone(self) -> dict[str, dict[str, str]]:
+        """The names that have left the folder, by the time and digest that a renamed file keeps."""
+        gone: dict[str, dict[str, str]] = {}
+        for name, loaded in self.files.by_name.items():
+            if name not in self._intake.present and loaded.is_named_in_rows:
+                gone.setdefault(loaded.modified, {})[loaded.digest] = name
+        return gone
+
+
+class FileSetAsLoaded(_FileBatches):
+    """Compares the files that are in the folder as they were loaded. The next load brings the others."""
+
+    def lost_history(self) -> list[str]:
+        return []
+
+    def recover(self) -> None:
+        self._comparison = AsLoaded(self.source, self.write, self.table)
+        self._comparison.loaded_table()
+        if self.files.stamps_since_full_list is None:
+            raise Unverifiable("Its log does not say which files it holds. Run it, and verify again.")
+        known = self.files.by_name
+        intake = Intake(self.source.environment, self.source.spec, known)
+        due = {file.name for file in intake.due}
+        self.queue.add(
+            file
+            for name, file in intake.present.items()
+            if name in known and known[name].is_named_in_rows and known[name].signature != READ_AGAIN
+            if name not in due or FileVersion.of(file.path).content_hash().startswith(known[name].digest)
+        )
+        if not self.queue:
+            raise Unverifiable("None of the files that it loaded is in its folder as it was.")
+
+    def adjust(self, plan: WritePlan) -> WritePlan:
+        plan = self._comparison.adjust(plan)
+        assert plan.comparing is not None
+        # Without keys only these files' rows are compared, so all of them must be there.
+        comparing = replace(plan.comparing, keys_only=False, is_whole=not self.write.keys)
+        checks = tuple(check for check in plan.checks if check.judges_rows)
+        return replace(plan, comparing=comparing, checks=checks, files=self.rows_of_batch())
+
+    def stamp(self) -> Stamp:
+        return LoadedFiles(self.files.by_name).into(self._comparison.stamp())
+
+    def report(self, outcome: Outcome) -> Outcome:
+        if self.queue.bad:
+            raise next(iter(self.queue.bad.values()))
+        return self._comparison.report(replace(outcome, inputs=tuple(self.inputs.values())))
+
+
+def _as_loaded(file: DroppedFile, digest: str) -> LoadedFile:
+    return LoadedFile(digest[:DIGEST_LENGTH], file.signature, f"{file.modified:.6f}")
