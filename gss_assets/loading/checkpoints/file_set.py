@@ -120,11 +120,8 @@ class FileSetCheckpoint(_FileBatches):
 
     def sets_aside(self, error: GssError) -> bool:
         sizes = {check.label for check in self.work.load.checks if not check.judges_rows}
-        failed = (
-            {each.label for each in error.results if each.status == "FAILED"}
-            if isinstance(error, ChecksFailed)
-            else None
-        )
+        results = error.results if isinstance(error, ChecksFailed) else ()
+        failed = {result.label for result in results if result.status == "FAILED"}
         if (failed and failed <= sizes) or not self.queue.blame(self.batch, error):
             return False
         self.batch, self.is_last_part = [], False

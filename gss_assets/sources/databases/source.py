@@ -16,6 +16,7 @@ from gss_assets.model.load import SqlSource
 from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
 from gss_assets.sources.base import Readers, Rows, Source
+from gss_assets.sources.databases.chunks import chunk_end
 from gss_assets.sources.databases.database import Database, open_source
 
 _KEYS_NAMED = 5
@@ -62,6 +63,9 @@ class DatabaseRows(Source):
     def extent(self, watermark: WatermarkSpec, lower: Watermark | None) -> tuple[Watermark | None, int]:
         null_rows = self._database.count_nulls(watermark.column)
         return self._database.upper_bound(watermark), null_rows
+
+    def chunk_end(self, watermark: WatermarkSpec, lower: Watermark | None, upper: Watermark) -> Watermark | None:
+        return chunk_end(self._database, watermark, lower, upper)
 
     def rows_without(self, watermark: WatermarkSpec, keys: Sequence[str]) -> str:
         # These rows are not being loaded, so a value of theirs that cannot be read must not fail the load.

@@ -42,7 +42,8 @@ class EachFile(Source):
 
     @property
     def spec(self) -> FileSource:
-        assert isinstance(spec := self.work.load.source, FileSource)
+        spec = self.work.load.source
+        assert isinstance(spec, FileSource)
         return spec
 
     def open(self, file: DroppedFile) -> OpenedFile:
