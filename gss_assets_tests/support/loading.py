@@ -174,6 +174,17 @@ def refuse_commit(when=lambda: True):
     return _on_guard(refuse)
 
 
+def refuse_after_parts(parts):
+    """A `before` under which the lock is lost once that many parts of the load are committed."""
+    done = []
+
+    def before(work):
+        object.__setattr__(work, "log", lambda line: done.extend([line] * line.startswith("Part ")))
+        refuse_commit(lambda: len(done) >= parts)(work)
+
+    return before
+
+
 def released_after(loader, look, then=lambda: None):
     """A `before` that releases the lock once the load's nth look at it has passed, and a list for `then`'s result."""
     looks, seen = itertools.count(1), []

@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 
+import pyarrow as pa
+
 from gss_assets.errors import Cancelled, GssError, LoadError, LockLost, TransientError, listed_names
 from gss_assets.model.checks import ChecksFailed
 from gss_assets.sources.files.dropped import DroppedFile
@@ -33,7 +35,7 @@ class FileQueue:
     def add(self, files: Iterable[DroppedFile]) -> None:
         self._waiting = deque(in_order({file.name: file for file in (*self._waiting, *files)}.values()))
 
-    def next_batch(self, belong_together: Callable[[str, str], bool]) -> list[OpenedFile]:
+    def next_batch(self, stored: pa.Schema, belong_together: Callable[[str, str], bool]) -> list[OpenedFile]:
         """The next files that share their columns."""
         batch: list[OpenedFile] = []
         most, size, schema = (self._suspects + 1) // 2 or _BATCH_FILES, 0, None
@@ -41,7 +43,7 @@ class FileQueue:
             file = self._waiting[0]
             if batch and (size + file.size > _BATCH_BYTES or not belong_together(batch[0].file.name, file.name)):
                 break
-            if opened := self._open(file):
+            if opened := self._open(file, stored):
                 if (schema := shared_schema(schema, opened.schema) if batch else opened.schema) is None:
                     break
                 batch.append(opened)
@@ -79,19 +81,22 @@ class FileQueue:
             for name, error in zip(names[:_CAUSES_GIVEN], errors, strict=False)
         )
         rest = f" {len(self._untried)} later files were not tried." if self._untried else ""
+        advice = "" if self._source.spec.columns else " Where files disagree on a type, give the source a `schema`."
         message = (
             f"Could not load {listed_names(names)}; {loaded} other files were loaded.{rest} Mend each, or move it out "
-            f"of the folder, and run again. {' '.join(causes)}"
+            f"of the folder, and run again.{advice} {' '.join(causes)}"
         )
         if checked := next((error for error in errors if isinstance(error, ChecksFailed)), None):
             return ChecksFailed(message, checked.results)
         return (TransientError if all(isinstance(error, TransientError) for error in errors) else LoadError)(message)
 
-    def _open(self, file: DroppedFile) -> OpenedFile | None:
-        self._source.work.raise_if_cancelled()
-        if file.name not in self._opened:
-            try:
-                self._opened[file.name] = self._source.open(file)
-            except (UnreadableFile, ConversionError, TransientError) as error:
-                self.bad[file.name] = error
-        return self._opened.get(file.name)
+    def _open(self, file: DroppedFile, stored: pa.Schema) -> OpenedFile | None:
+        source = self._source
+        source.work.raise_if_cancelled()
+        try:
+            opened = source.as_stored(self._opened.pop(file.name, None) or source.open(file), stored)
+        except (UnreadableFile, ConversionError, TransientError) as error:
+            self.bad[file.name] = error
+            return None
+        self._opened[file.name] = opened
+        return opened

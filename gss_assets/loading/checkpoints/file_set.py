@@ -4,6 +4,8 @@ from bisect import bisect_right
 from dataclasses import replace
 from functools import cached_property
 
+import pyarrow as pa
+
 from gss_assets.commit_log.loaded_files import DIGEST_LENGTH, READ_AGAIN, LoadedFile, LoadedFiles
 from gss_assets.commit_log.stamp import Stamp
 from gss_assets.errors import GssError, listed_names
@@ -46,7 +48,8 @@ class _FileBatches(Checkpoint):
         self.inputs: dict[str, str] = {}
 
     def fix_bound(self) -> RowSelection | None:
-        self.batch = self.source.chosen = self.queue.next_batch(lambda a, b: self._place(a) == self._place(b))
+        stored = self.table.schema if self.table and self.table.count() else pa.schema([])
+        self.batch = self.source.chosen = self.queue.next_batch(stored, lambda a, b: self._place(a) == self._place(b))
         self.is_last_part = not self.queue
         return RowSelection() if self.batch else None
 

@@ -7,14 +7,16 @@ from functools import reduce
 import pyarrow as pa
 
 from gss_assets.environment import Environment
-from gss_assets.lake.columns import ANY_TYPE, fit_batch
+from gss_assets.lake.columns import ANY_TYPE, fit_batch, lake_name, spell_type
 from gss_assets.lifecycle.work import Work
+from gss_assets.model.columns import quote_name
 from gss_assets.model.files import FileSource
 from gss_assets.model.names import SOURCE_FILE
 from gss_assets.model.request import RowSelection
 from gss_assets.sources.base import Readers, Rows, Source
 from gss_assets.sources.files.dropped import DroppedFile
 from gss_assets.sources.files.errors import ConversionError
+from gss_assets.sources.files.formats import extension, family_of
 from gss_assets.sources.files.reader import FileData, read_path
 from gss_assets.sources.files.source import LatestFile
 
@@ -46,12 +48,28 @@ class EachFile(Source):
         assert isinstance(spec, FileSource)
         return spec
 
-    def open(self, file: DroppedFile) -> OpenedFile:
-        data = read_path(file.path, self.spec)
-        schema = data.rows().schema
+    def open(self, file: DroppedFile, spec: FileSource | None = None) -> OpenedFile:
+        data = read_path(file.path, spec or self.spec)
+        schema = _with_empty_columns_untyped(data.rows())
         if SOURCE_FILE in map(str.casefold, schema.names):
             raise ConversionError(f"It has a column {SOURCE_FILE}, which `load: each` adds. Rename it in the file.")
         return OpenedFile(file, data, schema)
+
+    def as_stored(self, opened: OpenedFile, stored: pa.Schema) -> OpenedFile:
+        """With no `schema`, codes such as 120 stay text where the table has 00120, and days where it has times."""
+        spec, kinds = self.spec, {field.name.casefold(): field.type for field in stored}
+        if spec.columns or family_of(spec.format or extension(opened.file.path)) in ("parquet", "json"):
+            return opened
+
+        def wanted(field: pa.Field) -> pa.DataType:
+            kind = kinds.get(lake_name(field.name).casefold(), field.type)
+            is_wider = kind == pa.string() or (pa.types.is_timestamp(kind) and field.type == pa.date32())
+            return kind if is_wider and not spec.masks(field.name) else field.type
+
+        if all(wanted(field) == field.type for field in opened.schema):
+            return opened
+        columns = ", ".join(f"{quote_name(field.name)} {spell_type(wanted(field))}" for field in opened.schema)
+        return self.open(opened.file, spec.model_copy(update={"columns": columns}))
 
     def read(self, selection: RowSelection) -> Rows:
         shared = reduce(shared_schema, (each.schema for each in self.chosen))
@@ -74,6 +92,15 @@ class EachFile(Source):
                 )
 
 
+def _with_empty_columns_untyped(rows: pa.RecordBatchReader) -> pa.Schema:
+    """A reader calls a column with no values text, which the next day's file may contradict."""
+    empty = {field.name for field in rows.schema if field.type == pa.string()}
+    with rows:
+        while empty and (batch := next(rows, None)) is not None:
+            empty = {name for name in empty if batch[name].null_count == len(batch)}
+    return pa.schema(field.with_metadata(ANY_TYPE) if field.name in empty else field for field in rows.schema)
+
+
 def shared_schema(first: pa.Schema | None, second: pa.Schema) -> pa.Schema | None:
     """The one that holds two files' rows exactly. None when they have other columns, or types that do not mix."""
     if first is None or sorted(first.names) != sorted(second.names):
@@ -86,6 +113,8 @@ def _shared_field(first: pa.Field, second: pa.Field) -> pa.Field | None:
     typed = [field for field in (first, second) if field.metadata != ANY_TYPE and field.type != pa.null()]
     if len(typed) < 2 or first.type == second.type:
         return (typed or [first])[0]
+    if {first.type, second.type} == {pa.int64(), pa.float64()}:
+        return first.with_type(pa.float64())  # the cast refuses an integer that it would round
     if not all(pa.types.is_integer(field.type) or pa.types.is_decimal(field.type) for field in typed):
         return None
     scale = max(getattr(field.type, "scale", 0) for field in typed)

@@ -5,7 +5,7 @@ from deltalake import DeltaTable
 
 from gss_assets.errors import LoadError, TransientError
 from gss_assets.model.checks import ChecksFailed
-from gss_assets_tests.support.loading import refuse_commit
+from gss_assets_tests.support.loading import refuse_after_parts
 
 APPEND, MERGE = {"mode": "append"}, {"mode": "merge", "keys": ["id"]}
 
@@ -21,17 +21,13 @@ def chunked(loader, write, lookback=0, **contract):
     return loader.dataset(write=write, watermark=watermark, **contract)
 
 
-def failing_at(loader, rows):
-    return refuse_commit(lambda: loader.lake.exists("bronze.t") and loader.lake.open("bronze.t").count() == rows)
-
-
 @pytest.mark.parametrize("write", [APPEND, MERGE | {"deletes": "soft"}, {"mode": "scd2", "keys": ["id"]}])
 def test_a_load_that_fails_late_goes_on_from_its_last_chunk(any_loader, write):
     loader = any_loader
     fill(loader, range(10))
     node, child = chunked(loader, write), loader.dataset("silver.n", sql="SELECT count(*) AS n FROM bronze.t")
     with pytest.raises(LoadError, match="the 2 before it, with 8 rows, are committed"):
-        loader.run(node, before=failing_at(loader, 8))
+        loader.run(node, before=refuse_after_parts(2))
     with pytest.raises(LoadError, match="only the first parts"):
         loader.run(child)
     assert (loader.run(node).counts.rows_in, loader.column()) == (2, list(range(10)))
@@ -67,7 +63,7 @@ def test_a_full_refresh_that_fails_is_finished_by_a_plain_load(loader):
     fill(loader, range(10))
     loader.run(node := chunked(loader, APPEND))
     with pytest.raises(LoadError):
-        loader.run(node, full_refresh=True, before=failing_at(loader, 4))
+        loader.run(node, full_refresh=True, before=refuse_after_parts(1))
     assert (loader.run(node).counts.rows_in, loader.column()) == (6, list(range(10)))
 
 

@@ -12,7 +12,7 @@ from gss_assets.errors import InputError, LoadError
 from gss_assets.loading.checkpoints import file_queue
 from gss_assets.model.checks import ChecksFailed
 from gss_assets.model.load import LoadSpec
-from gss_assets_tests.support.loading import before_commit, refuse_commit
+from gss_assets_tests.support.loading import before_commit, refuse_after_parts
 from gss_assets_tests.support.tables import put_back, trim_log
 
 MERGE = {"mode": "merge", "keys": ["id"]}
@@ -186,7 +186,7 @@ def test_a_first_load_that_fails_between_batches_goes_on_and_its_children_wait(l
     drop(folder, **{f"d{n}": f"{n}a" for n in range(5)})
     node, child = each(loader), loader.dataset("silver.n", sql="SELECT count(*) AS n FROM bronze.t")
     with pytest.raises(LoadError, match="the 1 before it, with 2 rows, are committed"):
-        loader.run(node, before=refuse_commit(lambda: loader.lake.exists("bronze.t")))
+        loader.run(node, before=refuse_after_parts(1))
     with pytest.raises(LoadError, match="only the first parts"):
         loader.run(child)
     assert loader.run(node).counts.rows_inserted == 3
@@ -256,6 +256,14 @@ def test_files_may_differ_in_columns_in_their_order_and_in_digits(loader, folder
     assert loader.rows("bronze.t", "id", "n", "x") == [(1, 2, None), (2, 2.5, None), (3, None, None), (4, None, "y")]
 
 
+def test_with_no_schema_a_later_file_is_read_under_the_tables_wider_types(loader, folder):
+    node = each(loader)
+    for name, row in {"d1": "00120,2026-03-01 10:00:00,1", "d2": "120,2026-03-02,"}.items():
+        (folder / f"{name}.csv").write_text(f"the code,at,n\n{row}\n")
+        loader.run(node)
+    assert [(code, at.day, n) for code, at, n, _ in loader.rows()] == [("00120", 1, 1), ("120", 2, None)]
+
+
 def test_odd_names_stay_text_and_what_is_not_data_is_left(loader, folder):
     names = ["d'1 \\ 50%", "d2 año [x]"]
     node = each(loader, source={"format": "csv"})
@@ -295,7 +303,8 @@ def test_file_may_name_one_file_or_a_pattern(loader, folder, file, every, latest
 def test_a_file_that_is_still_arriving_waits_and_a_missing_folder_is_an_error(loader, folder):
     drop(folder, d2="2a")
     (folder / "d1.csv").touch()
-    assert "d1.csv is still being written" in loader.run(node := each(loader)).warnings[0]
+    node = each(loader)
+    assert "d1.csv is still being written" in loader.run(node).warnings[0]
     drop(folder, d1="1a")
     loader.run(node, before=before_commit(lambda: drop(folder, d1="1b")))
     loader.run(node)
