@@ -20,7 +20,7 @@ from gss_assets.metadata.ledger import past_reads
 from gss_assets.model.checks import ChecksFailed
 from gss_assets.model.difference import Unverifiable
 from gss_assets.model.load import WriteSpec
-from gss_assets.model.outcome import Action, Outcome
+from gss_assets.model.outcome import Action, Counts, Outcome
 from gss_assets.model.request import RowSelection
 from gss_assets.planning.commands import command
 from gss_assets.sources.base import Source
@@ -171,8 +171,9 @@ class FileSetCheckpoint(_FileBatches):
             outcome = replace(outcome, warnings=(*notes, note))
         if self.inputs:
             return replace(outcome, details={**outcome.details, "files_loaded": len(self.inputs)})
-        if self._unconfirmed and self.table:
-            counts = replace(summed(stamp.counts for stamp in self._unconfirmed), target_rows_total=self.table.count())
+        if self.table and (self._unconfirmed or work.trace.table_stamp == work.task_run_id):
+            counts = summed([Counts(), *(stamp.counts for stamp in self._unconfirmed)])
+            counts = replace(counts, target_rows_total=self.table.count())
             return replace(outcome, counts=counts, output=self.table.name)
         return Outcome(Action.SKIP_UNCHANGED, "There is no new or changed file.", warnings=outcome.warnings)
 
