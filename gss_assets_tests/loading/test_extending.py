@@ -74,5 +74,5 @@ def test_contracts_are_validated_by_what_is_registered(extended, tmp_path):
 def test_what_is_not_registered_is_refused_by_name(tmp_path):
     write_yaml(tmp_path, CONTRACT.replace("ENGINE", "local"))
     refusal = gss("validate", tmp_path, status=2).stderr
-    assert "`type` must be 'sqlite', 'postgresql' or 'sqlserver'" in refusal
+    assert "`type` must be 'sqlite', 'postgresql', 'sqlserver', 'mysql' or 'sqlalchemy'" in refusal
     assert "`mode` must be 'snapshot', 'overwrite', 'append', 'merge' or 'scd2'" in refusal

@@ -94,7 +94,8 @@ class FileQueue:
         source = self._source
         source.work.raise_if_cancelled()
         try:
-            opened = source.as_stored(self._opened.pop(file.name, None) or source.open(file), stored)
+            earlier = self._opened.pop(file.name, None)
+            opened = source.as_stored(earlier or source.open(file), stored)
         except (UnreadableFile, ConversionError, TransientError) as error:
             self.bad[file.name] = error
             return None
