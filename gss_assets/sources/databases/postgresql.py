@@ -14,6 +14,7 @@ import adbc_driver_postgresql  # type: ignore[import-untyped]
 import psycopg2
 import pyarrow as pa
 import pyarrow.compute as compute
+from sqlalchemy import URL
 
 from gss_assets.arrow_values import infinity_of
 from gss_assets.cancel_watch import interrupt_on_cancel
@@ -73,7 +74,7 @@ class PostgreSQL(Database):
 
     def connect(self) -> None:
         with self.errors():
-            self._connection = self._open.enter_context(closing(psycopg2.connect(self._uri)))
+            self._connection = self._open.enter_context(closing(psycopg2.connect(libpq_uri(self.url))))
             self._open.enter_context(self._cancelling(self._connection.cancel))
             self._connection.set_client_encoding("UTF8")
             # Such a database does not know what its bytes mean, so the server cannot convert them unasked.
@@ -142,7 +143,7 @@ class PostgreSQL(Database):
         # Left open, it would hold locks, and could be ended for idling in a transaction.
         self._open.close()
         enter = self._open.enter_context
-        connection = enter(adbc.AdbcConnection(enter(adbc_driver_postgresql.connect(self._uri))))
+        connection = enter(adbc.AdbcConnection(enter(adbc_driver_postgresql.connect(libpq_uri(self.url)))))
         enter(self._cancelling(connection.cancel))
         connection.set_autocommit(False)
         statement = enter(adbc.AdbcStatement(connection))
@@ -180,16 +181,6 @@ class PostgreSQL(Database):
     @cached_property
     def _open(self) -> ExitStack:
         return ExitStack()
-
-    @property
-    def _uri(self) -> str:
-        options = _DEFAULTS | dict(self.url.query) | {"client_encoding": "UTF8"}
-        user, password = (percent_encode(part or "", safe="") for part in (self.url.username, self.url.password))
-        place = self.url.set(drivername="postgresql", query={})._replace(username=None, password=None, database=None)
-        login = f"{user}{password and ':' + password}@" if user else ""
-        database = percent_encode(self.url.database or "", safe="")
-        host = place.render_as_string().removeprefix("postgresql://")
-        return f"postgresql://{login}{host}/{database}?{urlencode(options, doseq=True, quote_via=percent_encode)}"
 
     @property
     def session_setup(self) -> str:
@@ -265,6 +256,16 @@ class PostgreSQL(Database):
         if cause := next((cause for phrase, cause in _ENCODING_CAUSES.items() if phrase in str(error)), None):
             passing, remedy = False, cause
         return super().failure(error, passing=passing, remedy=remedy)
+
+
+def libpq_uri(url: URL) -> str:
+    options = _DEFAULTS | dict(url.query) | {"client_encoding": "UTF8"}
+    user, password = (percent_encode(part or "", safe="") for part in (url.username, url.password))
+    place = url.set(drivername="postgresql", query={})._replace(username=None, password=None, database=None)
+    login = f"{user}{password and ':' + password}@" if user else ""
+    database = percent_encode(url.database or "", safe="")
+    host = place.render_as_string().removeprefix("postgresql://")
+    return f"postgresql://{login}{host}/{database}?{urlencode(options, doseq=True, quote_via=percent_encode)}"
 
 
 def _mentions(error: Exception, phrases: tuple[str, ...]) -> bool:

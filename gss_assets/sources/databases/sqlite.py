@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+from sqlalchemy import URL
 
 from gss_assets.errors import InputError, LoadError
+from gss_assets.lake.columns import ANY_TYPE
 from gss_assets.lake.values import misfit
 from gss_assets.model.clock import zone_named
 from gss_assets.model.request import RowSelection
@@ -18,7 +20,7 @@ from gss_assets.sources.databases.batches import row_batches
 from gss_assets.sources.databases.database import Database
 from gss_assets.sources.databases.sqlite_types import converter, declared_type, has_offset, observed_type, sortable_time
 from gss_assets.sql.quoting import literal
-from gss_assets.sql.tokens import SQLITE_TOKENS
+from gss_assets.sql.tokens import SQLITE_TOKENS, name_parts
 
 _BUSY_SECONDS = "10"
 _STEPS_BETWEEN_CANCEL_CHECKS = 1_000_000
@@ -31,20 +33,8 @@ class SQLite(Database):
     _unreadable: LoadError | None = None
 
     def connect(self) -> None:
-        path = Path(self.url.database or "").expanduser().absolute()
-        if not path.is_file():
-            raise LoadError(
-                f"Connection {self.name}: there is no file {path}. "
-                "An absolute path takes four slashes, as in sqlite:////data/shop.db."
-            )
-        try:
-            timeout = float(str(self.url.query.get("timeout", _BUSY_SECONDS)))
-        except ValueError:
-            raise InputError(f"Connection {self.name}: `timeout` in the URL must be a number of seconds.") from None
         with self.errors():
-            self._connection = sqlite3.connect(
-                f"{path.as_uri()}?mode=ro", timeout=timeout, uri=True, check_same_thread=False
-            )
+            self._connection = open_read_only(self.url, self.name)
             self._connection.create_function("gss_time", 3, self._sortable_time, deterministic=True)
             self._connection.create_function("gss_number", 1, _number, deterministic=True)
             self._connection.set_progress_handler(self.stop.is_set, _STEPS_BETWEEN_CANCEL_CHECKS)
@@ -80,7 +70,19 @@ class SQLite(Database):
             kinds |= {
                 name: observed_type(set((seen or "").split(","))) for name, seen in zip(unknown, found, strict=True)
             }
-        return pa.schema(kinds.items())
+        blobs = self._declared_blobs() if pa.null() in kinds.values() else ()
+        # A table that was first loaded with no value there would otherwise hold text, and refuse the first bytes.
+        return pa.schema(
+            pa.field(name, pa.binary(), metadata=ANY_TYPE) if kind == pa.null() and name in blobs else (name, kind)
+            for name, kind in kinds.items()
+        )
+
+    def _declared_blobs(self) -> set[str]:
+        """Asked of the table itself, since a newer SQLite says BLOB of a view's every column that has no type."""
+        assert self._connection is not None
+        tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name = ? COLLATE NOCASE"
+        columns = f"SELECT c.name FROM ({tables}) t, pragma_table_xinfo(t.name) c WHERE c.type = 'BLOB' COLLATE NOCASE"
+        return {name for (name,) in self._connection.execute(columns, name_parts(self.source.table or "?")[-1:])}
 
     def _execute(self, statement: str) -> sqlite3.Cursor:
         assert self._connection is not None
@@ -136,6 +138,20 @@ class SQLite(Database):
                 remedy = "Let the program that is writing to the file finish, or add ?timeout=SECONDS to the URL"
                 raise self.failure(error, passing=True, remedy=remedy) from None
             raise self.failure(error, passing=False) from None
+
+
+def open_read_only(url: URL, connection: str) -> sqlite3.Connection:
+    path = Path(url.database or "").expanduser().absolute()
+    if not path.is_file():
+        raise LoadError(
+            f"Connection {connection}: there is no file {path}. "
+            "An absolute path takes four slashes, as in sqlite:////data/shop.db."
+        )
+    try:
+        timeout = float(str(url.query.get("timeout", _BUSY_SECONDS)))
+    except ValueError:
+        raise InputError(f"Connection {connection}: `timeout` in the URL must be a number of seconds.") from None
+    return sqlite3.connect(f"{path.as_uri()}?mode=ro", timeout=timeout, uri=True, check_same_thread=False)
 
 
 def _number(text: str) -> int | float:

@@ -1,0 +1,1 @@
+"""`gss discover`: from a database's catalog to a contract."""

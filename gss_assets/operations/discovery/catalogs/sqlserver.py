@@ -1,0 +1,42 @@
+"""SQL Server's catalog."""
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import mssql
+from sqlalchemy.engine.interfaces import ReflectedColumn
+
+from gss_assets.errors import InputError
+from gss_assets.operations.discovery.catalogs.base import Catalog
+from gss_assets.operations.discovery.tables import FoundColumn, TableId
+from gss_assets.sources.databases.sqlserver import connection_string
+
+_ROLES = ("owner", "accessadmin", "securityadmin", "ddladmin", "backupoperator", "datareader", "datawriter")
+_SYSTEM_SCHEMAS = {"sys", "INFORMATION_SCHEMA", "guest", "cdc", "db_denydatareader", "db_denydatawriter"}
+_SYSTEM_SCHEMAS |= {f"db_{role}" for role in _ROLES}
+
+
+class SqlServerCatalog(Catalog):
+    names_every_schema = True
+
+    @classmethod
+    def engine(cls, url: sa.URL, connection: str) -> sa.Engine:
+        try:
+            import mssql_python
+
+            return sa.create_engine(
+                "mssql+mssqlpython://", creator=lambda: mssql_python.connect(connection_string(url))
+            )
+        except (ImportError, sa.exc.NoSuchModuleError):
+            raise InputError("To discover SQL Server, install gss-assets[sqlserver] and SQLAlchemy 2.1.") from None
+
+    def own_schemas(self) -> list[str]:
+        return [schema for schema in self.schemas if schema not in _SYSTEM_SCHEMAS]
+
+    def table_names(self, schema: str) -> dict[str, bool]:
+        self.parts[TableId("dbo", "sysdiagrams")] = None
+        return super().table_names(schema)
+
+    def column(self, found: ReflectedColumn) -> FoundColumn:
+        column = super().column(found)
+        if isinstance(found["type"], mssql.TIMESTAMP):
+            column.kind, column.is_stamped = "rowversion", True
+        return column
