@@ -38,7 +38,9 @@ def purge(
             f"With them go their earlier versions, the dataset's errors and warnings, and {len(runs())} Dagster run(s)."
         )
         if descendants := task.descendants():
-            click.echo(f"These were built on it, and may need a purge too: {', '.join(map(str, descendants))}.")
+            click.echo(
+                f"These were built on it, and may need a purge or a rebuild: {', '.join(map(str, descendants))}."
+            )
         if not yes:
             click.echo("Nothing was changed. Add --yes to do it; it cannot be undone.")
             return

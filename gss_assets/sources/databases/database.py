@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from datetime import date, timedelta
+from difflib import get_close_matches
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
@@ -20,6 +21,7 @@ from gss_assets.lake.columns import find_column, lake_name
 from gss_assets.lake.values import UnfitValue, misfit
 from gss_assets.model.files import DateFix
 from gss_assets.model.load import Connection, SqlSource
+from gss_assets.model.names import column_id
 from gss_assets.model.registry import DATABASES
 from gss_assets.model.request import RowSelection, Window
 from gss_assets.model.watermark import Watermark, WatermarkSpec
@@ -29,6 +31,8 @@ from gss_assets.sql.quoting import quote
 from gss_assets.sql.tokens import STANDARD_TOKENS, Syntax, name_parts, prepare
 from gss_assets.urls import checked_database_url, unreadable
 
+# How alike two names must be for one to be taken for a slip: pasword, but not password_changed.
+_A_SLIP = 0.85
 _QUOTED = re.compile(r"""(?<!\w)(["'])(.*?)(?:\1(?!\w)|$)""")
 _COLUMNS_IN_CATALOG = {
     "postgresql": (
@@ -62,6 +66,8 @@ class Database(ABC):
         self.source = source
         self.unread_columns: list[str] = []
         """Those that the source excludes, and that `query` therefore does not select."""
+        self.withheld_columns: list[str] = []
+        """Excluded names that may be of columns which the server hides from this user."""
         self.stop = threading.Event()
         """Once set, a running query is stopped where the driver allows it."""
         self.date_fix: DateFix | None = None
@@ -76,6 +82,8 @@ class Database(ABC):
             query = apply_window(source.query, self.tokens, window, f"connection {source.connection}")
             self.query = prepare(query, self.tokens, parameters, self.placeholder)
             self.query_without_arguments = prepare(query, self.tokens, parameters, lambda _: "NULL")
+        self.query_as_written = self.query_without_arguments
+        """That, as it was before any column was left out of it."""
 
     @property
     def table_name(self) -> str:
@@ -91,6 +99,10 @@ class Database(ABC):
     @abstractmethod
     def read(self, selection: RowSelection) -> pa.RecordBatchReader:
         """Zone-less timestamps come out as they are; the lake places them in the connection's zone."""
+
+    def warnings(self) -> tuple[str, ...]:
+        """About the values read so far. It may be asked after `close`."""
+        return ()
 
     def upper_bound(self, spec: WatermarkSpec) -> Watermark | None:
         """The greatest watermark now in the source."""
@@ -141,6 +153,21 @@ class Database(ABC):
             self.query = self.query_without_arguments = f"SELECT {', '.join(kept)} FROM {self.table_name} q"
             self.close()
             self.connect()
+            self.withheld_columns = self._withheld([*columns])
+
+    def _withheld(self, visible: list[str]) -> list[str]:
+        """MySQL lists no column on which the user has no grant, and refuses it just as it does a misspelt one."""
+        ids = list(map(column_id, visible))
+        unseen = [name for name in self.source.exclude if not get_close_matches(column_id(name), ids, 1, _A_SLIP)]
+        if not unseen or self.dialect != "mysql":
+            return []
+        try:
+            self.value(f"SELECT * FROM {self.table_name} LIMIT 0")
+        except (TransientError, Cancelled):
+            raise
+        except LoadError:
+            return unseen
+        return []
 
     def _become(self, columns: str, condition: str | None = None) -> None:
         narrowed, self.query = self.select(columns, condition), self.query_without_arguments
@@ -274,8 +301,7 @@ def _listed_columns(connection: Connection, database: Database) -> list[str]:
         return []
     *_, schema, name = None, *name_parts(table)
     names = {"quoted": database.table_name, "schema": schema, "table": name}
-    with open_source(
-        connection, SqlSource(connection=database.name, query=query), names, stop=database.stop
-    ) as catalog:
+    source = SqlSource(connection=database.name, query=query)
+    with open_source(connection, source, names, stop=database.stop) as catalog:
         found = catalog.read(RowSelection()).read_all().sort_by("place")
     return [str(name) for name in found["name"].to_pylist()]

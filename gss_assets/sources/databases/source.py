@@ -1,6 +1,6 @@
 """A dataset whose `source` names a connection."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 
@@ -10,9 +10,11 @@ from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError, did_you_mean
 from gss_assets.lake.columns import find_column, lake_name
 from gss_assets.lake.masking import under_policy
+from gss_assets.lake.stored_columns import StoredColumns
 from gss_assets.lake.values import UNCONSTRAINED_DECIMAL
 from gss_assets.lifecycle.work import Work
 from gss_assets.model.load import SqlSource
+from gss_assets.model.names import column_id
 from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
 from gss_assets.sources.base import Readers, Rows, Source
@@ -37,11 +39,13 @@ class DatabaseRows(Source):
             raise InputError(f"There is no connection {spec.connection!r}.{hint}")
         self._spec, self._connection = spec, known[spec.connection]
         self.checkpoint, self.zone = "watermark" if work.load.watermark else "none", self._connection.timezone
-        self._rounded: Mapping[str, int] = {}
+        self._last_read: Database | None = None
+        self._newly_withheld: list[str] = []
 
     def read(self, selection: RowSelection) -> Rows:
-        self._database.date_fix, self._rounded = self.work.load.parquet_date_fix, self._database.rounded
-        self.unread_columns = self._database.unread_columns
+        self._database.date_fix, self._last_read = self.work.load.parquet_date_fix, self._database
+        self.unread_columns = [*self._database.unread_columns, *self._database.withheld_columns]
+        self._newly_withheld = self._not_yet_reported(self._database.withheld_columns)
         self._refuse_upper_case_guids()
         if selection.columns:
             self._database.narrow(selection)
@@ -49,12 +53,20 @@ class DatabaseRows(Source):
         return self.readers.database_rows(self._database, selection, self._spec.partitions)
 
     def warnings(self) -> tuple[str, ...]:
-        return tuple(
+        if (database := self._last_read) is None:
+            return ()
+        unchecked = (
+            f"`exclude` names {name!r}, which this user is not shown. Its grants cover only some columns, so the "
+            "name could not be checked. Make sure that the table has no column which it should not."
+            for name in self._newly_withheld
+        )
+        rounded = (
             f"{count} values of {column} were rounded to {UNCONSTRAINED_DECIMAL.scale} decimal places, as its type "
             "declares no precision. To choose the digits, cast it in a `query`: to numeric(p,s), or to text for all."
-            for column, count in self._rounded.items()
+            for column, count in database.rounded.items()
             if count
         )
+        return (*unchecked, *rounded, *database.warnings())
 
     def lineage(self) -> tuple[str, ...]:
         spec = self._spec
@@ -77,6 +89,11 @@ class DatabaseRows(Source):
                 found = batch.select(shown).slice(0, _KEYS_NAMED).to_pylist()
                 return "; ".join(", ".join(f"{name}={str(value)[:80]}" for name, value in row.items()) for row in found)
         return ""
+
+    def _not_yet_reported(self, names: Sequence[str]) -> list[str]:
+        table = self.environment.lake.find(self.work.load.target) if names else None
+        known = StoredColumns.of(table, self._spec).guarded
+        return [name for name in names if column_id(name) not in known]
 
     def _refuse_upper_case_guids(self) -> None:
         """As keys they would match nothing, and every row would be inserted again."""

@@ -4,6 +4,7 @@ import pytest
 from sqlalchemy import make_url
 
 from gss_assets.errors import LoadError
+from gss_assets_tests.support.loading import Loader, Source
 
 MERGE = {"mode": "merge", "keys": ["id"]}
 
@@ -79,3 +80,19 @@ def test_a_value_that_cannot_be_read_does_no_harm(pg_loader):
     assert pg_loader.rows() == [(1,)]
     with pytest.raises(LoadError, match="every column"):
         pg_loader.run(staff(pg_loader, "id", "n", "day"))
+
+
+def test_a_mariadb_user_needs_no_grant_on_it(engine_name, mariadb_url, monkeypatch):
+    loader, user = Loader(engine_name, Source(mariadb_url), monkeypatch), f"r{uuid.uuid4().hex[:8]}"
+    loader.source.run(f"{STAFF} GRANT SELECT (id, name) ON t TO {user}@'127.0.0.1' IDENTIFIED BY 'reading'")
+    with pytest.raises(LoadError, match="names 'secret'"):
+        loader.run(staff(loader, "secret"))
+    url = make_url(mariadb_url).set(username=user, password="reading")
+    monkeypatch.setenv("SOURCE_URL", url.render_as_string(hide_password=False))
+    with pytest.raises(LoadError, match="Did you mean 'name'"):
+        loader.run(staff(loader, "password", "names"))
+    write = {"mode": "merge", "keys": ["id"], "deletes": "hard"}
+    node = staff(loader, "password", write=write, watermark={"column": "id", "type": "int"})
+    assert "'password', which this user is not shown" in loader.run(node).warnings[0]
+    assert loader.run(node).warnings == ()
+    assert loader.rows() == [(1, "a")]
