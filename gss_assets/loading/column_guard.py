@@ -14,6 +14,7 @@ from gss_assets.lake.plan import WritePlan
 from gss_assets.lake.quality import quarantine_table
 from gss_assets.lake.stored_columns import UNKNOWN_KEY, StoredColumns
 from gss_assets.lake.tables import Lake, LakeTable
+from gss_assets.model.files import FileSource
 from gss_assets.model.names import column_id
 from gss_assets.sources.base import Rows
 
@@ -35,6 +36,9 @@ class ColumnGuard:
         clear = [name for name in read if not (policy.excludes(name) or policy.masks(name))]
         for key, name in policy.named:
             if column_id(name) in present:
+                continue
+            if key == "exclude" and isinstance(policy, FileSource) and policy.columns and not did_you_mean(name, clear):
+                self.warnings.append(f"`exclude` names {name!r}, which `schema` already leaves out. One will do.")
                 continue
             lacks = f"`{key}` names {name!r}, which the source does not have"
             if column_id(name) not in (*stored.names, *stored.guarded):

@@ -96,3 +96,15 @@ def test_a_mariadb_user_needs_no_grant_on_it(engine_name, mariadb_url, monkeypat
     assert "'password', which this user is not shown" in loader.run(node).warnings[0]
     assert loader.run(node).warnings == ()
     assert loader.rows() == [(1, "a")]
+
+
+def test_a_file_s_schema_may_leave_it_out_too(loader, tmp_path, monkeypatch):
+    monkeypatch.setenv("GSS_FILES_ROOT", str(tmp_path))
+    monkeypatch.setenv("GSS_FILE_SETTLE_SECONDS", "0")
+    (folder := tmp_path / "dev/people").mkdir(parents=True)
+    (folder / "v1.csv").write_text("id,pin\n1,hunter2\n")
+    with pytest.raises(LoadError, match="Did you mean 'pin'"):
+        loader.run(loader.dataset(source={"file": "people", "schema": "id int, pin string", "exclude": ["pim"]}))
+    outcome = loader.run(loader.dataset(source={"file": "people", "schema": "id int", "exclude": ["pin"]}))
+    assert "`schema` already leaves out" in outcome.warnings[-1]
+    assert loader.rows() == [(1,)]
