@@ -11,7 +11,7 @@ from benchmarks.measuring import Figures, gss, ours
 from benchmarks.report import at_most, same, show
 from gss_assets_tests.support.postgres import Server
 
-ROWS = 1_900_000
+ROWS = 2_000_000
 """About 255 MB."""
 _SALES = """SELECT
     n AS id, n % 50000 AS customer_id, md5(n::text) AS reference, 'branch ' || n % 40 AS branch,

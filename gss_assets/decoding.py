@@ -83,7 +83,9 @@ def _decodes(blocks: Iterable[bytes], name: str, refusing: bytes | None = None) 
         for block in blocks:
             if refusing and refusing in block:
                 return False
-            decoder.decode(block)
+            # A shortcut for ASCII, unless a character was left open.
+            if name != "utf-8" or not block.isascii() or decoder.getstate()[0]:
+                decoder.decode(block)
         decoder.decode(b"", final=True)
     except UnicodeDecodeError:
         return False

@@ -21,7 +21,9 @@ from gss_assets.sources.files.row_set import Positions
 
 UNIT_SEPARATOR = "\x1f"
 _SHORTEST_STRETCH = 2**16
-_LONGEST_STRETCH = 2**22
+_LONGEST_STRETCH = 2**21
+# Arrow takes a millisecond to start.
+_SHORTEST_FOR_ARROW = 2**13
 _LONGEST_ROW = 2**26
 _MOST_CELLS = 2**21
 
@@ -70,7 +72,7 @@ class Splitter:
                 return
             is_last = len(pending) <= size
             stretch = bytes(memoryview(pending)[: size if is_last else _end_of_lines(pending, size)])
-            quick = self._with_arrow(stretch, is_last)
+            quick = self._with_arrow(stretch, is_last) if len(stretch) >= _SHORTEST_FOR_ARROW else None
             if quick is None and size > least:
                 size = max(size // 8, least)
                 continue

@@ -76,6 +76,9 @@ def convert_cells(cells: Cells, column: Column, context: ColumnContext) -> pa.Ar
 
 
 def convert_column(parts: Iterable[Cells], column: Column, context: ColumnContext) -> Values:
+    # Any delimited text is a string, so there is nothing to check beforehand or to store again.
+    if column.type == "string" and not (column.required or context.from_workbook):
+        return Values(pa.string(), lambda: (convert_cells(cells, column, context) for cells in parts))
     return convert_parts(parts, lambda cells, own: convert_cells(cells, column, own), context)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -19,12 +18,16 @@ class Values:
     """A converted column."""
 
     type: pa.DataType
-    parts: Sequence[Shelved]
+    parts: Callable[[], Iterable[pa.Array]]
+
+    @classmethod
+    def of_shelved(cls, kind: pa.DataType, shelved: Sequence[Shelved]) -> "Values":
+        return cls(kind, lambda: (load() for load in shelved))
 
     def __iter__(self) -> Iterator[pa.Array]:
-        for load in self.parts:
+        for part in self.parts():
             # A part without values cannot know that the others have a time zone.
-            yield part if (part := load()).type == self.type else pa.nulls(len(part), self.type)
+            yield part if part.type == self.type else pa.nulls(len(part), self.type)
 
 
 def convert_parts(
@@ -64,7 +67,7 @@ def convert_parts(
     if failure:
         raise failure
     context.warnings.extend(dict.fromkeys(own.warnings))
-    return Values(kind, shelved)
+    return Values.of_shelved(kind, shelved)
 
 
 def _joined(earlier: BadCells | None, bad: BadCells, start: int) -> BadCells:
@@ -78,8 +81,8 @@ def _joined(earlier: BadCells | None, bad: BadCells, start: int) -> BadCells:
     return earlier
 
 
-def nulls(kind: pa.DataType, lengths: Iterable[int]) -> Values:
-    return Values(kind, [partial(pa.nulls, length, kind) for length in lengths])
+def nulls(kind: pa.DataType, lengths: Sequence[int]) -> Values:
+    return Values(kind, lambda: (pa.nulls(length, kind) for length in lengths))
 
 
 def aside(context: ColumnContext) -> ColumnContext:
