@@ -16,11 +16,13 @@ ROWS = 2_000_000
 _SALES = """SELECT
     n AS id, n % 50000 AS customer_id, md5(n::text) AS reference, 'branch ' || n % 40 AS branch,
     (n * 7919 % 10000000 / 100)::decimal(18,2) AS amount, round(n % 997 / 997, 6) AS rate,
-    date '2020-01-01' + (n % 2000)::int AS sold_on, timestamp '2020-01-01' + to_microseconds(n * 1000123) AS modified_at,
+    date '2020-01-01' + (n % 2000)::int AS sold_on,
+    timestamp '2020-01-01' + to_microseconds(n * 1000123) AS modified_at,
     n % 3 = 0 AS is_paid, CASE WHEN n % 5 > 0 THEN 'note ' || n END AS note
 FROM range(1, {rows} + 1) numbers(n)"""
 _SUMMARY = """SELECT count(*), sum(hash(
-    id, customer_id::bigint, reference, branch, amount::decimal(18,2), rate, sold_on, epoch_us(modified_at), is_paid, note
+    id, customer_id::bigint, reference, branch, amount::decimal(18,2), rate, sold_on,
+    epoch_us(modified_at), is_paid, note
 )) FROM sales"""
 _SCHEMA = (
     "id bigint, customer_id int, reference string, branch string, amount decimal(18,2), rate double, sold_on date, "

@@ -87,7 +87,7 @@ def _tamper(chance, rows):
         case 5:
             rows.insert(at, [str(above), chance.choice(["Total", "Subtotal"]), *row[2:]])
         case 6:
-            rows[at:at] = chance.choice([[[]], []]) + [chance.choice([["Fuente: caja"], ["Borrador"], ["a", "b"]])]
+            rows[at:at] = [*chance.choice([[[]], []]), chance.choice([["Fuente: caja"], ["Borrador"], ["a", "b"]])]
         case 7:
             rows.insert(at, ["", "", *[""] * width, "beside"][: chance.choice([width, width + 3])])
         case 8:

@@ -122,9 +122,7 @@ def declared_columns(
         missing += [] if found else [column.name]
     if missing:
         unmatched = set(names.values()) - {names[at] for at in positions}
-        others = f"{spell_row(names)}.{did_you_mean(missing[0], unmatched)}"
-        # A row that has none of the schema's names may be data.
-        others = f"{NOT_SHOWN}." if may_be_secret and not positions else others
+        others = f"{NOT_SHOWN}." if may_be_secret else f"{spell_row(names)}.{did_you_mean(missing[0], unmatched)}"
         raise MissingColumns(
             f"{place} has no column {', '.join(map(repr, missing))}. Its columns are {others} "
             "Correct the header or `schema`; `header_row` and `header_rows` say where the names are, and "

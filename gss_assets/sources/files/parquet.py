@@ -51,7 +51,11 @@ class ParquetRows:
         schemas = []
         for part in parts:
             with _opened(part) as file:
-                schemas.append(self._table(part, file, file.schema_arrow.empty_table()).schema)
+                stored = self._table(part, file, file.schema_arrow.empty_table()).schema
+            # Not even its type can fail a load.
+            schemas.append(
+                pa.schema(each.with_type(pa.string()) if secrecy.excludes(each.name) else each for each in stored)
+            )
         try:
             self.schema = schemas[0] if len(schemas) == 1 else pa.unify_schemas(schemas)
         except (pa.ArrowInvalid, pa.ArrowTypeError) as error:

@@ -24,7 +24,7 @@ _SHORTEST_STRETCH = 2**16
 _LONGEST_STRETCH = 2**21
 # Arrow takes a millisecond to start.
 _SHORTEST_FOR_ARROW = 2**13
-_LONGEST_ROW = 2**26
+_LONGEST_ROW = 2**25
 _MOST_CELLS = 2**21
 
 # The default refuses a field over 128 KiB. The limit is the process's, so it is only ever raised.
@@ -79,7 +79,9 @@ class Splitter:
             used, pieces = quick or self._with_python(stretch, is_last)
             if not used:
                 if size >= _LONGEST_ROW:
-                    raise self._unclosed(self._rows, f" within {_LONGEST_ROW // 2**20} MB, the limit of a row")
+                    raise self._unclosed(
+                        f"row {self._rows + 1} does not end within the limit of {_LONGEST_ROW / 2**20:g} MB"
+                    )
                 size = least = min(size * 2, _LONGEST_ROW)
                 continue
             del pending[:used]
@@ -140,7 +142,8 @@ class Splitter:
                 whole = reader.line_num  # type: ignore[attr-defined]
         except csv.Error as error:
             if is_last or "end of data" not in str(error):
-                raise self._unclosed(self._rows + len(records)) from error
+                row = self._rows + len(records) + 1
+                raise self._unclosed(f"a quoted value in row {row} does not end where its field does") from error
         return sum(map(len, stretch.splitlines(keepends=True)[:whole])), _as_fields(records)
 
     def _with_one_character(self, text: bytes) -> bytes:
@@ -166,12 +169,7 @@ class Splitter:
         padded = rf"({escaped}[^{ends}{escape}]*)|({quoted})(?: +(?![^{ends}]))?"
         return re.sub(padded, r"\1\2", text.decode(), flags=re.DOTALL).encode()
 
-    def _unclosed(self, row: int, within: str = "") -> UnreadableFile:
-        what = (
-            f"row {row + 1} does not end{within}"
-            if within
-            else f"a quoted value in row {row + 1} does not end where its field does"
-        )
+    def _unclosed(self, what: str) -> UnreadableFile:
         return UnreadableFile(
             f"{self._name}: {what}. Correct the quotes, "
             "set `escape` if a backslash precedes inner ones, or set `quote: ''` if they are ordinary characters."

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gss_assets.model.column_policy import ColumnPolicy
-from gss_assets.model.names import column_id
 from gss_assets.model.files import ReadOptions
+from gss_assets.model.names import column_id
 
 NOT_SHOWN = "not shown because of `exclude` or `mask`"
 
@@ -21,18 +21,14 @@ class Secrecy:
         return cls(options) if isinstance(options, ColumnPolicy) else cls()
 
     def __bool__(self) -> bool:
-        return bool(self.policy.exclude or self.policy.mask)
+        return bool(self.policy.named)
 
     def excludes(self, column: str) -> bool:
         return bool(self) and self.policy.excludes(column)
 
     def hides(self, column: str, among: Iterable[str]) -> bool:
-        """A name that the file lacks may be a misspelling of any column's, so it hides them all."""
-        return bool(self) and (self.excludes(column) or self.policy.masks(column) or self._missing(among) > 0)
+        return bool(self) and (self.excludes(column) or self.policy.masks(column) or self.hides_all(among))
 
-    def hides_header(self, names: Iterable[str]) -> bool:
-        """A row that names none of the secret columns may be data."""
-        return bool(self) and self._missing(names) == self._missing(())
-
-    def _missing(self, names: Iterable[str]) -> int:
-        return len(set(map(column_id, (*self.policy.exclude, *self.policy.mask))) - set(map(column_id, names)))
+    def hides_all(self, names: Iterable[str]) -> bool:
+        """When a secret column is not among `names`, it may be misspelled, or they may be a row of data."""
+        return bool(self) and not {column_id(name) for _, name in self.policy.named} <= set(map(column_id, names))

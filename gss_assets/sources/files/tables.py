@@ -59,7 +59,7 @@ def read_grid(grid: Grid, options: ReadOptions) -> Reading:
     )
     header = find_header(grid, options, schema)
     context.warnings.extend(header.warnings)
-    wanted = _select_declared(grid, header, schema) if schema else None
+    wanted = _select_declared(grid, header, schema, secrecy) if schema else None
     if wanted and header.names:
         rows = _without_side_rows(grid, rows, header, [column.position for column in wanted], context)
     rows = find_data_rows(grid, rows, header, options, context)
@@ -72,7 +72,7 @@ def read_grid(grid: Grid, options: ReadOptions) -> Reading:
         is_secret = secrecy.hides(name, known) or secrecy.hides(header.names.get(position, name), known)
         own = replace(context, warnings=[], is_secret=is_secret)
         # If the header is a row of data, a column's name is one of its cells.
-        label = cell_name(0, position)[:-1] if not schema and secrecy.hides_header(known) else repr(name)
+        label = cell_name(0, position)[:-1] if not schema and secrecy.hides_all(known) else repr(name)
         try:
             columns.append(_unread(cells, declared) if secrecy.excludes(name) else _read(cells, declared, own))
         except BadCells as bad:
@@ -134,9 +134,9 @@ def describe_bad_cells(
     return "\n".join([*lines, f"  {bad.remedy}"])
 
 
-def _select_declared(grid: Grid, header: Header, schema: Sequence[Column]) -> list[_OutputColumn]:
+def _select_declared(grid: Grid, header: Header, schema: Sequence[Column], secrecy: Secrecy) -> list[_OutputColumn]:
     positions = (
-        declared_columns(grid.place, header.names, schema, may_be_secret=grid.has_secrets)
+        declared_columns(grid.place, header.names, schema, may_be_secret=secrecy.hides_all(header.names.values()))
         if header.names
         else _by_position(grid, schema)
     )
@@ -166,7 +166,7 @@ def _select_all(grid: Grid, header: Header, rows: RowSet, options: ReadOptions) 
         if not options.header or position in header.names or grid.columns[position].filled & rows
     ]
     names = {position: header.names.get(position, f"column_{position - used[0] + 1}") for position in used}
-    refuse_repeated_names(grid.place, names, may_be_secret=Secrecy.of(options).hides_header(names.values()))
+    refuse_repeated_names(grid.place, names, may_be_secret=Secrecy.of(options).hides_all(names.values()))
     return [
         _OutputColumn(name, at, None if options.infer_types else Column(name, "string")) for at, name in names.items()
     ]
