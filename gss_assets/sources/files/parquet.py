@@ -39,8 +39,12 @@ def parts_of(folder: UPath) -> list[ParquetPart]:
         for key, equals, value in (step.partition("=") for step in path.parts[len(folder.parts) : -1]):
             if equals:
                 partition.setdefault(key, None if value == _NULL_PARTITION else unquote(value))
-        parts.append(ParquetPart(f"{folder.name}/{path.name}", partial(path.open, "rb"), partition))
+        parts.append(ParquetPart(f"{folder.name}/{path.name}", partial(_open, path), partition))
     return parts
+
+
+def _open(path: UPath) -> BinaryIO:
+    return path.open("rb")
 
 
 class ParquetRows:

@@ -61,7 +61,7 @@ def _shelved(rows: pa.RecordBatchReader, positions: Sequence[int]) -> tuple[list
             parts.append(shelf.put(batch.column(at).cast(kind)))
     if not lengths:
         return [nulls(kind, [0]) for kind in kinds], [0]
-    return list(map(Values.of_shelved, kinds, columns)), lengths
+    return list(map(Values, kinds, columns)), lengths
 
 
 @dataclass(frozen=True)

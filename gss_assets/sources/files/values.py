@@ -1,6 +1,8 @@
 """One column of cells to one Arrow array, of a declared type or of the type that the whole column shows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from gss_assets.sources.files.bad_cells import BadCells, Check, ColumnContext, W
 from gss_assets.sources.files.dates import to_timestamps
 from gss_assets.sources.files.grid import CellKind, Cells, excerpt
 from gss_assets.sources.files.row_set import Mask
+from gss_assets.sources.files.shelf import Shelved
 from gss_assets.sources.files.text_bytes import match_cells, to_mask
 from gss_assets.sources.files.whole_column import Values, aside, convert_parts
 
@@ -75,10 +78,18 @@ def convert_cells(cells: Cells, column: Column, context: ColumnContext) -> pa.Ar
     return numbers.to_integers(plain, target) if pa.types.is_integer(target) else numbers.to_floats(plain, target)
 
 
+@dataclass(frozen=True)
+class _Unconverted:
+    parts: Iterable[Cells]
+
+    def __iter__(self) -> Iterator[Shelved]:
+        return (partial(_to_text, cells) for cells in self.parts)
+
+
 def convert_column(parts: Iterable[Cells], column: Column, context: ColumnContext) -> Values:
     # Any delimited text is a string, so there is nothing to check beforehand or to store again.
     if column.type == "string" and not (column.required or context.from_workbook):
-        return Values(pa.string(), lambda: (convert_cells(cells, column, context) for cells in parts))
+        return Values(pa.string(), _Unconverted(parts))
     return convert_parts(parts, lambda cells, own: convert_cells(cells, column, own), context)
 
 

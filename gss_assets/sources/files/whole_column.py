@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -18,16 +19,12 @@ class Values:
     """A converted column."""
 
     type: pa.DataType
-    parts: Callable[[], Iterable[pa.Array]]
-
-    @classmethod
-    def of_shelved(cls, kind: pa.DataType, shelved: Sequence[Shelved]) -> "Values":
-        return cls(kind, lambda: (load() for load in shelved))
+    parts: Iterable[Shelved]
 
     def __iter__(self) -> Iterator[pa.Array]:
-        for part in self.parts():
+        for load in self.parts:
             # A part without values cannot know that the others have a time zone.
-            yield part if part.type == self.type else pa.nulls(len(part), self.type)
+            yield part if (part := load()).type == self.type else pa.nulls(len(part), self.type)
 
 
 def convert_parts(
@@ -67,7 +64,7 @@ def convert_parts(
     if failure:
         raise failure
     context.warnings.extend(dict.fromkeys(own.warnings))
-    return Values.of_shelved(kind, shelved)
+    return Values(kind, shelved)
 
 
 def _joined(earlier: BadCells | None, bad: BadCells, start: int) -> BadCells:
@@ -82,7 +79,7 @@ def _joined(earlier: BadCells | None, bad: BadCells, start: int) -> BadCells:
 
 
 def nulls(kind: pa.DataType, lengths: Sequence[int]) -> Values:
-    return Values(kind, lambda: (pa.nulls(length, kind) for length in lengths))
+    return Values(kind, [partial(pa.nulls, length, kind) for length in lengths])
 
 
 def aside(context: ColumnContext) -> ColumnContext:
