@@ -16,11 +16,11 @@ _SQLALCHEMY_LOGIN = re.compile(r"([^:/]*)(?::([^@]*))?@")
 _LIBPQ_LOGIN = re.compile(r"([^:/@]*)(?::([^@/]*))?@")
 _HOST_AND_PORT = re.compile(r"(\[[^\]@]*\]|[^:@;=&#]*)(:\d*)?")
 _SECRET_NAME = r"(?:password|passwd|pwd|secret|token|signature|credential|\bsig|(?:api|account|access|secret)[_-]?key)"
-_SECRET_OPTION = re.compile(rf"(?i){_SECRET_NAME}$")
+_SECRET_OPTION = re.compile(rf"(?i){_SECRET_NAME}$|^odbc_connect$")
 _SECRET_INSIDE = re.compile(rf"(?i){_SECRET_NAME}\s*=|://[^/]*:.*@", re.DOTALL)
 _LOGIN_IN_LOCATION = re.compile(r"(?is)(?!file:)([\w+.-]+://[^/]*:.*|[\w+.-]{2,}:(?!//).*|s3a?://[^/]*)@")
 _OPTION_IN_LOCATION = re.compile(rf"(?i)[?&;#][\w-]*{_SECRET_NAME}\s*=|^\w*key=|://.*\?[\w-]+=")
-# The options of libpq and of the SQL Server and MySQL drivers, without their underscores and spaces.
+# The options of libpq and of the other drivers, without their underscores and spaces.
 _KNOWN_OPTION = re.compile(
     r"(?i)host(addr|nameincertificate)?|port|dbname|database|user|uid|password|passfile|pwd|options|service|replication"
     r"|(ssl|gss|krb|oauth|scram|keepalive|keystore|connectretry|connection)\w*|(connect|tcpuser|login)?timeout"
@@ -28,6 +28,7 @@ _KNOWN_OPTION = re.compile(
     r"|targetsessionattrs|loadbalancehosts|m(in|ax)protocolversion|driver|server(spn|certificate)?|addr(ess)?|encrypt"
     r"|trust(servercertificate|edconnection)|authentication|multisubnetfailover|ipaddresspreference|packetsize"
     r"|failoverpartner(spn)?|columnencryption|marsconnection|language|wsid|unixsocket|charset|readtimeout"
+    r"|servicename|logmech|tmode|encryptdata|currentschema|security"
 )
 _ESCAPES = "Percent-encode a password or token: @ as %40, / as %2F, & as %26, % as %25 and a space as %20."
 

@@ -98,6 +98,11 @@ MYSQL_TOKENS, MYSQL_TOKENS_WITHOUT_ESCAPES = (
     )
     for has_escapes in (True, False)
 )
+ORACLE_TOKENS = Syntax(
+    text=rf"[Nn]?[Qq]'(?:\[.*?\]|\{{.*?\}}|\(.*?\)|<.*?>|(?P<mark>[^\s\[{{(<]).*?(?P=mark))'|{_TEXT}",
+    words=rf"{_QUOTED_NAME}|\w[\w$#]*",
+    nests_comments=False,
+)
 _SPARK_TOKENS = Syntax(
     text="|".join(("[Rr]'[^']*'?", '[Rr]"[^"]*"?', _ESCAPED_TEXT, _quoted('"', backslash=True))),
     words=f"{_quoted('`')}|::",

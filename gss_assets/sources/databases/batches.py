@@ -18,11 +18,18 @@ _Part = TypeVar("_Part", bound=Sized)
 
 def row_batches(cursor: Any, schema: pa.Schema, converters: Sequence[Convert | None]) -> Iterator[pa.RecordBatch]:
     """The rest of a DB-API cursor's rows."""
+    return fetched_batches(cursor.fetchmany, schema, converters)
+
+
+def fetched_batches(
+    fetch: Callable[[int], Sequence[Any]], schema: pa.Schema, converters: Sequence[Convert | None]
+) -> Iterator[pa.RecordBatch]:
+    """`fetch` gives up to that many more rows, and none at the end."""
 
     def bytes_in(rows: Sequence[Sequence[Any]]) -> int:
         return sum(map(length_hint, chain.from_iterable(rows))) + 8 * len(schema) * len(rows)
 
-    for parts in _gathered(iter(lambda: cursor.fetchmany(_ROWS_PER_FETCH) or None, None), bytes_in):
+    for parts in _gathered(iter(lambda: fetch(_ROWS_PER_FETCH) or None, None), bytes_in):
         columns = zip(zip(*chain.from_iterable(parts), strict=True), schema, converters, strict=True)
         yield pa.RecordBatch.from_arrays([to_array(*column) for column in columns], schema=schema)
 

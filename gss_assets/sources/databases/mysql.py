@@ -2,6 +2,7 @@
 
 import math
 import socket
+import ssl
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -25,10 +26,11 @@ from gss_assets.model.clock import zone_named
 from gss_assets.model.load import SqlSource
 from gss_assets.model.request import RowSelection, Window
 from gss_assets.model.watermark import Watermark, WatermarkSpec
+from gss_assets.sources.databases.any_types import Form
 from gss_assets.sources.databases.batches import row_batches
 from gss_assets.sources.databases.database import Database
-from gss_assets.sources.databases.mysql_connection import connect_to, explain, session_zone
-from gss_assets.sources.databases.mysql_types import Form, form_of, is_a_day
+from gss_assets.sources.databases.mysql_connection import connect_to, drop_unread_rows, explain, session_zone
+from gss_assets.sources.databases.mysql_types import TEXT_ORDER, form_of, is_a_day
 from gss_assets.sql.quoting import backticked
 from gss_assets.sql.tokens import MYSQL_TOKENS, MYSQL_TOKENS_WITHOUT_ESCAPES
 
@@ -90,6 +92,9 @@ class MySQL(Database):
             )
         return tuple(said)
 
+    def is_encrypted(self) -> bool:
+        return isinstance(self._cursor.connection._sock, ssl.SSLSocket)
+
     def nulls_zero_dates(self, column: str) -> bool:
         """Otherwise the date fix takes them, as -infinity."""
         return self._is_dated(column) and not (self.date_fix and self.date_fix.covers(column))
@@ -138,8 +143,7 @@ class MySQL(Database):
             with interrupt_on_cancel(self.raise_if_cancelled, interrupt):
                 yield connection
         finally:
-            if connection._result is not None:
-                connection._result.unbuffered_active = False  # or PyMySQL would read the rest of the rows first
+            drop_unread_rows(connection)
             connection.close()
 
     def quote(self, name: str) -> str:
@@ -184,7 +188,7 @@ class MySQL(Database):
     def sortable(self, column: str, watermark_type: str) -> str:
         name = next(name for name in self.columns if self.column(name) == column)
         if watermark_type == "string":
-            return f"CAST(CONVERT({column} USING utf8mb4) AS BINARY)"
+            return TEXT_ORDER.format(column)
         if self._is_instant(name, watermark_type):
             return f"UNIX_TIMESTAMP({column})"
         return self.forms[name].of(column) if self.forms[name].is_number else column

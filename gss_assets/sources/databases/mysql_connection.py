@@ -96,6 +96,12 @@ def connect_to(url: URL, **more: Any) -> "pymysql.Connection[Any]":
     return connection
 
 
+def drop_unread_rows(connection: Any) -> None:
+    """PyMySQL would read them all before it let go of a connection."""
+    if result := getattr(connection, "_result", None):
+        result.unbuffered_active = False
+
+
 def _tls_context(options: dict[str, str]) -> ssl.SSLContext | None:
     mode = options["ssl_mode"]
     if mode in ("disabled", "preferred"):

@@ -11,6 +11,7 @@ PACKAGES = (
     "io.delta:delta-spark_4.2_2.13:4.4.1",
     "org.postgresql:postgresql:42.7.15",
     "com.microsoft.sqlserver:mssql-jdbc:13.6.2.jre11",
+    "org.mariadb.jdbc:mariadb-java-client:3.5.11",
 )
 # Spark's own copies come first on the class path, so these would be fetched and shipped for nothing.
 _IN_SPARK = ("org.apache.hadoop:hadoop-client-*", "org.apache.parquet:*", "org.apache.logging.log4j:*", "org.slf4j:*")

@@ -1,4 +1,4 @@
-"""PostgreSQL and SQL Server, read by the executors over JDBC, with the local engine's types and values."""
+"""PostgreSQL, MySQL and SQL Server, read by the executors over JDBC, with the local engine's types and values."""
 
 import math
 import os
@@ -21,12 +21,14 @@ from gss_assets.errors import LoadError
 from gss_assets.lake.values import TIMESTAMP, UNCONSTRAINED_DECIMAL, past_scale
 from gss_assets.loading.backends.spark.columns import FrameRows, by_position, in_zone, refuse_misfits, spark_type
 from gss_assets.loading.backends.spark.failures import SPARK_ERRORS
+from gss_assets.loading.backends.spark.jdbc_mysql import MySqlJdbc
 from gss_assets.loading.backends.spark.workspace import SparkWorkspace
 from gss_assets.model.load import Partitioning
 from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark
 from gss_assets.sources.databases import sqlserver_errors
 from gss_assets.sources.databases.database import Database
+from gss_assets.sources.databases.mysql import MySQL
 from gss_assets.sources.databases.sqlserver import SqlServer
 from gss_assets.sql import tsql
 
@@ -37,7 +39,7 @@ _POSTGRESQL_OPTIONS = {"connect_timeout": "connectTimeout", "application_name": 
 _SQL_SERVER_OPTIONS = {"uid": "user", "pwd": "password", "database": "databaseName"} | {
     "trust_server_certificate": "trustServerCertificate"
 }
-_FROM_THE_DATABASE = re.compile(r"(?:PSQLException|SQLServerException): (.+)")
+_FROM_THE_DATABASE = re.compile(r"(?:PSQLException|SQLServerException|java\.sql\.SQL\w*Exception): (.+)")
 _PASSING = re.compile(
     r"connection (attempt failed|reset|refused|has been closed|is closed)|Connection to \S+ refused|I/O error"
     r"|terminating connection|timed? ?out|deadlock|conflict with recovery|too many (clients|connections)",
@@ -52,6 +54,8 @@ def reachable_by_jdbc(database: Database) -> bool:
     A Unix socket exists only on the driver's machine, and the server would round an sql_variant to make text of it.
     """
     if isinstance(database, SqlServer) and database.has_variants:
+        return False
+    if isinstance(database, MySQL) and MySqlJdbc.needs_local_files(database):
         return False
     return database.dialect in _READERS and bool(database.url.host) and "host" not in database.url.query
 
@@ -200,7 +204,8 @@ class _SqlServerJdbc:
         return f"CONVERT(nvarchar(max), {column})" if pa.types.is_string(field.type) else column
 
 
-_READERS: dict[str, type[_PostgreSqlJdbc | _SqlServerJdbc]] = {
+_READERS: dict[str, type[_PostgreSqlJdbc | _SqlServerJdbc | MySqlJdbc]] = {
+    "mysql": MySqlJdbc,
     "postgresql": _PostgreSqlJdbc,
     "sqlserver": _SqlServerJdbc,
 }
@@ -239,7 +244,7 @@ def _on_a_line(value: float | Decimal | date) -> int:
 
 
 def _literal_at(point: int, like: object) -> str:
-    """In the basic or the T form of ISO 8601, which both databases read in one way only."""
+    """In the basic or the T form of ISO 8601, which each database reads in one way only."""
     if isinstance(like, datetime):
         moment = datetime.min + min(max(point, 0), _on_a_line(datetime.max)) * _SECOND
         return f"'{moment.isoformat()}{'Z' if like.tzinfo else ''}'"
