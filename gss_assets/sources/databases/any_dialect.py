@@ -16,7 +16,7 @@ from sqlalchemy import exc
 
 from gss_assets.cancel_watch import interrupt_on_cancel
 from gss_assets.errors import InputError, LoadError
-from gss_assets.lake.values import TIMESTAMP, to_array
+from gss_assets.lake.values import TIMESTAMP, WALL_TIME, to_array
 from gss_assets.model.clock import zone_named
 from gss_assets.model.load import SqlSource
 from gss_assets.model.request import RowSelection, Window
@@ -115,9 +115,8 @@ class AnyDialect(Database):
         self._connection.close()
 
     def _interrupt(self, _: LoadError) -> None:
-        if stop := getattr(self._driver, "cancel", None) or getattr(self._driver, "interrupt", None):
-            with suppress(self._engine.dialect.loaded_dbapi.Error):
-                stop()
+        with suppress(exc.SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error):
+            self._flavor.cancel(self._driver, self._engine)
 
     def read(self, selection: RowSelection) -> pa.RecordBatchReader:
         schema = pa.schema((name, self._form(name).kind) for name in self.columns)
@@ -142,6 +141,7 @@ class AnyDialect(Database):
     def value(self, statement: str) -> Any:
         with self.errors():
             value = self._execute(statement, stream_results=True).scalar()
+            self.raise_if_cancelled()
             self._connection.rollback()
             return value
 
@@ -159,7 +159,10 @@ class AnyDialect(Database):
         name = self.spelled(column)
         with self.errors():
             form = self._forms[name] or self._flavor.declared(self._declared.get(name))
-            self._forms[name] = form = form or self._flavor.observed(self.column(name), self._description[name])
+            form = form or self._flavor.observed(self.column(name), self._description[name])
+        if form.kind == pa.null() and isinstance(self._declared.get(name), sa.DateTime):
+            form = replace(form, kind=WALL_TIME)
+        self._forms[name] = form
         return form
 
     @cached_property
@@ -267,7 +270,8 @@ class AnyDialect(Database):
             # SQLAlchemy's own text adds the whole statement.
             cause = getattr(error, "orig", None) or error
             state = str(getattr(cause, "sqlstate", None) or getattr(cause, "pgcode", None))
-            words = _QUOTED.sub("''", str(cause))
+            # A column may be named timeout, and PostgreSQL goes on to quote the statement.
+            words = _QUOTED.sub("''", " ".join(map(str, cause.args)).partition("\nLINE ")[0])
             if not hasattr(self, "_connection") and _REFUSED_LOGIN.search(words):
                 remedy = "Check the user, the password and the database in the URL of the connection"
                 raise self.failure(cause, passing=False, remedy=remedy) from None

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-from sqlalchemy import URL, Connection
+from sqlalchemy import URL, Connection, Engine
 
 from gss_assets.lake.values import TIMESTAMP, WALL_TIME, Convert
 from gss_assets.model.clock import zone_named
@@ -36,6 +36,11 @@ class Flavor:
 
     def connected(self, driver_connection: Any) -> None:
         pass
+
+    def cancel(self, driver_connection: Any, engine: Engine) -> None:
+        """Called from another thread."""
+        if stop := getattr(driver_connection, "cancel", None) or getattr(driver_connection, "interrupt", None):
+            stop()
 
     def abandon(self, driver_connection: Any) -> None:
         """Before hanging up with rows unread."""
@@ -160,7 +165,8 @@ class _PostgreSql(Flavor):
 
     def _form(self, name: str, precision: int | None, scale: int | None) -> Form:
         if name == "numeric":
-            return Form(number_type(precision, scale))
+            # The scale is stored in 11 bits, with a sign, and not every driver knows.
+            return Form(number_type(precision, scale and ((scale & 0x7FF) ^ 0x400) - 0x400))
         return next((form for names, form in self._FORMS if name in names), Form(pa.string(), self._AS_TEXT))
 
 
@@ -169,6 +175,11 @@ class _MySql(Flavor):
 
     def settings(self) -> Sequence[str]:
         return (*mysql_connection.SESSION, "SET time_zone = '+00:00'")
+
+    def cancel(self, driver_connection: Any, engine: Engine) -> None:
+        if session := getattr(driver_connection, "thread_id", None):
+            with engine.connect() as other:
+                other.exec_driver_sql(f"KILL {session()}")
 
     def abandon(self, driver_connection: Any) -> None:
         mysql_connection.drop_unread_rows(driver_connection)

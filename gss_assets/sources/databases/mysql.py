@@ -9,7 +9,6 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -32,7 +31,8 @@ from gss_assets.sources.databases.database import Database
 from gss_assets.sources.databases.mysql_connection import connect_to, drop_unread_rows, explain, session_zone
 from gss_assets.sources.databases.mysql_types import TEXT_ORDER, form_of, is_a_day
 from gss_assets.sql.quoting import backticked
-from gss_assets.sql.tokens import MYSQL_TOKENS, MYSQL_TOKENS_WITHOUT_ESCAPES
+from gss_assets.sql.tokens import MYSQL_TOKENS, MYSQL_TOKENS_WITHOUT_ESCAPES, prepare
+from gss_assets.sql.placeholders import apply_window
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # GROUP_CONCAT was cut, a value outgrew max_allowed_packet and became null, or the query stopped early.
@@ -46,9 +46,10 @@ class MySQL(Database):
     def __init__(
         self, url: URL, zone: str, source: SqlSource, parameters: Mapping[str, Any], window: Window | None
     ) -> None:
-        super().__init__(url, zone, source, parameters, window)
-        self._open, self._as_written = ExitStack(), self.query
-        self._without_escapes = partial(_WithoutEscapes, url, zone, source, parameters, window)
+        super().__init__(url, zone, source.model_copy(update={"query": None}), parameters, window)
+        self.source, self._open = source, ExitStack()
+        # Where a query's quoted text ends depends on the server's sql_mode, so it waits for the first connection.
+        self._unprepared = source.query and (source.query, parameters, window)
         self.zero_dates: Counter[str] = Counter()
         """For each column, how many of the values read so far were no day of the calendar, and became null."""
 
@@ -58,13 +59,19 @@ class MySQL(Database):
             name, self._knows_zone = session_zone(cursor, self.zone)
             self.zone_setting = f"SET time_zone = {self.placeholder(name)}"
             cursor.execute(self.zone_setting)
-            if self.query == self._as_written and "NO_BACKSLASH_ESCAPES" in self.value("SELECT @@sql_mode"):
-                reread = self._without_escapes()
-                self.query, self.query_without_arguments = reread.query, reread.query_without_arguments
+            if self._unprepared:
+                self._prepare(*self._unprepared)
             cursor.execute(self.select("*") + " LIMIT 0")
             # The DB-API description says nothing of signs and character sets.
             self.forms = {field.name: form_of(field) for field in cursor._result.fields}
         self.columns = list(self.forms)
+
+    def _prepare(self, query: str, parameters: Mapping[str, Any], window: Window | None) -> None:
+        has_escapes = "NO_BACKSLASH_ESCAPES" not in self.value("SELECT @@sql_mode")
+        tokens = MYSQL_TOKENS if has_escapes else MYSQL_TOKENS_WITHOUT_ESCAPES
+        query = apply_window(query, tokens, window, f"connection {self.name}")
+        self.query = self.query_without_arguments = prepare(query, tokens, parameters, self.placeholder)
+        self._unprepared = None
 
     def close(self) -> None:
         self._open.close()
@@ -103,7 +110,8 @@ class MySQL(Database):
         schema = self.schema
         connection = self._open.enter_context(self._session(use_unicode=False, conv={}))
         connection.query(self.zone_setting)
-        cursor = connection.cursor(SSCursor)
+        # Kept until the connection is closed, since a cursor that is let go first reads all its rows.
+        self._streaming = cursor = connection.cursor(SSCursor)
         cursor.execute(statement)
         texts = pa.schema(field.with_type(pa.binary()) for field in schema)
         for batch in row_batches(cursor, texts, [None] * len(schema)):
@@ -250,12 +258,6 @@ class MySQL(Database):
         except pymysql.MySQLError as error:
             number, text = error.args if len(error.args) == 2 else (0, str(error))
             raise explain(self, text or "The connection was lost", number, is_cut_off=not number) from None
-
-
-class _WithoutEscapes(MySQL):
-    """Takes a query apart as a server does on which a backslash is a character like any other."""
-
-    tokens = MYSQL_TOKENS_WITHOUT_ESCAPES
 
 
 def _parsed(sent: pa.Array, kind: pa.DataType) -> pa.Array:
