@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import UTC, datetime, time, timedelta
 from dataclasses import replace
+from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
 from itertools import islice
@@ -46,7 +46,9 @@ _PASSING_TEXT = re.compile(
     r"|lost connection|communication (link|error)|starting up|shutting down|shutdown in progress",
     re.IGNORECASE,
 )
-_REFUSED_LOGIN = re.compile(r"authentication failed|access denied|log[io]n (failed|denied)|does not exist", re.IGNORECASE)
+_REFUSED_LOGIN = re.compile(
+    r"authentication failed|access denied|log[io]n (failed|denied)|does not exist", re.IGNORECASE
+)
 _QUOTED = re.compile(r"(?<!\w)'[^']*'|\"[^\"]*\"")
 
 
@@ -60,7 +62,9 @@ def engine_for(url: sa.URL, connection: str) -> sa.Engine:
         return sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True)
     except exc.NoSuchModuleError:
         package = _PACKAGES.get(url.get_backend_name()) if url.get_backend_name() not in FLAVORS else None
-        remedy = f"Run `pip install {package}`" if package else "Check its spelling, or install the package that adds it"
+        remedy = (
+            f"Run `pip install {package}`" if package else "Check its spelling, or install the package that adds it"
+        )
         raise InputError(f"Connection {connection}: SQLAlchemy has no dialect {url.drivername}. {remedy}.") from None
     except ImportError as error:
         if not isinstance(error, ModuleNotFoundError) or not error.name:
@@ -181,7 +185,9 @@ class AnyDialect(Database):
     @property
     def table_name(self) -> str:
         table = self.source.table or ""
-        return ".".join(self.quote(part if f'"{part}"' in table else self._stored_name(part)) for part in name_parts(table))
+        return ".".join(
+            self.quote(part if f'"{part}"' in table else self._stored_name(part)) for part in name_parts(table)
+        )
 
     def _stored_name(self, name: str) -> str:
         """On a server that folds names to upper case, a plain name in lower case stands for that."""
@@ -215,7 +221,9 @@ class AnyDialect(Database):
                 moment = self._moment(mark, form)
                 start = moment - timedelta(microseconds=moment.microsecond) % form.tick
                 if datetime.max - start.replace(tzinfo=None) >= form.tick:
-                    parts.append(f"{self.sortable(column, spec.type)} {sign} {self._flavor.bound(start + form.tick, form)}")
+                    parts.append(
+                        f"{self.sortable(column, spec.type)} {sign} {self._flavor.bound(start + form.tick, form)}"
+                    )
                 else:
                     parts.append(f"{column} IS NOT NULL" if sign == "<" else "1 = 0")
         condition = " AND ".join(filter(None, parts))

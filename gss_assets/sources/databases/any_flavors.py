@@ -1,4 +1,4 @@
-"""Where a database or its driver departs from standard SQL and the DB-API in ways that SQLAlchemy leaves to its user."""
+"""Where a database or its driver departs from standard SQL and the DB-API, and SQLAlchemy does not hide it."""
 
 from collections.abc import Sequence
 from dataclasses import replace

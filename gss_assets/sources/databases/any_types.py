@@ -58,7 +58,9 @@ def described_form(python_type: object, precision: int | None, scale: int | None
     """For a driver that describes columns by Python's types. Only a value tells whether a datetime has a zone."""
     if not isinstance(python_type, type) or python_type is datetime:
         return None
-    return Form(number_type(precision, scale) if python_type is Decimal else _BY_PYTHON_TYPE.get(python_type, pa.string()))
+    return Form(
+        number_type(precision, scale) if python_type is Decimal else _BY_PYTHON_TYPE.get(python_type, pa.string())
+    )
 
 
 def declared_form(declared: Any) -> Form | None:

@@ -30,9 +30,9 @@ from gss_assets.sources.databases.batches import row_batches
 from gss_assets.sources.databases.database import Database
 from gss_assets.sources.databases.mysql_connection import connect_to, drop_unread_rows, explain, session_zone
 from gss_assets.sources.databases.mysql_types import TEXT_ORDER, form_of, is_a_day
+from gss_assets.sql.placeholders import apply_window
 from gss_assets.sql.quoting import backticked
 from gss_assets.sql.tokens import MYSQL_TOKENS, MYSQL_TOKENS_WITHOUT_ESCAPES, prepare
-from gss_assets.sql.placeholders import apply_window
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # GROUP_CONCAT was cut, a value outgrew max_allowed_packet and became null, or the query stopped early.

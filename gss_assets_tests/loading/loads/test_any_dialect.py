@@ -67,7 +67,9 @@ def test_a_window_of_a_query_with_parameters(through, driver):
     database.run("CREATE TABLE t (id int, v varchar(9), d date)")
     database.run("INSERT INTO t VALUES (1, 'it''s :a%', '2026-01-01'), (2, 'it''s :a%', '2026-01-02'), (3, '', NULL)")
     query = "SELECT id, ':x ? 5% %(y)s' AS said FROM t WHERE v = $v AND d BETWEEN {date_from} AND {date_to} -- $no"
-    loader.run(loader.dataset(query=query, write={"mode": "merge", "keys": ["id"]}), window=["2026-01-02"] * 2, v="it's :a%")
+    loader.run(
+        loader.dataset(query=query, write={"mode": "merge", "keys": ["id"]}), window=["2026-01-02"] * 2, v="it's :a%"
+    )
     assert loader.rows() == [(2, ":x ? 5% %(y)s")]
 
 

@@ -44,7 +44,8 @@ def test_text_that_is_not_unicode_names_its_column(loader, source):
 def test_zero_dates_are_null_unless_the_date_fix_takes_them(loader, source, mariadb):
     source.run(ZERO_DATES)
     with mariadb.configured(sql_mode="TRADITIONAL"):
-        loader.run(loader.dataset())
+        warnings = loader.run(loader.dataset()).warnings
+    assert [each.partition(" are zero")[0] for each in warnings] == ["4 values of d", "3 values of w", "1 values of s"]
     assert loader.rows() == [(1, DAY, MOMENT, MOMENT), *((at, None, None, None) for at in range(2, 6))]
     fix = {"columns": ["d", "s"], "action": "CLAMP", "cutoff_date": "2000-01-01"}
     loader.run(loader.dataset(parquet_date_fix=fix))
@@ -109,7 +110,9 @@ def test_a_sliced_merge_with_deletes_ends_equal_under_any_server_settings(loader
 
 def test_a_reader_with_any_password_loads_all_but_the_excluded_columns(loader, source, monkeypatch):
     source.run("CREATE TABLE t (id int, secret text); INSERT INTO t VALUES (1, 's')")
-    source.run("CREATE OR REPLACE USER few@'127.0.0.1' IDENTIFIED BY 'contraseña€'; GRANT SELECT ON t TO few@'127.0.0.1'")
+    source.run(
+        "CREATE OR REPLACE USER few@'127.0.0.1' IDENTIFIED BY 'contraseña€'; GRANT SELECT ON t TO few@'127.0.0.1'"
+    )
     monkeypatch.setenv("SOURCE_URL", f"mariadb://few:contraseña€@{source.url.partition('@')[2]}")
     loader.run(loader.dataset(source={"connection": "db", "table": "t", "exclude": ["secret"]}))
     assert loader.rows() == [(1,)]
@@ -121,6 +124,6 @@ def test_a_read_that_is_killed_midway_publishes_nothing(loader, source, what):
         "CREATE FUNCTION dies(n int) RETURNS int NO SQL BEGIN "
         f"IF n = 5000 THEN KILL {what} connection_id(); END IF; RETURN n; END"
     )
-    with pytest.raises(TransientError, match="Connection db: .*Nothing was published"):
+    with pytest.raises(TransientError, match=r"Connection db: .*Nothing was published"):
         loader.run(loader.dataset(query="SELECT dies(seq) AS n, repeat('x', 99) AS v FROM seq_1_to_9999"))
     assert loader.lake.find(loader.dataset().load.target) is None

@@ -14,7 +14,9 @@ def opened(monkeypatch):
 
     def open_url(url, what, parameters=None, zone="UTC", kind=None):
         monkeypatch.setenv("SOURCE_URL", url)
-        kind = kind or {"sqlite": "sqlite", "mssql": "sqlserver", "mysql": "mysql"}.get(re.split("[+:]", url)[0], "postgresql")
+        kind = kind or {"sqlite": "sqlite", "mssql": "sqlserver", "mysql": "mysql"}.get(
+            re.split("[+:]", url)[0], "postgresql"
+        )
         source = SqlSource(connection="db", **{"query" if "SELECT" in what else "table": what})
         return open_source(Connection(type=kind, url_env="SOURCE_URL", timezone=zone), source, parameters)
 

@@ -11,6 +11,7 @@ from gss_assets.errors import InputError, LoadError, TransientError
 from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import WatermarkSpec
 from gss_assets.sources.databases.batches import BATCH_BYTES
+from gss_assets.sources.databases.chunks import chunk_end
 from gss_assets.sources.databases.mysql_connection import connect_to
 from gss_assets_tests.support.mariadb import SYSTEM_ZONE, running_server, sql
 from gss_assets_tests.support.postgres import PASSWORD, free_port
@@ -48,11 +49,13 @@ def test_text_is_no_watermark_of_another_type(mariadb_url, opened):
         database.upper_bound(WatermarkSpec(column="n", type="long"))
 
 
-def test_zero_dates_are_counted(mariadb_url, opened):
-    sql(mariadb_url, "CREATE TABLE t (d date); INSERT INTO t VALUES (0), ('2026-04-00'), (NULL), ('2026-04-01')")
-    with opened(mariadb_url, "t") as database:
-        assert database.read(RowSelection()).read_all()["d"].null_count == 3
-        assert [each[:47] for each in database.warnings()] == ["2 values of d are zero or impossible dates, suc"]
+@pytest.mark.parametrize("kind", ["mysql", "sqlalchemy"])
+def test_a_chunk_ends_on_an_instant_of_a_repeated_hour(mariadb_url, opened, kind):
+    sql(mariadb_url, "CREATE TABLE t (at timestamp NULL)")
+    sql(mariadb_url, "INSERT INTO t VALUES ('2025-10-26 00:50'), ('2025-10-26 01:10'), ('2025-10-26 01:20')")
+    spec = WatermarkSpec(column="at", type="timestamp", chunk_rows=2)
+    with opened(mariadb_url.replace("mysql:", "mysql+pymysql:"), "t", zone=SYSTEM_ZONE, kind=kind) as database:
+        assert chunk_end(database, spec, None, database.upper_bound(spec)).text == "2025-10-26T01:10:00+00:00"
 
 
 @pytest.mark.parametrize(("zone", "warns"), [(SYSTEM_ZONE, False), ("America/Lima", False), ("America/New_York", True)])
@@ -82,7 +85,7 @@ def test_a_result_that_the_server_cuts_short_is_an_error(mariadb, mariadb_url, r
     with mariadb.configured(group_concat_max_len=4, max_recursive_iterations=2):
         counting = "WITH RECURSIVE n (i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 5)"
         assert read(mariadb_url, f"{counting} SELECT group_concat(i) AS v FROM n")["v"].to_pylist() == ["1,2,3,4,5"]
-    with pytest.raises(LoadError, match="max_allowed_packet.*sent less"):
+    with pytest.raises(LoadError, match=r"max_allowed_packet.*sent less"):
         read(mariadb_url, "SELECT repeat('x', seq * 99999999) AS v FROM seq_1_to_1")
 
 
@@ -144,7 +147,7 @@ def test_tls_is_used_where_offered_and_checked_where_asked(mariadb, opened, read
             with opened(f"{server.url()}?{options}", "SELECT 1") as database:
                 assert database.is_encrypted() == ("disabled" not in options)
         for options in (f"ssl_ca={other}", f"ssl_ca={ours}&ssl_verify_identity=true", "ssl_mode=verify_ca"):
-            with pytest.raises(LoadError, match="certificate verify failed.*ssl_ca=FILE") as raised:
+            with pytest.raises(LoadError, match=r"certificate verify failed.*ssl_ca=FILE") as raised:
                 read(f"{server.url()}?{options}", "SELECT 1")
             assert raised.type is LoadError
         sql(server.url(), "ALTER USER tests@'127.0.0.1' REQUIRE X509")

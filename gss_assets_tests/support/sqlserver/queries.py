@@ -96,6 +96,8 @@ class Query:
                 return target, [None if each is None else convert(each) for each in values]
             case exp.Is():
                 return _BIT, [each is None for each in self._column(node.this, table)[1]]
+            case exp.Not(this=exp.Is() as is_null):
+                return _BIT, [not each for each in self._column(is_null, table)[1]]
             case exp.And() | exp.Or():
                 sides = zip(self._column(node.left, table)[1], self._column(node.right, table)[1], strict=True)
                 return _BIT, list(map(all if isinstance(node, exp.And) else any, sides))

@@ -17,7 +17,9 @@ from gss_assets.sources.databases.mysql_connection import SESSION, TLS_FILES, ex
 
 _TLS_MODES = {"disabled": "disable", "required": "trust", "verify_ca": "verify-ca", "verify_identity": "verify-full"}
 _FETCH_ROWS = 1000
-_CUT_OFF = re.compile(r"(NonTransient|Transient)ConnectionException|SQLTransactionRollbackException|Socket(Timeout)?Exception|EOFException")
+_CUT_OFF = re.compile(
+    r"(NonTransient|Transient)ConnectionException|SQLTransactionRollbackException|Socket(Timeout)?Exception|EOFException"
+)
 
 
 class MySqlJdbc:
