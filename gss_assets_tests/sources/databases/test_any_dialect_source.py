@@ -55,7 +55,7 @@ def test_failures_are_told_apart_and_show_no_password(read, url):
         (f"{url}?no_such_option=1", "t", LoadError),
         (url.replace(port, str(free_port())), "t", TransientError),
     ):
-        with pytest.raises(error, match="^Connection db: ") as raised:
+        with pytest.raises(error, match=r"^Connection db: ") as raised:
             read(wrong, what)
         assert raised.type is error
         assert PASSWORD not in str(raised.value) and "not-the-password" not in str(raised.value)

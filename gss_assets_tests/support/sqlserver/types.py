@@ -163,6 +163,9 @@ def read_parameter(stream):
         return SqlType(name), data.decode(encoding) if encoding else data
     if tag == _TIMES["date"]:
         return SqlType("date"), Moment(number(number(1)) * _DAY)
+    if tag == _TIMES["datetime2"]:
+        scale, length = number(1), number(1)
+        return SqlType("datetime2"), Moment(number(length - 3) * 10 ** (7 - scale) + number(3) * _DAY)
     if tag == 0x63:  # ntext, as which ODBC sends a statement
         stream.read(4 + len(LATIN1_GENERAL))
         length = number(4)
