@@ -28,11 +28,6 @@ class DatasetDraft:
         self.comments.setdefault(key, []).append(comment)
 
 
-def spell_path(path: tuple[str, ...]) -> str:
-    """As a source's `table`."""
-    return ".".join('"' + part.replace('"', '""') + '"' if re.search(r'[."\[`]', part) else part for part in path)
-
-
 def secret_columns(table: FoundTable) -> list[str]:
     return [each.name for each in table.columns if looks_secret(each, is_key=each.name in table.key)]
 
@@ -55,8 +50,7 @@ class Drafter:
         return self._draft
 
     def _choose_source(self) -> None:
-        table, draft, quote = self._table, self._draft, self._catalog.quote
-        path = self._catalog.path(table.id)
+        table, draft = self._table, self._draft
         reasons = {
             "Renamed, since the lake cannot take these names as they are": [
                 name for name, loaded in self._names.items() if name != loaded
@@ -69,9 +63,11 @@ class Drafter:
         # `exclude` would take a column whose name differs only in case along with the secret one.
         is_alike = not set(map(column_id, draft.secrets)).isdisjoint(map(column_id, self._names))
         if table.is_restricted or is_alike or any(reasons.values()):
-            source["query"] = f"SELECT {', '.join(map(self._selected, self._kept))} FROM {quote(*path)}"
+            source["query"] = (
+                f"SELECT {', '.join(map(self._selected, self._kept))} FROM {self._catalog.sql_name(table.id)}"
+            )
         else:
-            source |= {"table": spell_path(path)} | ({"exclude": draft.secrets} if draft.secrets else {})
+            source |= {"table": self._catalog.spell(table.id)} | ({"exclude": draft.secrets} if draft.secrets else {})
         draft.keys["source"] = source
         for note in table.notes:
             draft.explain("source", note)

@@ -11,7 +11,7 @@ from gss_assets.errors import InputError, did_you_mean
 from gss_assets.model.column_policy import ColumnPolicy
 from gss_assets.operations.discovery.catalogs.base import Catalog
 from gss_assets.operations.discovery.declared import DeclaredSoFar, listed, mapping, source_of
-from gss_assets.operations.discovery.drafts import DatasetDraft, Drafter, secret_columns, spell_path
+from gss_assets.operations.discovery.drafts import DatasetDraft, Drafter, secret_columns
 from gss_assets.operations.discovery.tables import FoundTable, TableId, UnusableTable
 from gss_assets.sql.tokens import name_parts
 
@@ -54,9 +54,9 @@ class Survey:
                 with catalog.reading_table():
                     catalog.examine(table)
                     drafts[table.id] = Drafter(catalog, table, self._declared.connection).draft()
-                self._findings.added[self._spelled(table.id)] = drafts[table.id]
+                self._findings.added[catalog.spell(table.id)] = drafts[table.id]
             except UnusableTable as reason:
-                self._findings.warnings.append(f"{self._spelled(table.id)} was left out, since {reason}.")
+                self._findings.warnings.append(f"{catalog.spell(table.id)} was left out, since {reason}.")
         return drafts
 
     def review_known_tables(self) -> None:
@@ -117,7 +117,7 @@ class Survey:
         wholes = {whole for table in taken if (whole := catalog.parts.get(table))}
         for whole in sorted(wholes - set(taken)):
             if not any(map(whole.matches, choice.exclude)):
-                self._findings.warnings.append(f"The partitions of {self._spelled(whole)} are read only through it.")
+                self._findings.warnings.append(f"The partitions of {catalog.spell(whole)} are read only through it.")
         return [table for table in taken if table not in catalog.parts]
 
     def _describe(self, tables: Sequence[TableId]) -> Iterator[FoundTable]:
@@ -141,6 +141,3 @@ class Survey:
     def _spelling_among(self, name: str, known: Collection[str]) -> str | None:
         alike = (each for each in known if self._catalog.ignores_case and each.lower() == name.lower())
         return name if name in known else next(alike, None)
-
-    def _spelled(self, table: TableId) -> str:
-        return spell_path(self._catalog.path(table))

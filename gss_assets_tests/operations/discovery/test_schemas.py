@@ -9,6 +9,8 @@ import pytest
 import sqlalchemy as sa
 
 from gss_assets.environment import Environment
+from gss_assets.model.load import Connection
+from gss_assets.operations.discovery import discover
 from gss_assets_tests.support import manual, postgres
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.loading import Source
@@ -217,3 +219,34 @@ def test_a_dropped_column_is_not_read_as_its_own_name(lite, tmp_path):
     lite.source.run("ALTER TABLE t DROP COLUMN dropped")
     with closing(sqlite3.connect(tmp_path / "source.db")) as db, pytest.raises(sqlite3.Error, match="no such column"):
         db.execute(lite.datasets["t"]["source"]["query"])
+
+
+def test_the_inspector_alone_serves_any_other_dialect(discovered, database_url, monkeypatch):
+    Source(database_url).run("""
+        CREATE TABLE "a%:b" (id int PRIMARY KEY, pwd text, updated_at timestamp NOT NULL);
+        COMMENT ON TABLE "a%:b" IS 'Odd'; INSERT INTO "a%:b" VALUES (1, 'x', '2020-01-01');
+        CREATE TABLE ahead (id int PRIMARY KEY, updated_at timestamp NOT NULL);
+        INSERT INTO ahead VALUES (1, '2999-01-01'); CREATE VIEW v AS SELECT 1 AS a;
+    """)
+    db = discovered(database_url.replace("postgresql:", "postgresql+psycopg:"))
+    db.source.type = "sqlalchemy"
+    monkeypatch.setattr(discover, "connection_for", lambda name: Connection(type="sqlalchemy", url_env=name))
+    db.discover()
+    found = {name: (each["write"], "watermark" in each, each.get("description")) for name, each in db.datasets.items()}
+    assert found == {
+        "a__b": (merge("id"), True, "Odd"),
+        "ahead": (merge("id"), False, None),
+        "v": (OVERWRITE, False, None),
+    }
+    db.load_and_verify("a__b")
+    assert Environment.from_settings().lake.read("bronze.db_a__b").column_names == ["id", "updated_at"]
+
+
+def test_a_url_of_another_database_goes_to_sqlalchemy(discovered):
+    assert "SQLAlchemy has no dialect nosuch" in discovered("nosuch://127.0.0.1/db").discover(status=2).stderr
+
+
+def test_sql_server_explains_a_refused_login(discovered, sqlserver):
+    refused = discovered(sqlserver.url(password="mistaken")).discover(status=1).stderr
+    assert "Check the user, the password and the database" in refused
+    assert "Correct or remove that option" in discovered(sqlserver.url("Bogus=1")).discover(status=1).stderr

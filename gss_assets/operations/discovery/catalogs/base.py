@@ -1,5 +1,6 @@
 """The catalog of any database that SQLAlchemy can inspect."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -15,6 +16,8 @@ from sqlalchemy.exc import DBAPIError, NoSuchTableError, UnreflectableTableError
 from gss_assets.model.clock import now
 from gss_assets.operations.discovery.tables import ColumnKind, FoundColumn, FoundTable, TableId, UnusableTable
 from gss_assets.redaction import redact
+from gss_assets.sources.databases.any_dialect import engine_for
+from gss_assets.sql.quoting import quote
 
 SAMPLE_ROWS = 10_000
 """How many of a table's rows are looked at, so that discovery takes no longer on a large database."""
@@ -46,7 +49,7 @@ class Catalog:
 
     @classmethod
     def engine(cls, url: sa.URL, connection: str) -> sa.Engine:
-        return sa.create_engine(url)
+        return engine_for(url, connection)
 
     @cached_property
     def default_schema(self) -> str:
@@ -125,7 +128,7 @@ class Catalog:
     def sample(self, table: FoundTable, columns: Iterable[FoundColumn]) -> str:
         """For a database that has LIMIT. SQLAlchemy would take longer to build it than the database to run it."""
         names = ", ".join(self.quote(column.name) for column in columns)
-        return f"SELECT {names} FROM {self.quote(*self.path(table.id))} LIMIT {SAMPLE_ROWS}"
+        return f"SELECT {names} FROM {self.sql_name(table.id)} LIMIT {SAMPLE_ROWS}"
 
     def holding(
         self, table: FoundTable, conditions: Sequence[tuple[FoundColumn, str]]
@@ -137,7 +140,17 @@ class Catalog:
             sample = self.sample(table, {column.name: column for column, _ in conditions}.values())
             yield from compress(conditions, self.run(f"SELECT {counts} FROM ({sample}) s").one())
 
-    def path(self, table: TableId) -> tuple[str, ...]:
+    def spell(self, table: TableId) -> str:
+        """As a source's `table`."""
+        return ".".join(
+            quote(part) if re.search(r'[."\[`]', part) or self._stored(part) != part else part
+            for part in self._path(table)
+        )
+
+    def sql_name(self, table: TableId) -> str:
+        return self.quote(*self._path(table))
+
+    def _path(self, table: TableId) -> tuple[str, ...]:
         return table if self.names_every_schema or table.schema != self.default_schema else (table.name,)
 
     def quote(self, *path: str) -> str:
@@ -164,7 +177,7 @@ class Catalog:
     def _refusal(self, table: FoundTable, columns: str) -> UnusableTable | None:
         try:
             with self.reading_table():
-                self.run(f"SELECT {columns} FROM {self.quote(*self.path(table.id))} WHERE 1 = 0").close()
+                self.run(f"SELECT {columns} FROM {self.sql_name(table.id)} WHERE 1 = 0").close()
         except UnusableTable as refusal:
             return refusal
         return None
