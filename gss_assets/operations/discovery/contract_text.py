@@ -75,8 +75,8 @@ def _indented(lines: Iterable[str], spaces: int) -> list[str]:
 
 def with_sections(text: str, sections: Mapping[str, Sequence[str]], comments: Mapping[str, str]) -> str:
     """The text with these lines at the end of each top-level key. One that is absent is added, under its comment."""
-    newline = "\r\n" if "\r\n" in text else "\n"
-    text += newline if text and not text.endswith("\n") else ""
+    newline = found[0] if (found := re.search(r"\r\n?|\n", text)) else "\n"
+    text += newline if text and not text.endswith(("\r", "\n")) else ""
 
     def whole(key: str) -> list[str]:
         return ["", *([_comment(comments[key])] if key in comments else []), f"{key}:", *_indented(sections[key], 2)]
@@ -90,11 +90,11 @@ def with_sections(text: str, sections: Mapping[str, Sequence[str]], comments: Ma
         return text + apart
     written = {key.value: value for key, value in root.value} if isinstance(root, yaml.MappingNode) else {}
     if "template_version" not in written or written["template_version"].value == VERSIONS[-1]:
-        lines = text.split("\n")
+        lines = text.splitlines(keepends=True)
         for key in sorted(written.keys() & sections, key=lambda key: -written[key].start_mark.line):
             at, depth = _end_of(written[key], lines)
-            lines[at:at] = [line + newline[:-1] for line in _indented(sections[key], depth)]
-        merged = "\n".join(lines) + joined(line for key in sections if key not in written for line in whole(key))
+            lines[at:at] = [joined(_indented(sections[key], depth))]
+        merged = "".join(lines) + joined(line for key in sections if key not in written for line in whole(key))
         if _holds_both(merged, text, apart):
             return merged
     # A list in brackets, say, cannot be continued. The documents of a file are read as one contract.

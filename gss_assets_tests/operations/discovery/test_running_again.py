@@ -32,6 +32,8 @@ EDITS = {
         "table: b", "table: main.B"
     ),
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "old mac": lambda text: text.replace("\n", "\r"),
+    "a pasted line break": lambda text: "# one\u2028# two\n" + text,
     "no last newline": lambda text: text.rstrip(),
     "a section after": lambda text: text + "    # the end\n\n# Mine\nexternal_tables: [bronze.x]\n",
     "a block of text last": lambda text: text + "    description: |\n      one\n\n      # two\n",
@@ -58,7 +60,7 @@ def test_a_new_table_is_added_and_every_edit_is_kept(shop, edit):
         had["b"]["source"]["connection"],
     )
     assert after.count(b"\r\n") == (after.count(b"\n") if edit == "windows" else 0)
-    assert (b"\n---" in after) == (edit in ("in brackets", "a block of hashes last"))
+    assert (b"---" in after) == (edit in ("in brackets", "a block of hashes last"))
 
 
 def test_another_encoding_keeps_its_text(shop):
