@@ -46,6 +46,7 @@ class Catalog:
         """Tables that are no dataset of their own, and the one that gives their rows, if any does."""
         self.future = now().replace(tzinfo=None, microsecond=0) + timedelta(days=1)
         """Later than it now is in any zone."""
+        self._undescribed: dict[TableId, UnusableTable] = {}
 
     @classmethod
     def engine(cls, url: sa.URL, connection: str) -> sa.Engine:
@@ -77,10 +78,12 @@ class Catalog:
         try:
             with self.reading_table():
                 yield from self._reflect(schema, names)
-        except UnusableTable:
+        except UnusableTable as refusal:
             if half := len(names) // 2:
                 yield from self.describe(schema, names[:half])
                 yield from self.describe(schema, names[half:])
+            else:
+                self._undescribed |= {TableId(schema, name): refusal for name in names}
 
     def _reflect(self, schema: str, names: Sequence[str]) -> list[FoundTable]:
         inspector, comments = self.inspector, {}
@@ -112,7 +115,7 @@ class Catalog:
             for column in table.columns:
                 column.is_readable = self._refusal(table, self.quote(column.name)) is None
         if not any(column.is_readable for column in table.columns):
-            raise refusal or UnusableTable("the catalog shows no column of it")
+            raise refusal or self._undescribed.get(table.id) or UnusableTable("it has no columns")
         self.judge_values(table, [column for column in table.columns if column.is_readable])
 
     def judge_values(self, table: FoundTable, columns: Sequence[FoundColumn]) -> None:
