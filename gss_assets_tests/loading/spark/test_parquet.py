@@ -65,3 +65,8 @@ def test_the_executors_fix_and_audit_dates_as_the_local_engine_does(loader, drop
     assert [row[2] for row in audit[2:]] == ["row 1, id=1", "row 3, id=3"]
     with pytest.raises(LoadError, match=r"^Column 'seen at' has dates .* FAIL: 0001-01-01"):
         loader.run(loader.dataset(source=SALES, parquet_date_fix={"columns": ["seen at"], "action": "FAIL"}))
+
+
+def test_the_executors_leave_an_excluded_column_unread(loader, drop, same_on_both):
+    drop("v1.parquet", {"id": [1], "pin": pa.array([b"\xf1"]).view(pa.string())})
+    assert same_on_both(loader, source=SALES | {"exclude": ["pin"]}) == [{"id": 1}]
