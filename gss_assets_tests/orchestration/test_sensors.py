@@ -16,6 +16,7 @@ from gss_assets.orchestration.location import build_definitions
 from gss_assets_tests.support.commands import gss
 from gss_assets_tests.support.dagster_runs import evaluate_sensor, launch_request
 from gss_assets_tests.support.estates import apply_yaml
+from gss_assets_tests.support.manual import blocks, commands
 from gss_assets_tests.support.postgres import free_port
 from gss_assets_tests.support.toy import apply_toy, query, steer
 
@@ -99,6 +100,22 @@ def test_a_new_file_runs_its_dataset_and_descendants_once(instance, tmp_path):
     assert evaluate_sensor(instance, "gss_new_files", cursor=landed.cursor).run_requests == []
     launch_request(instance, "all", *landed.run_requests)
     assert query("SELECT rate FROM bronze.b") == ["10"]
+
+
+def test_with_load_each_a_late_file_is_news_and_an_archived_one_is_not(instance, tmp_path):
+    os.environ |= {"GSS_FILES_ROOT": str(tmp_path), "GSS_FILE_SETTLE_SECONDS": "0"}
+    (folder := tmp_path / "dev/drop/sales").mkdir(parents=True)
+    apply_yaml(tmp_path / "contracts", *blocks("docs/each-file.md", "yaml"))
+    for day in (2, 3):
+        (folder / f"d{day}.csv").write_text(f"id,amount\n1,{day}\n2,0.5\n")
+    printed = [gss(*arguments).stdout for arguments in commands("docs/each-file.md")]
+    assert printed[-1].splitlines()[1:] == ["d2.csv,2.50", "d3.csv,3.50"]
+    (folder / "d3.csv").unlink()
+    assert evaluate_sensor(instance, "gss_new_files").run_requests == []
+    (folder / "d1.csv").write_text("id,amount\n1,1\n")
+    landed = evaluate_sensor(instance, "gss_new_files")
+    assert landed.run_requests[0].asset_selection == [dg.AssetKey(["bronze", "sales"])]
+    assert evaluate_sensor(instance, "gss_new_files", cursor=landed.cursor).run_requests == []
 
 
 @pytest.fixture

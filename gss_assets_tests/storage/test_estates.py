@@ -12,6 +12,7 @@ from gss_assets.storage import delta_options, locate
 from gss_assets_tests.support import bookshop
 from gss_assets_tests.support.azurite import signature
 from gss_assets_tests.support.commands import gss
+from gss_assets_tests.support.loading import Loader, Source
 from gss_assets_tests.support.needs import reference
 
 CONTRACT = """
@@ -78,6 +79,18 @@ def test_a_workbook_and_a_dataflow_load_and_export(container, tmp_path):
     assert sorted(rows) == [("Fuel", 3.25), ("Rent", 10.5)]
     gss("undo", json.loads(gss("history", "report", "--json").stdout)[0]["run_id"], "--reason", "the wrong workbook")
     assert gss("query", "FROM gold.report", "--csv").output == "name,amount\nRent,10.50\n"
+
+
+def test_each_file_of_a_pattern_is_loaded_once_and_again_when_it_changes(container, monkeypatch):
+    os.environ.update(GSS_FILES_ROOT=f"{container.url}/files", GSS_FILE_SETTLE_SECONDS="0")
+    loader = Loader("local", Source("sqlite://"), monkeypatch)
+    node = loader.dataset(source={"file": "drop/*/d*.csv", "load": "each"}, write={"mode": "append"})
+    for name in ("2025/d9.csv", "2026/d1.csv", "2026/other.csv"):
+        container.put(f"files/dev/drop/{name}", f"n\n{name[:4]}\n".encode())
+    assert (loader.run(node).counts.rows_in, loader.run(node).action) == (2, "SKIP_UNCHANGED")
+    container.put("files/dev/drop/2026/d1.csv", b"n\n2027\n")
+    loader.run(node)
+    assert loader.rows() == [(2025, "2025/d9.csv"), (2027, "2026/d1.csv")]
 
 
 def test_a_sas_in_the_roots_reaches_no_output_metadata_or_run_log(azure_container, tmp_path, home):

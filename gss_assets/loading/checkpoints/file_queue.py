@@ -47,7 +47,7 @@ class FileQueue:
                 if (schema := shared_schema(schema, opened.schema) if batch else opened.schema) is None:
                     break
                 batch.append(opened)
-                size += file.size
+                size += opened.size
             self._waiting.popleft()
         return batch
 

@@ -1,8 +1,8 @@
 """A dataset whose `source` has `load: each`."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
+from itertools import chain
 
 import pyarrow as pa
 
@@ -20,20 +20,34 @@ from gss_assets.sources.files.formats import extension, family_of
 from gss_assets.sources.files.reader import FileData, read_path
 from gss_assets.sources.files.source import LatestFile
 
+_HELD_BYTES = 2**20
+
 
 def file_source(work: Work, environment: Environment, readers: Readers) -> Source:
     return (EachFile if work.load.takes_each_file else LatestFile)(work, environment, readers)
 
 
-@dataclass(frozen=True)
 class OpenedFile:
-    file: DroppedFile
-    data: FileData
-    schema: pa.Schema
+    """A file whose columns are known. A small one has been read whole, and holds no handle."""
 
-    @property
-    def digest(self) -> str:
-        return self.data.lineage.rpartition(":")[2]
+    def __init__(self, file: DroppedFile, data: FileData) -> None:
+        self.file, self.data, self.digest = file, data, data.lineage.rpartition(":")[2]
+        rows, self._start, held = data.rows(), list[pa.RecordBatch](), 0
+        while held < _HELD_BYTES and (batch := next(rows, None)) is not None:
+            self._start.append(batch)
+            held += batch.nbytes
+        self._is_whole, self._rest = held < _HELD_BYTES, [rows]
+        self.size = max(file.size, held)
+        # A reader calls a column with no values text, which the next day's file may contradict.
+        empty = _without_values([field.name for field in rows.schema if field.type == pa.string()], self._start)
+        if empty and not self._is_whole:
+            empty = _without_values(empty, data.rows())
+        self.schema = pa.schema(f.with_metadata(ANY_TYPE) if f.name in empty else f for f in rows.schema)
+
+    def batches(self) -> Iterable[pa.RecordBatch]:
+        if self._is_whole:
+            return self._start
+        return chain(self._start, self._rest.pop()) if self._rest else self.data.rows()
 
 
 class EachFile(Source):
@@ -49,11 +63,10 @@ class EachFile(Source):
         return spec
 
     def open(self, file: DroppedFile, spec: FileSource | None = None) -> OpenedFile:
-        data = read_path(file.path, spec or self.spec)
-        schema = _with_empty_columns_untyped(data.rows())
-        if SOURCE_FILE in map(str.casefold, schema.names):
+        opened = OpenedFile(file, read_path(file.path, spec or self.spec))
+        if SOURCE_FILE in map(str.casefold, opened.schema.names):
             raise ConversionError(f"It has a column {SOURCE_FILE}, which `load: each` adds. Rename it in the file.")
-        return OpenedFile(file, data, schema)
+        return opened
 
     def as_stored(self, opened: OpenedFile, stored: pa.Schema) -> OpenedFile:
         """With no `schema`, codes such as 120 stay text where the table has 00120, and days where it has times."""
@@ -86,19 +99,17 @@ class EachFile(Source):
     def _batches(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         for each in self.chosen:
             name = pa.scalar(each.file.name)
-            for batch in each.data.rows():
+            for batch in each.batches():
                 yield fit_batch(batch.select(schema.names), schema, "UTC").append_column(
                     SOURCE_FILE, pa.repeat(name, len(batch))
                 )
 
 
-def _with_empty_columns_untyped(rows: pa.RecordBatchReader) -> pa.Schema:
-    """A reader calls a column with no values text, which the next day's file may contradict."""
-    empty = {field.name for field in rows.schema if field.type == pa.string()}
-    with rows:
-        while empty and (batch := next(rows, None)) is not None:
-            empty = {name for name in empty if batch[name].null_count == len(batch)}
-    return pa.schema(field.with_metadata(ANY_TYPE) if field.name in empty else field for field in rows.schema)
+def _without_values(columns: list[str], batches: Iterable[pa.RecordBatch]) -> list[str]:
+    for batch in batches:
+        if not (columns := [name for name in columns if batch[name].null_count == len(batch)]):
+            break
+    return columns
 
 
 def shared_schema(first: pa.Schema | None, second: pa.Schema) -> pa.Schema | None:

@@ -24,7 +24,7 @@ from gss_assets.sources.files.retyping import with_types
 from gss_assets.sources.files.secrecy import Secrecy
 from gss_assets.sources.files.sheets import damaged
 from gss_assets.sources.files.tables import Reading, declared_schema, read_grid
-from gss_assets.sources.files.versions import FileVersion, Listing, list_versions, sha256_of
+from gss_assets.sources.files.versions import FileVersion, Listing, list_versions, no_file_in, sha256_of
 from gss_assets.sources.files.workbooks import read_workbook
 from gss_assets.storage import locate
 
@@ -58,10 +58,7 @@ def read_source(environment: Environment, source: FileSource) -> FileData:
     folder = environment.files_folder(source.file)
     data = read_latest(list_versions(folder, family_of(source.format)), source)
     if data is None:
-        raise UnreadableFile(
-            f"There is no {source.format or 'data'} file in {folder}. "
-            "Put one there, or check `file`, `format`, GSS_FILES_ROOT and ENV."
-        )
+        raise no_file_in(folder, source)
     return data
 
 
