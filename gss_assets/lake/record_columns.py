@@ -6,22 +6,33 @@ from gss_assets.errors import LoadError
 from gss_assets.lake.columns import ANY_TYPE, fit_batch, fit_schema
 from gss_assets.lake.modes.base import mode_of
 from gss_assets.lake.tables import LakeTable
+from gss_assets.model.column_policy import EVERY_COLUMN, ColumnPolicy
 from gss_assets.model.load import LoadSpec, WriteSpec
 from gss_assets.model.names import column_id
 from gss_assets.records.shape import FROM_RECORDS
 
 
+def is_from_records(schema: pa.Schema) -> bool:
+    return not schema.names or schema.metadata == FROM_RECORDS
+
+
 def with_known_columns(
-    rows: pa.RecordBatchReader, table: LakeTable | None, write: WriteSpec, load: LoadSpec | None, *, starts_over: bool
+    rows: pa.RecordBatchReader,
+    table: LakeTable | None,
+    write: WriteSpec,
+    load: LoadSpec | None,
+    *,
+    starts_over: bool,
+    policy: ColumnPolicy = EVERY_COLUMN,
 ) -> pa.RecordBatchReader:
-    """Records, with nulls for what the table has and they lack. Other rows are left as they are.
+    """Records, with nulls for what the table has and they lack.
 
     With no records and no table, the columns are those that the contract names.
     """
     own = rows.schema
-    if own.names and own.metadata != FROM_RECORDS:
-        return rows
-    stored = {column_id(field.name): field for field in _loaded_columns(table, write)}
+    stored = {
+        column_id(field.name): field for field in _loaded_columns(table, write) if not policy.excludes(field.name)
+    }
     if not own.names:
         known = stored or {column_id(name): pa.field(name, pa.null()) for name in _named_columns(write, load)}
         return pa.schema(field.with_metadata(ANY_TYPE) for field in known.values()).empty_table().to_reader()

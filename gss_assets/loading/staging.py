@@ -13,10 +13,12 @@ from gss_assets.lake.commit import Commit, Overtaken
 from gss_assets.lake.comparison import comparing
 from gss_assets.lake.modes.base import mode_of
 from gss_assets.lake.plan import INCOMING, TableChange, WritePlan, count
+from gss_assets.lake.record_columns import is_from_records, with_known_columns
 from gss_assets.lake.side_tables import SideRows, audited_rows, quarantined_rows
 from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.loading.backends.base import DATE_FIX_AUDIT, Backend, Fitting
 from gss_assets.loading.column_guard import ColumnGuard
+from gss_assets.model.names import SOURCE_FILE
 from gss_assets.model.outcome import Counts, Outcome
 from gss_assets.sources.base import Rows
 
@@ -32,15 +34,23 @@ class StagedWrite:
         self._side_rows: list[SideRows] = []
         self._details: dict[str, int] = {}
         self._columns = ColumnGuard(lake, plan, table)
-        self.has_stamped = False
+        self._has_no_columns = self.has_stamped = False
 
     def take(self, rows: Rows, unread_columns: Sequence[str] = ()) -> None:
         """Read every row."""
         plan, table = self._plan, self._table
         keys_only = plan.comparing and plan.comparing.keys_only
-        if not keys_only:
+        are_records = is_from_records(rows.schema)
+        shows_columns = rows.schema.names != ([SOURCE_FILE] if plan.files else [])
+        self._has_no_columns = table is None and not shows_columns
+        if self._has_no_columns:
+            return
+        if shows_columns and not keys_only:
             self._columns.check_names(rows.schema.names, unread_columns)
         rows = self._columns.apply(rows)
+        if are_records and isinstance(rows, pa.RecordBatchReader):
+            # Only now, or a masked key that was renamed would seem to be still there.
+            rows = with_known_columns(rows, table, plan.write, None, starts_over=plan.starts_over, policy=plan.columns)
         incoming, self._warnings = mode_of(plan.write).columns_taken(rows.schema)
         if keys_only:
             names = dict(zip(fit_schema(incoming).names, incoming, strict=True))
@@ -54,6 +64,10 @@ class StagedWrite:
 
     def check(self, other_keys: str | None = None) -> Outcome:
         """Run the checks and work out the change. Returns what `commit` will have done."""
+        if self._has_no_columns:
+            warning = f"There are no records to take columns from, so {self._plan.target} has not been made yet."
+            self._outcome = Outcome(counts=Counts(rows_in=0, rows_out=0), warnings=(warning,))
+            return self._outcome
         plan, table, session = replace(self._plan, other_keys=other_keys), self._table, self._backend.session
         stored, schema, warnings = self._stored, self._schema, self._warnings
         # A retyped table has no rows, and only an overwrite can change a type.
@@ -82,6 +96,8 @@ class StagedWrite:
         self, stamp: Stamp | None = None, may_commit: MayCommit = lambda _: None, *, even_if_idle: bool = False
     ) -> Outcome:
         """Side tables go first: a crash in between then loses nothing, and the rerun finds their rows there."""
+        if self._has_no_columns:
+            return self._outcome
         for side in self._side_rows:
             self._commit_side_rows(
                 side, stamp and self._columns.noted_in(Stamp(stamp.node, stamp.task_run_id)), may_commit

@@ -183,6 +183,11 @@ class LoadSpec(Spec):
                 )
             if problem := watermark_problem(self.watermark, self.write):
                 problems.append(problem)
+            if self.python and self.write.deletes != "ignore":
+                problems.append(
+                    "With a watermark a function gives only its new rows, so `deletes` would remove all the others. "
+                    "Remove `deletes`, or drop the watermark and return every row."
+                )
             if self.watermark.chunk_rows and self.python:
                 problems.append("`chunk_rows` needs a database source. Have the function stop early instead.")
         if self.takes_each_file and (not self.write.rules.takes_each_file or self.write.deletes != "ignore"):

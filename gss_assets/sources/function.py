@@ -17,9 +17,9 @@ import pyarrow as pa
 
 from gss_assets.commit_log.trail import Trail
 from gss_assets.environment import Environment
-from gss_assets.errors import GssError, InputError, LoadError, did_you_mean
+from gss_assets.errors import GssError, LoadError, did_you_mean
 from gss_assets.lake.frames import as_stream, is_table
-from gss_assets.lake.record_columns import with_known_columns
+from gss_assets.lake.record_columns import is_from_records, with_known_columns
 from gss_assets.lake.tables import LakeTable
 from gss_assets.lifecycle.work import Work
 from gss_assets.model.request import RowSelection, Window
@@ -51,11 +51,6 @@ class FunctionResult(Source):
     def __init__(self, work: Work, environment: Environment, readers: Readers) -> None:
         super().__init__(work, environment, readers)
         load = work.load
-        if load.watermark and load.write.deletes != "ignore":
-            raise InputError(
-                f"With a watermark {load.python} gives only its new rows, so `deletes` would remove all the others. "
-                "Remove `deletes`, or drop the watermark and return every row."
-            )
         self.checkpoint = "watermark" if load.watermark else "none"
         self._reference, self._tables = load.python or "", open_inputs(work, environment.lake, load.inputs)
         self._lower: Watermark | None = None
@@ -128,6 +123,8 @@ class FunctionResult(Source):
                 pages.add(piece)
         table = self.environment.lake.find(load.target)
         starts_over = request.full_refresh or Trail(table).was_emptied_by_undo
+        if not is_from_records(pages.read().schema):
+            return pages.read
         return lambda: with_known_columns(pages.read(), table, load.write, load, starts_over=starts_over)
 
     def _pieces(self, result: Any) -> Generator[Any, None, None]:

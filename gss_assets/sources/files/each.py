@@ -42,7 +42,8 @@ class OpenedFile:
         empty = _without_values([field.name for field in rows.schema if field.type == pa.string()], self._start)
         if empty and not self._is_whole:
             empty = _without_values(empty, data.rows())
-        self.schema = pa.schema(f.with_metadata(ANY_TYPE) if f.name in empty else f for f in rows.schema)
+        fields = (field.with_metadata(ANY_TYPE) if field.name in empty else field for field in rows.schema)
+        self.schema = pa.schema(fields, rows.schema.metadata)
 
     def batches(self) -> Iterable[pa.RecordBatch]:
         if self._is_whole:
@@ -117,7 +118,7 @@ def shared_schema(first: pa.Schema | None, second: pa.Schema) -> pa.Schema | Non
     if first is None or sorted(first.names) != sorted(second.names):
         return None
     fields = [_shared_field(field, second.field(field.name)) for field in first]
-    return pa.schema(fields) if all(field is not None for field in fields) else None
+    return pa.schema(fields, first.metadata) if all(field is not None for field in fields) else None
 
 
 def _shared_field(first: pa.Field, second: pa.Field) -> pa.Field | None:
