@@ -10,6 +10,7 @@ from gss_assets.errors import InputError
 from gss_assets.model.checks import VERIFY_CHECK, Check
 from gss_assets.model.column_policy import EVERY_COLUMN, ColumnPolicy
 from gss_assets.model.files import DataflowSource, DateFix, ExcelExport, FileSource
+from gss_assets.model.incremental import Incremental
 from gss_assets.model.names import column_id
 from gss_assets.model.registry import DATABASES, SOURCES, WRITE_MODES, ModeRules, NameIn
 from gss_assets.model.spec import Name, Spec, TableName, ZoneName
@@ -134,6 +135,8 @@ class LoadSpec(Spec):
     checks: tuple[Check, ...] = ()
     skip_unchanged: bool = False
     """Skip while the query and its inputs' Delta versions are those of the last success."""
+    incremental: Incremental | None = None
+    """Recompute only the slices of `sql` that its inputs' changes touch."""
     export: ExcelExport | None = None
     verify: bool = False
     """Compare the table with its source every night, as an asset check."""
@@ -176,6 +179,8 @@ class LoadSpec(Spec):
             problems.append("`inputs` goes with `python`; a query's inputs are the tables it reads. Remove it.")
         if self.skip_unchanged and self.sql is None:
             problems.append("`skip_unchanged` needs `sql`. Remove it.")
+        if self.incremental and (self.sql is None or not self.write.rules.replaces_table):
+            problems.append("`incremental` needs `sql`, and write mode overwrite, whose slices it replaces.")
         if self.watermark is not None:
             if not (isinstance(self.source, SqlSource) or self.python):
                 problems.append(

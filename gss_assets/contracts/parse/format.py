@@ -29,6 +29,7 @@ NEWER_KEYS: dict[tuple[str, ...], str] = {
     ("source", "load"): "1.2",
     ("watermark", "chunk_rows"): "1.2",
     ("verify",): "1.2",
+    ("incremental",): "1.2",
     ("calendar",): "1.2",
     **{(key,): "1.2" for key in DatasetOptions.model_fields},
 }
