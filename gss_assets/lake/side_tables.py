@@ -11,7 +11,7 @@ from gss_assets.lake.quality import REASON, quarantine_table
 from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.lake.values import TIMESTAMP
 from gss_assets.model.clock import now
-from gss_assets.sql.quoting import equal, listed, literal, quote
+from gss_assets.sql.quoting import has_match, listed, literal, quote
 
 AUDIT_TABLE = "audit.date_fix"
 AUDIT_SCHEMA = pa.schema(
@@ -56,7 +56,7 @@ class SideRows:
         )
         if stored:
             session.attach(f"{name}_stored", stored)
-            rows = f"SELECT * FROM ({rows}) n WHERE NOT EXISTS (SELECT 1 FROM {name}_stored o WHERE o.{key} = n.{key})"
+            rows = f"SELECT * FROM ({rows}) n WHERE NOT {has_match('n', f'{name}_stored', [self.prefix + 'id'])}"
         session.define(name, rows, keep=True)
 
 
@@ -66,7 +66,7 @@ def was_quarantined(session: Session, lake: Lake, target: str, keys: Sequence[st
     if table is None or not set(keys) <= set(table.schema.names):
         return "FALSE"
     session.attach("gss_quarantine", table)
-    return f"EXISTS (SELECT 1 FROM gss_quarantine q WHERE {equal(keys, 's', 'q')})"
+    return has_match("s", "gss_quarantine", keys)
 
 
 def quarantined_rows(plan: WritePlan, relation: str, schema: pa.Schema) -> SideRows:

@@ -12,7 +12,7 @@ from gss_assets.loading.backends.base import Backend, Fitting
 from gss_assets.loading.column_guard import ColumnGuard
 from gss_assets.model.request import RowSelection
 from gss_assets.sources.base import Source
-from gss_assets.sql.quoting import chained, equal, quote
+from gss_assets.sql.quoting import chained, has_match, quote
 
 
 class SourceKeys:
@@ -76,7 +76,7 @@ class SourceKeys:
         return found > 0
 
     def _not_in(self, rows: str) -> str:
-        return f"NOT EXISTS (SELECT 1 FROM {rows} t WHERE {equal(self._keys, 's', 't')})"
+        return f"NOT {has_match('s', rows, self._keys)}"
 
     def _take(self, name: str, selection: RowSelection) -> str:
         source, plan = self._source, self._plan

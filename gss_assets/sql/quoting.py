@@ -1,7 +1,7 @@
 """Names and values as standard SQL, which DuckDB, deltalake, PostgreSQL and SQLite all read."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 NOT_DISTINCT = "IS NOT DISTINCT FROM"
 _LONGEST_CHAIN = 16
@@ -39,3 +39,11 @@ def chained(operator: str, terms: Iterable[str]) -> str:
 
 def equal(names: Iterable[str], left: str, right: str, operator: str = "=") -> str:
     return chained("AND", (f"({left}.{quote(name)} {operator} {right}.{quote(name)})" for name in names)) or "TRUE"
+
+
+def has_match(alias: str, rows: str, keys: Sequence[str]) -> str:
+    """The condition that the relation `rows` has the key of the row `alias`."""
+    # Under their own names, a struct among those rows' columns could hide `alias`.
+    renamed = ", ".join(f"{quote(key)} AS _gss_{number}" for number, key in enumerate(keys))
+    same = chained("AND", (f"({alias}.{quote(key)} = m._gss_{number})" for number, key in enumerate(keys)))
+    return f"EXISTS (SELECT 1 FROM (SELECT {renamed} FROM {rows} r) m WHERE {same})"

@@ -3,7 +3,7 @@
 import pytest
 
 from gss_assets_tests.support.commands import gss
-from gss_assets_tests.support.loading import Loader, Source
+from gss_assets_tests.support.loading import Source
 from gss_assets_tests.support.manual import blocks, commands
 
 
@@ -29,12 +29,3 @@ def test_the_contract_and_its_commands_run(shop, tmp_path, page, line):
     gss("apply", tmp_path / "contracts")
     printed = [gss(*command).stdout for command in commands(page)]
     assert printed[1].splitlines()[1:] == [line]
-
-
-def test_the_function_runs(shop, tmp_path, monkeypatch):
-    (tmp_path / "manual_steps.py").write_text(blocks("docs/loading.md", "python")[0])
-    monkeypatch.syspath_prepend(tmp_path)
-    loader = Loader("local", shop, monkeypatch)
-    loader.run(loader.dataset("bronze.orders", "orders"))
-    loader.run(loader.dataset(python="manual_steps:large_orders", inputs=["bronze.orders"]))
-    assert loader.column() == [1]

@@ -8,7 +8,7 @@ from gss_assets.lake.plan import DELETE_FLAG, INCOMING, STORED, TableChange, cou
 from gss_assets.lake.side_tables import was_quarantined
 from gss_assets.lake.tables import Lake
 from gss_assets.model.difference import Difference
-from gss_assets.sql.quoting import NOT_DISTINCT, equal, listed
+from gss_assets.sql.quoting import NOT_DISTINCT, equal, has_match, listed
 
 _SURPLUS = "gss_surplus"
 
@@ -29,7 +29,7 @@ class ByKey(Comparison):
         self._surplus_rows = self._set_surplus_aside()
         unmatched = f"SELECT s.* FROM {self._paired(INCOMING)} WHERE {self._differs}"
         if pending:
-            unmatched += f" AND NOT EXISTS (SELECT 1 FROM {pending} p WHERE {equal(mode.keys, 's', 'p')})"
+            unmatched += f" AND NOT {has_match('s', pending, mode.keys)}"
         session.define(differing := "gss_differing", unmatched, keep=True)
         self._differing = count(session, differing)
         if self._differing and self.asked.keys_only:
@@ -103,7 +103,7 @@ class ByKey(Comparison):
         same_row, untouched = "FALSE", f"SELECT * FROM {sound} t"
         if change.merge_on:
             same_row, written = equal(change.merge_on, "s", "t"), f"(SELECT * FROM {written} WHERE NOT {DELETE_FLAG})"
-            untouched += f" WHERE NOT EXISTS (SELECT 1 FROM {change.relation} s WHERE {same_row})"
+            untouched += f" WHERE NOT {has_match('t', change.relation, change.merge_on)}"
         mended = f"{untouched} UNION ALL {self.as_stored(written, change.schema.names, sound, same_row)}"
         self.session.define("gss_mended", mended)
         counts = replace(change.counts, rows_deleted=(change.counts.rows_deleted or 0) + self._surplus_rows)

@@ -13,7 +13,7 @@ from gss_assets.lake.plan import DELETE_FLAG, INCOMING, STORED, Session, TableCh
 from gss_assets.lake.tables import LakeTable
 from gss_assets.model.names import SOURCE_FILE
 from gss_assets.model.outcome import Counts
-from gss_assets.sql.quoting import NOT_DISTINCT, equal, listed, literal, quote
+from gss_assets.sql.quoting import NOT_DISTINCT, equal, has_match, listed, literal, quote
 
 CHANGES = "gss_changes"
 """The relation of rows to write, each with DELETE_FLAG and a `_gss_kind`: insert, update, delete or older."""
@@ -85,7 +85,7 @@ class KeyedMode(WriteMode):
         return count(self.session, f"(SELECT DISTINCT {listed(self.keys)} FROM {accepted}) d")
 
     def key_is_in(self, rows: str) -> str:
-        return f"EXISTS (SELECT 1 FROM {rows} s WHERE {self.same_key})"
+        return has_match("t", rows, self.keys)
 
     def one_row_per_key(self, rows: str) -> str:
         """A relation with the newest of the rows that share a key."""

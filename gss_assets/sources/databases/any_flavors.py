@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 from sqlalchemy import URL, Connection, Engine
@@ -14,11 +14,9 @@ from gss_assets.lake.values import TIMESTAMP, WALL_TIME, Convert
 from gss_assets.model.clock import zone_named
 from gss_assets.sources.databases import mysql_connection, mysql_types, sqlite_types
 from gss_assets.sources.databases.any_types import Form, converter, declared_form, described_form, number_type
+from gss_assets.sources.databases.database import Database
 from gss_assets.sql import tokens, tsql
 from gss_assets.sql.quoting import literal
-
-if TYPE_CHECKING:
-    from gss_assets.sources.databases.any_dialect import AnyDialect
 
 
 class Flavor:
@@ -28,7 +26,7 @@ class Flavor:
     text_order = "{}"
     """Makes text sort by code point."""
 
-    def __init__(self, database: "AnyDialect") -> None:
+    def __init__(self, database: Database) -> None:
         self.database = database
 
     def url(self, url: URL) -> URL:

@@ -14,7 +14,7 @@ from gss_assets.sources.files.shelf import Shelf
 CELLS_SHOWN = 5
 
 
-class Check(IntEnum):
+class CellRule(IntEnum):
     """What cells are checked for, in order. A column is reported for the first check that any of its cells fails."""
 
     VALUE = auto()
@@ -29,7 +29,7 @@ class Check(IntEnum):
 
 
 class BadCells(Exception):
-    def __init__(self, cells: Mask | Sequence[int], check: Check, reason: str, remedy: str) -> None:
+    def __init__(self, cells: Mask | Sequence[int], check: CellRule, reason: str, remedy: str) -> None:
         super().__init__(reason)
         self.positions = np.flatnonzero(cells) if isinstance(cells, np.ndarray) else np.array(cells, np.intp)
         self.count = len(self.positions)
@@ -41,12 +41,12 @@ class BadCells(Exception):
 class WrongType(BadCells):
     """The cells are not of this type at all, so inference may try another."""
 
-    def __init__(self, cells: Mask | Sequence[int], reason: str, check: Check = Check.TYPE) -> None:
+    def __init__(self, cells: Mask | Sequence[int], reason: str, check: CellRule = CellRule.TYPE) -> None:
         remedy = "Correct the cells, declare the column as string in `schema`, or list the text in `null_values`."
         super().__init__(cells, check, reason, remedy)
 
 
-class Tally:
+class CellTally:
     """How many cells of a whole column are of some sort, for a rule that sees one part at a time."""
 
     def __init__(self, known: Mapping[str, int] | None = None) -> None:
@@ -66,9 +66,9 @@ class Tally:
         answers = self._first_answers.items()
         return all(answer >= self.counted[sort] or (answer and not exactly) for sort, answer in answers)
 
-    def so_far(self) -> "Tally":
+    def so_far(self) -> "CellTally":
         """For going through the column again."""
-        return Tally(Counter(self._known) | self.counted)
+        return CellTally(Counter(self._known) | self.counted)
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class ColumnContext:
     epoch_1904: bool = False
     from_workbook: bool = False
     warnings: list[str] = field(default_factory=list)
-    tally: Tally = field(default_factory=Tally)
+    tally: CellTally = field(default_factory=CellTally)
     shelf: Shelf = field(default_factory=Shelf)
     is_secret: bool = False
 
@@ -101,7 +101,7 @@ class Ambiguity:
             first = firsts >= seconds if locale is None else locale
             raise BadCells(
                 only_second if first else only_first,
-                Check.AGREEMENT,
+                CellRule.AGREEMENT,
                 f"is written with {self._name(not first)}, and other cells of the column with {self._name(first)}",
                 "Write the whole column one way.",
             )
@@ -113,7 +113,7 @@ class Ambiguity:
         if either.any() and locale is None:
             raise BadCells(
                 either,
-                Check.AGREEMENT,
+                CellRule.AGREEMENT,
                 f"can be read with {self.first} or with {self.second}",
                 f"Set `locale` to say which: {self.example}.",
             )

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gss_assets.sources.files.bad_cells import Ambiguity, BadCells, Check, ColumnContext, WrongType
+from gss_assets.sources.files.bad_cells import Ambiguity, BadCells, CellRule, ColumnContext, WrongType
 from gss_assets.sources.files.grid import CellKind, Cells
 from gss_assets.sources.files.row_set import Mask
 from gss_assets.sources.files.text_bytes import Shapes, match_cells
@@ -126,7 +126,7 @@ def _at_midnight(text: pa.Array) -> tuple[pa.Array, pa.Array | None]:
 def _refuse_mixed_zones(cells: Cells, zoned: Mask, context: ColumnContext) -> None:
     if context.tally.count("an offset", zoned) and (bare := cells.filled & ~zoned).any():
         reason = "has no UTC offset, and other cells of the column do"
-        raise BadCells(bare, Check.ZONE, reason, "Write the whole column one way.")
+        raise BadCells(bare, CellRule.ZONE, reason, "Write the whole column one way.")
 
 
 def _warn_of_swaps(cells: Cells, one_reading: Mask, either: Mask, context: ColumnContext) -> None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gss_assets.model.columns import MAX_PRECISION
-from gss_assets.sources.files.bad_cells import Ambiguity, BadCells, Check, ColumnContext, WrongType
+from gss_assets.sources.files.bad_cells import Ambiguity, BadCells, CellRule, ColumnContext, WrongType
 from gss_assets.sources.files.grid import CellKind, Cells
 from gss_assets.sources.files.text_bytes import Shapes, is_all_digits, is_filled, match_cells, match_holding, to_mask
 from gss_assets.sources.files.whole_column import Values, convert_parts
@@ -82,7 +82,7 @@ def to_integers(plain: pa.Array, target: pa.DataType) -> pa.Array:
     numbers = [None if text is None else _as_shown(text, 0) for text in plain.to_pylist()]
     if broken := [at for at, number in enumerate(numbers) if number and number != number.to_integral_value()]:
         remedy = "Correct the cells, or declare a decimal type in `schema`."
-        raise BadCells(broken, Check.WHOLENESS, "is not a whole number", remedy)
+        raise BadCells(broken, CellRule.WHOLENESS, "is not a whole number", remedy)
     limit = 2 ** (target.bit_width - 1)
     _refuse_too_large([at for at, number in enumerate(numbers) if number and not -limit <= number < limit])
     return pa.array([None if number is None else int(number) for number in numbers], target)
@@ -114,7 +114,7 @@ def _as_shown(text: str, scale: int) -> Decimal:
 def _refuse_too_large(positions: list[int]) -> None:
     if positions:
         remedy = "Correct the cells, or declare a wider type."
-        raise BadCells(positions, Check.SIZE, "is too large for the column's type", remedy)
+        raise BadCells(positions, CellRule.SIZE, "is too large for the column's type", remedy)
 
 
 def refuse_lost_digits(plain: pa.Array) -> None:
@@ -122,7 +122,7 @@ def refuse_lost_digits(plain: pa.Array) -> None:
     if (lost := match_holding(plain, r"[eE]\+?0?(?:1[5-9]|[2-9]\d)$", b"e")).any():
         raise BadCells(
             lost,
-            Check.DIGITS,
+            CellRule.DIGITS,
             f"has lost digits, since a spreadsheet keeps only {EXCEL_DIGITS} of a number",
             "Format the column as text and enter the values again, or declare it as double in `schema`.",
         )

@@ -10,7 +10,7 @@ from gss_assets.arrow_values import extremes, is_distant
 from gss_assets.model.columns import Column
 from gss_assets.model.files import ReadOptions
 from gss_assets.model.locales import conventions
-from gss_assets.sources.files.bad_cells import BadCells, Check, ColumnContext, WrongType
+from gss_assets.sources.files.bad_cells import BadCells, CellRule, ColumnContext, WrongType
 from gss_assets.sources.files.errors import ConversionError
 from gss_assets.sources.files.grid import CellKind, Cells
 from gss_assets.sources.files.secrecy import Secrecy
@@ -77,7 +77,7 @@ class _AsCells:
     def convert(self, cells: Cells, context: ColumnContext) -> pa.Array:
         odd = cells.are(CellKind.NUMBER) & match_holding(cells.text, "inf|nan", b"n")
         if self.column.type != "string" and odd.any():
-            raise WrongType(odd, "is not a number", Check.VALUE)
+            raise WrongType(odd, "is not a number", CellRule.VALUE)
         return convert_cells(cells, self.column, context)
 
 

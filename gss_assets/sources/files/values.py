@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from gss_assets.model.columns import Column, quote_name
 from gss_assets.sources.files import numbers
-from gss_assets.sources.files.bad_cells import BadCells, Check, ColumnContext, WrongType
+from gss_assets.sources.files.bad_cells import BadCells, CellRule, ColumnContext, WrongType
 from gss_assets.sources.files.dates import to_timestamps
 from gss_assets.sources.files.grid import CellKind, Cells, excerpt
 from gss_assets.sources.files.row_set import Mask
@@ -63,7 +63,9 @@ def convert_cells(cells: Cells, column: Column, context: ColumnContext) -> pa.Ar
     _refuse_faults(cells)
     target = arrow_type(column)
     if column.required and not cells.filled.all():
-        raise BadCells(~cells.filled, Check.PRESENCE, "is empty", "Fill the cells, or take `not null` out of `schema`.")
+        raise BadCells(
+            ~cells.filled, CellRule.PRESENCE, "is empty", "Fill the cells, or take `not null` out of `schema`."
+        )
     if not cells.filled.any():
         return pa.nulls(len(cells), target)
     if column.type == "string":
@@ -212,7 +214,7 @@ def _refuse_faults(cells: Cells) -> None:
     if (faults := cells.are(CellKind.ERROR)).any():
         raise BadCells(
             faults,
-            Check.VALUE,
+            CellRule.VALUE,
             "has no value",
             "Correct the cells and save the workbook from Excel, or list an error such as #N/A in `null_values`.",
         )

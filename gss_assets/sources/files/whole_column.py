@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from gss_assets.sources.files.bad_cells import CELLS_SHOWN, BadCells, Check, ColumnContext, Tally
+from gss_assets.sources.files.bad_cells import CELLS_SHOWN, BadCells, CellRule, CellTally, ColumnContext
 from gss_assets.sources.files.shelf import Shelf, Shelved
 
 Part = TypeVar("Part", bound=Sized)
@@ -38,7 +38,7 @@ def convert_parts(
 
     Unless it must `explain` a failure, it stops at the first that no later part could undo.
     """
-    tally = Tally()
+    tally = CellTally()
     while True:
         own = replace(context, warnings=[], tally=tally)
         shelved: list[Shelved] = []
@@ -47,7 +47,7 @@ def convert_parts(
             try:
                 values = convert(part, own)
             except BadCells as bad:
-                if not explain and bad.check < Check.AGREEMENT:
+                if not explain and bad.check < CellRule.AGREEMENT:
                     raise
                 failure = _joined(failure, bad, start)
             else:
@@ -55,7 +55,7 @@ def convert_parts(
                 if failure is None:
                     shelved.append(context.shelf.put(values))
             start += len(part)
-        if failure and failure.check < Check.AGREEMENT:
+        if failure and failure.check < CellRule.AGREEMENT:
             raise failure
         # An error sides with the majority, so it needs the counts. A reading needs only which of them are zero.
         if tally.was_known(exactly=failure is not None):

@@ -169,3 +169,16 @@ def test_a_mode_that_cannot_delete_and_a_source_with_its_own_mark_are_refused(lo
     loader.source.run("CREATE TABLE t (id int, w int, IS_DELETED int)")
     with pytest.raises((LoadError, InputError), match="adds a column is_deleted"):
         loader.run(dataset(loader, "soft"))
+
+
+@pytest.mark.parametrize("mode", ["merge", "scd2"])
+def test_a_struct_is_not_taken_for_the_rows_that_a_query_of_ours_calls_by_its_name(loader, mode):
+    structs = ", ".join(f"{{'id': id, 'v': v}} AS {alias}" for alias in "stpqkr")
+    write = {"mode": mode, "keys": ["id"], "deletes": "hard"}
+    node = loader.dataset("silver.t", sql=f"SELECT id, v, {structs} FROM bronze.t", write=write)
+    for change in (TABLE, "DELETE FROM t WHERE id = 1; UPDATE t SET v = 'B' WHERE id = 2"):
+        loader.source.run(change)
+        loader.run(loader.dataset())
+        loader.run(node)
+    assert loader.rows("silver.t", "id", "v") == [(2, "B"), (3, "c")]
+    assert loader.verify(node).status == "equal"
