@@ -18,6 +18,15 @@ class LoadError(GssError, RuntimeError):
     task_status = "FAILED"
 
 
+class QueryFailed(LoadError):
+    """An engine refused a dataset's own SQL, or failed while it ran it."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+        """Of the SQL as the contract gives it, where the engine names one."""
+
+
 class TransientError(LoadError):
     """A load failed for a reason that may pass, so the pipeline's retry policy applies."""
 

@@ -56,7 +56,7 @@ def diff(environment: Environment, folder: Path) -> None:
 def apply(environment: Environment, folder: Path, adopt: bool, replace_all: bool, commit: str | None) -> None:
     """Write a folder of contracts to the metadata tables, in one transaction."""
     contracts = read_contracts(folder, _list_entities)
-    git_sha = commit or read_git_commit(folder)
+    git_sha = commit or read_git_commit(contracts)
     proposal = apply_contracts(environment.store, contracts, git_sha, adopt=adopt, replace_all=replace_all)
     _show(contracts, proposal, in_full=False)
     if matching := len(proposal.change_set.matching):
@@ -97,7 +97,7 @@ def _show(contracts: Contracts, proposal: Proposal, *, in_full: bool) -> None:
         notes += ["undoes an edit made by hand"] if any(change.reverts_edit for change in changes) else []
         lines.append(f"{_SIGNS[verb]} {subject}{': ' if notes else ''}{'; '.join(notes)}")
         if verb == "changed" or (in_full and verb == "added"):
-            lines += [f"    {line}" for line in describe_changes(changes)]
+            lines += [f"    {line}" for line in describe_changes(changes, unified=True)]
     if lines:
         click.echo(redact("\n".join(lines)))
     warn(*contracts.report.warnings)

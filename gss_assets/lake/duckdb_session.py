@@ -14,7 +14,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from gss_assets.cancel_watch import interrupt_on_cancel
-from gss_assets.errors import LoadError
+from gss_assets.errors import LoadError, QueryFailed
 from gss_assets.lake.failures import disk_full, is_disk_full
 from gss_assets.lake.features import explain_feature
 from gss_assets.lake.result_types import exact_values, result_field, stored_as
@@ -90,7 +90,7 @@ class DuckSession:
         self, query: str, parameters: Mapping[str, Any] | None = None, date_fix: DateFix | None = None
     ) -> pa.RecordBatchReader:
         """The rows of a user's query, which may name parameters as $name, in types that the lake can hold."""
-        with self._errors():
+        with self._errors(is_users=True):
             relation = self._relation(query, parameters or {})
             names, kinds = relation.columns, relation.types
             reader = _cast(relation, list(map(stored_as, kinds, names)))
@@ -98,7 +98,7 @@ class DuckSession:
         exact = partial(exact_values, date_fix=date_fix)
         batches = (
             pa.RecordBatch.from_arrays(list(map(exact, batch.columns, schema)), schema=schema)
-            for batch in self._batches(reader)
+            for batch in self._batches(reader, is_users=True)
         )
         return pa.RecordBatchReader.from_batches(schema, batches)
 
@@ -132,6 +132,8 @@ class DuckSession:
         return connection
 
     def _relation(self, query: str, parameters: Mapping[str, Any] | None) -> "duckdb.DuckDBPyRelation":
+        import duckdb
+
         statements = self._connection.extract_statements(query)
         if len(statements) != 1 or statements[0].type.name != "SELECT":
             raise LoadError(str(not_one_query(query)))
@@ -140,15 +142,20 @@ class DuckSession:
         if missing := [name for name in wanted if name.casefold() not in given]:
             remedy = "Write one in its place" if parameters is None else f"Pass --param {missing[0]}=VALUE"
             raise LoadError(f"The query uses ${missing[0]}, which has no value. {remedy}.")
-        return self._ready().sql(query, params={name: given[name.casefold()] for name in wanted} or None)
+        connection, values = self._ready(), {name: given[name.casefold()] for name in wanted} or None
+        try:
+            return connection.sql(query, params=values)
+        except (duckdb.BinderException, duckdb.CatalogException):
+            connection.execute(query, values)  # fails in the same way, and names the line
+            raise
 
     def _ready(self) -> "duckdb.DuckDBPyConnection":
         while self._waiting:
             self._waiting.pop(0)()
         return self._connection
 
-    def _batches(self, reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
-        with self._errors():
+    def _batches(self, reader: pa.RecordBatchReader, *, is_users: bool = False) -> Iterator[pa.RecordBatch]:
+        with self._errors(is_users=is_users):
             yield from reader
 
     def _create_view(self, name: str, table: LakeTable, snapshot: date | None) -> None:
@@ -172,7 +179,7 @@ class DuckSession:
         self._connection.execute(f"CREATE OR REPLACE VIEW {name} AS SELECT {listed(table.schema.names)} FROM ({query})")
 
     @contextmanager
-    def _errors(self) -> Iterator[None]:
+    def _errors(self, *, is_users: bool = False) -> Iterator[None]:
         import duckdb
 
         try:
@@ -188,7 +195,8 @@ class DuckSession:
                 raise LoadError(
                     "The SQL ran out of memory. Raise GSS_SQL_MEMORY_MB, or move the pipeline to the spark engine."
                 ) from error
-            raise LoadError(redact(f"The SQL failed: {error}")) from error
+            message, line = redact(f"The SQL failed: {error}"), re.search(r"\n\nLINE (\d+): ", str(error))
+            raise (QueryFailed(message, line and int(line[1])) if is_users else LoadError(message)) from error
 
 
 def _cast(relation: "duckdb.DuckDBPyRelation", kinds: Sequence[str | None]) -> pa.RecordBatchReader:

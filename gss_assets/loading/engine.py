@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from gss_assets.environment import Environment
-from gss_assets.errors import InputError
+from gss_assets.errors import InputError, QueryFailed
 from gss_assets.lake.masking import mask_key
 from gss_assets.lifecycle.work import PendingWrite, Work, WorkOrder
 from gss_assets.loading.backends.arrow.backend import ArrowBackend
@@ -45,7 +45,14 @@ class LakeEngine:
         is_lean = work.request.comparison and "sql_memory_mb" not in current_settings().model_fields_set
         supervision = Supervision(work.raise_if_cancelled, work.log, _COMPARING_MB if is_lean else None)
         new_source = partial(resolve_name(SOURCES[load.source_kind]), work, environment)
-        return run_load(new_source, load.target, load.write, partial(self.new_backend, supervision))
+        try:
+            return run_load(new_source, load.target, load.write, partial(self.new_backend, supervision))
+        except QueryFailed as error:
+            if load.query_file:
+                # Another dialect reaches the engine translated, on other lines.
+                is_as_written = error.line and (load.source or load.dialect == "duckdb")
+                error.args = (f"{load.query_file}{f':{error.line}' if is_as_written else ''}: {error}",)
+            raise
 
 
 def engine_named(name: str | None) -> LakeEngine:

@@ -18,6 +18,14 @@ from gss_assets.model.watermark import WatermarkSpec
 
 # Text, comments, types and functions are matched too, so that they are not taken for columns.
 _NAME_OR_OTHER = re.compile(r"""(?i)'[^']*'|--.*|(?:::|\bAS\s)\s*\w+|"([^"]+)"|`([^`]+)`|\w+(?=\s*['(])|(\w+)""")
+SQL_FILE = "sql_file"
+
+
+def sql_blocks(load: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], dict[str, Any], str]]:
+    """Of a load in contract spelling, the blocks that may have `sql_file`: the path to each, and its key for SQL."""
+    yield (), load, "sql"
+    if isinstance(source := load.get("source"), dict) and "connection" in source:
+        yield ("source",), source, "query"
 
 
 class Connection(Spec):
@@ -37,6 +45,8 @@ class SqlSource(ColumnPolicy):
     connection: Name
     table: Name | None = None
     query: Name | None = None
+    sql_file: Name | None = None
+    """In place of `query`: the file that holds it, by its path from this contract's folder."""
     partitions: Partitioning | None = None
     """Parallel JDBC reads on Spark. The local engine reads one stream."""
 
@@ -47,7 +57,7 @@ class SqlSource(ColumnPolicy):
     @model_validator(mode="after")
     def _one_of_table_and_query(self) -> Self:
         if (self.table is None) == (self.query is None):
-            raise InputError("A database source needs exactly one of `table` and `query`.")
+            raise InputError("A database source needs exactly one of `table`, `query` and `sql_file`.")
         return self
 
 
@@ -122,6 +132,8 @@ class LoadSpec(Spec):
     source: SourceSpec | None = None
     sql: Name | None = None
     """A query over lake tables."""
+    sql_file: Name | None = None
+    """In place of `sql`: the file that holds it, by its path from this contract's folder."""
     dialect: Literal["duckdb", "spark"] = "duckdb"
     """The dialect that `sql` is written in. Either engine runs either."""
     python: str | None = Field(default=None, pattern=r"^[\w.]+:\w+$")
@@ -145,6 +157,20 @@ class LoadSpec(Spec):
     def source_kind(self) -> str:
         """Its key in the registry of sources."""
         return _source_kind(self.source) or ("sql" if self.sql else "python")
+
+    @property
+    def query_file(self) -> str | None:
+        """The file that its own SQL was applied from, by its path from the contracts' folder."""
+        return self.source.sql_file if isinstance(self.source, SqlSource) else self.sql_file
+
+    def recipe(self) -> dict[str, Any]:
+        """For hashing: the same whether its SQL is in a file or inline, and whatever blank space surrounds it."""
+        plain = self.to_plain()
+        for _, block, key in sql_blocks(plain):
+            block.pop(SQL_FILE, None)
+            if key in block:
+                block[key] = block[key].strip()
+        return plain
 
     @property
     def column_policy(self) -> ColumnPolicy:
@@ -174,7 +200,7 @@ class LoadSpec(Spec):
     def _refuse_what_would_lose_or_double_rows(self) -> Self:
         problems = []
         if sum(way is not None for way in (self.source, self.sql, self.python)) != 1:
-            problems.append("A dataset needs exactly one of `source`, `sql` and `python`.")
+            problems.append("A dataset needs exactly one of `source`, `sql` (or `sql_file`) and `python`.")
         if self.inputs and self.python is None:
             problems.append("`inputs` goes with `python`; a query's inputs are the tables it reads. Remove it.")
         if self.skip_unchanged and self.sql is None:

@@ -31,10 +31,15 @@ def catalog_metadata(deployment: Deployment, node: Node) -> dict[str, Any]:
         metadata["dagster/column_schema"] = dg.TableSchema(columns)
     if place := deployment.configuration.places.get(node.key):
         # Contracts that CI applied are elsewhere on this machine.
-        file = (current_settings().contracts_dir or Path(place.folder)).absolute() / place.file
+        folder = (current_settings().contracts_dir or Path(place.folder)).absolute()
+        files = {"SQL": (node.load and node.load.query_file, 1), "Contract": (place.file, place.line)}
         with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
-            link = dg.LocalFileCodeReference(file_path=str(file), line_number=place.line, label="Contract")
-            metadata["dagster/code_references"] = dg.CodeReferencesMetadataValue(code_references=[link])
+            links: list[dg.LocalFileCodeReference | dg.UrlCodeReference] = [
+                dg.LocalFileCodeReference(file_path=str(folder / file), line_number=line, label=label)
+                for label, (file, line) in files.items()
+                if file
+            ]
+            metadata["dagster/code_references"] = dg.CodeReferencesMetadataValue(code_references=links)
     return metadata
 
 

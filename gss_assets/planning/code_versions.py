@@ -23,7 +23,7 @@ def code_version(estate: Estate, node: Node) -> str:
 
 def _of_load(estate: Estate, load: LoadSpec) -> dict[str, Any]:
     connection = estate.connections.get(load.source.connection) if isinstance(load.source, SqlSource) else None
-    facts = {key: value for key, value in load.to_plain().items() if key not in _LEAVE_ROWS_ALONE}
+    facts = {key: value for key, value in load.recipe().items() if key not in _LEAVE_ROWS_ALONE}
     return facts | {"connection": connection and connection.to_plain()}
 
 

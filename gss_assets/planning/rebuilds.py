@@ -4,10 +4,11 @@ import shlex
 from collections.abc import Iterator
 
 from gss_assets.model.estate import Estate
-from gss_assets.model.load import LoadSpec, SqlSource
+from gss_assets.model.load import SQL_FILE, LoadSpec, SqlSource
 from gss_assets.model.names import NodeKey
 from gss_assets.planning.plans import job_nodes
 from gss_assets.planning.queries import query_of
+from gss_assets.sql.tokens import code_tokens
 
 
 def rebuild_advice(before: Estate, after: Estate, key: NodeKey) -> str | None:
@@ -66,8 +67,8 @@ def _changes_of_rows(before: Estate, after: Estate, key: NodeKey, old: LoadSpec,
 def _reading(estate: Estate, key: NodeKey, load: LoadSpec) -> tuple[object, object]:
     """What it reads, whatever the query's spacing and comments, and the values of that query's parameters."""
     sql, syntax = query_of(estate, load)
-    tokens = [token for token in syntax.finditer(sql) if not token["comment"] and token[0] != ";"]
-    source = load.source and load.source.model_dump(exclude={"query", "partitions"})
+    tokens = code_tokens(sql, syntax)
+    source = load.source and load.source.model_dump(exclude={"query", SQL_FILE, "partitions"})
     pipeline, used = estate.pipelines.get(key.pipeline), {(token["name"] or "").casefold() for token in tokens}
     values = {
         name: value for name, value in (pipeline.parameters if pipeline else {}).items() if name.casefold() in used

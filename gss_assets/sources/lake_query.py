@@ -41,6 +41,13 @@ class LakeQuery(Source):
         names = (name for check in load.checks if (name := check.referenced_table) and name != load.target)
         tables = (*self._tables, *filter(None, map(self.environment.lake.find, names)))
         versions = {table.name: (table.data_version(), table.snapshot_as_of(day)) for table in tables}
-        contract = {key: value for key, value in load.to_plain().items() if key != "verify"}
-        content = json.dumps([contract, parameters, versions], sort_keys=True, default=str)
-        return hashlib.sha256(content.encode()).hexdigest()
+        contract = {key: value for key, value in load.recipe().items() if key != "verify"}
+
+        def digest(sql: str | None) -> str:
+            content = json.dumps([contract | {"sql": sql}, parameters, versions], sort_keys=True, default=str)
+            return hashlib.sha256(content.encode()).hexdigest()
+
+        # A query that moves between YAML and a file may gain or lose a last line end, and is still the same.
+        spellings = [digest(sql) for sql in (load.sql, contract["sql"], contract["sql"] + "\n")]
+        last = self.work.last_load and self.work.last_load.input_fingerprint
+        return last if last in spellings else spellings[0]

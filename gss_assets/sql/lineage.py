@@ -114,7 +114,8 @@ def parse_query(sql: str, dialect: str) -> exp.Expr:
         first = error.errors[0] if error.errors else {}
         line = first.get("line") or 1
         raise UnreadableSql(
-            f"The query cannot be parsed at its line {line}, near {first.get('highlight') or ''!r}. Check its syntax."
+            f"The query cannot be parsed at its line {line}, near {first.get('highlight') or ''!r}. Check its syntax.",
+            line,
         ) from error
     except sqlglot.TokenError as error:
         raise UnreadableSql("The query cannot be parsed. Look for a quote or a comment that is not closed.") from error

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 class UnreadableSql(InputError):
     """The text is not one query that can be parsed."""
 
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
 
 @dataclass
 class References:
@@ -45,7 +49,7 @@ def duckdb_references(sql: str) -> References:
     if (root := nodes[entries[0][0]]).get("error_type") == "parser":
         line = sql.encode()[: int(root.get("position") or 0)].count(b"\n") + 1
         raise UnreadableSql(
-            f"The query cannot be parsed at its line {line}: {root['error_message']}. Check its syntax."
+            f"The query cannot be parsed at its line {line}: {root['error_message']}. Check its syntax.", line
         )
     if [len(nodes[number]) for number, place in places.items() if place == (entries[0][0], "statements")] != [1]:
         raise not_one_query(sql)

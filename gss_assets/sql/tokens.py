@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 from gss_assets.errors import LoadError, did_you_mean
@@ -127,11 +128,35 @@ def uses_parameter(query: str, syntax: Syntax, name: str) -> bool:
     return any((token["name"] or "").casefold() == name for token in syntax.finditer(query))
 
 
+def line_at(query: str, position: int) -> int:
+    return query.count("\n", 0, position) + 1
+
+
+def code_tokens(query: str, syntax: Syntax) -> list[re.Match[str]]:
+    """Without comments and semicolons."""
+    return [token for token in syntax.finditer(query) if not token["comment"] and token[0] != ";"]
+
+
+def second_statement(query: str, syntax: Syntax) -> int | None:
+    """The line on which it starts, if there is one."""
+    pairs = pairwise(code_tokens(query, syntax))
+    between = ((syntax.finditer(query[first.end() : then.start()]), then) for first, then in pairs)
+    return next((line_at(query, then.start()) for gap, then in between if any(mark[0] == ";" for mark in gap)), None)
+
+
+def line_naming(table: str, query: str, syntax: Syntax) -> int | None:
+    """The first line that has the table's name, quoted or not."""
+    code, wanted = code_tokens(query, syntax), re.split(r"(\.)", table.casefold())
+    words = [token[0].strip('"`').casefold() for token in code]
+    starts = (at for at in range(len(words)) if words[at : at + len(wanted)] == wanted and words[at - 1] != ".")
+    after_from = sorted(starts, key=lambda at: words[at - 1] not in ("from", "join"))
+    return line_at(query, code[after_from[0]].start()) if after_from else None
+
+
 def prepare(query: str, syntax: Syntax, parameters: Mapping[str, Any], place: Callable[[Any], str]) -> str:
     """One statement, fit to be a subquery, with what `place` gives for the value of each $name."""
-    tokens = [token for token in syntax.finditer(query) if not token["comment"]]
-    code = [token for token in tokens if token[0] != ";"]
-    if not code or any(code[0].start() < token.start() < code[-1].start() for token in tokens if token[0] == ";"):
+    code = code_tokens(query, syntax)
+    if not code or second_statement(query, syntax):
         raise LoadError("A source `query` must be exactly one SELECT statement.")
 
     def fill(token: re.Match[str]) -> str:

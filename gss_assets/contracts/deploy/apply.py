@@ -86,11 +86,16 @@ def _drops_everything(deployed: DeployedState, change_set: ChangeSet) -> bool:
     return bool(live) and all(row_id not in change_set.owned or change_set.owned[row_id].dropped for row_id in live)
 
 
-def read_git_commit(folder: Path) -> str | None:
-    """The commit that the folder is at, with -dirty when its contracts differ from that commit."""
+def read_git_commit(contracts: Contracts) -> str | None:
+    """The commit that the folder is at, with -dirty when its contracts or their SQL files differ from that commit."""
+    folder = contracts.folder
+    files = [(folder / name).resolve() for name in contracts.sql_files.texts]
     patterns = [f":(icase)*{suffix}" for suffix in SUFFIXES]
     try:
-        sha = _git(folder, "rev-parse", "HEAD")
+        sha, top = _git(folder, "rev-parse", "HEAD"), Path(_git(folder, "rev-parse", "--show-toplevel")).resolve()
+        if not all(file.is_relative_to(top) for file in files):
+            return f"{sha}-dirty"
+        patterns += [f":(top,literal,icase){file.relative_to(top).as_posix()}" for file in files]
         return f"{sha}-dirty" if _git(folder, "status", "--porcelain", "--ignored", "--", *patterns) else sha
     except (OSError, subprocess.CalledProcessError):
         return None

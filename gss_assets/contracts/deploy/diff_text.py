@@ -1,6 +1,7 @@
 """Says what a row is part of and how it changes, in the words of a contract."""
 
 from collections.abc import Iterable, Iterator
+from difflib import unified_diff
 from typing import Any, NamedTuple
 
 from gss_assets.contracts.deploy.changes import RowChange
@@ -9,6 +10,7 @@ from gss_assets.contracts.validate.row_comparison import RowId, as_json, normali
 from gss_assets.metadata import additions, tables
 from gss_assets.metadata.rows import Row
 from gss_assets.model.estate import Estate
+from gss_assets.model.load import SQL_FILE
 from gss_assets.model.names import NodeKey
 
 _NAMED = {
@@ -34,6 +36,7 @@ _KINDS = (
     "group",
     "schedule",
 )
+_SQL_SETTINGS = ("sql", "source.query", "source_query", "cdc_source_query")
 _LONGEST_VALUE = 200
 VERBS = ("added", "changed", "dropped")
 
@@ -102,8 +105,9 @@ def _choose_verb(subject: BlockName, changes: list[RowChange], before: Estate, a
     return "changed"
 
 
-def describe_changes(changes: Iterable[RowChange]) -> list[str]:
-    return [line for change in changes for line in _describe(change)]
+def describe_changes(changes: Iterable[RowChange], *, unified: bool = False) -> list[str]:
+    """A line for each setting. With `unified`, changed SQL takes the lines of a unified diff."""
+    return [line for change in changes for line in _describe(change, unified)]
 
 
 def _name_part(row_id: RowId) -> str:
@@ -114,7 +118,7 @@ def _name_part(row_id: RowId) -> str:
     return _PARTS.get(row_id.table, "")
 
 
-def _describe(change: RowChange) -> Iterator[str]:
+def _describe(change: RowChange, unified: bool) -> Iterator[str]:
     part = _name_part(change.row_id)
     if change.after is None:
         yield f"{part or 'its row in ' + change.row_id.table_name} removed"
@@ -126,9 +130,21 @@ def _describe(change: RowChange) -> Iterator[str]:
         return
     for name in sorted(before.keys() | after.keys()):
         old, new = before.get(name), after.get(name)
-        if as_json(old) != as_json(new):
+        if unified and name in _SQL_SETTINGS and (lines := _sql_diff(name, before, after)):
+            yield from (f"{part} {name}:".lstrip(), *(f"  {line}" for line in lines))
+        elif as_json(old) != as_json(new):
             was = f"{_show_value(name, old, new)} -> " if change.before is not None else ""
             yield f"{part} {name}: {was}{_show_value(name, new, old)}".lstrip()
+
+
+def _sql_diff(name: str, before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    old, new = before.get(name) or "", after.get(name) or ""
+    if not (isinstance(old, str) and isinstance(new, str)) or any(secret_paths([old, new])):
+        return []
+    file = name.removesuffix("query").removesuffix("sql") + SQL_FILE
+    titles = f"{before.get(file, name)} (deployed)", str(after.get(file, name))
+    texts = (text.rstrip().split("\n") if text else [] for text in (old, new))
+    return list(unified_diff(next(texts), next(texts), *titles, lineterm=""))
 
 
 def _flatten_settings(row_id: RowId, row: Row | None) -> dict[str, Any]:
@@ -137,6 +153,8 @@ def _flatten_settings(row_id: RowId, row: Row | None) -> dict[str, Any]:
     for name, value in settings.items():
         prefix = "" if name in ("spec_json", "options_json") else name.removesuffix("_json") + "."
         flat |= {prefix + key: item for key, item in value.items()} if isinstance(value, dict) else {name: value}
+    if isinstance(source := flat.get("source"), dict):
+        flat |= {f"source.{key}": source.pop(key) for key in ("query", SQL_FILE) if key in source}
     return flat
 
 

@@ -1,5 +1,6 @@
 """Writes the metadata tables out as contracts."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import yaml
 
 from gss_assets.contracts.deploy.ownership import DeployedState
 from gss_assets.contracts.export.documents import FILE_NAMES, DocumentExporter
+from gss_assets.contracts.export.sql_files import take_sql_files
 from gss_assets.contracts.parse.folder import contract_files
 from gss_assets.contracts.parse.problems import KeyPath
 from gss_assets.contracts.parse.secrets import secret_paths
@@ -26,12 +28,16 @@ def export_contracts(deployed: DeployedState, folder: Path, *, overwrite: bool =
         for secret in reversed(list(secret_paths(document))):
             _remove(document, secret)
             notes.append(f"{name}: {'.'.join(map(str, secret))} looks like a secret, so it was left out.")
-    replaced = _list_replaceable_files(folder, overwrite)
-    written = [folder / name for name in documents]
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for path in written:
-            path.write_text(as_yaml(documents[path.name]), encoding="utf-8", newline="\n")
+        sql_files = take_sql_files(documents, folder, notes)
+        replaced = _list_replaceable_files(folder, sql_files, overwrite)
+        texts = {name: as_yaml(document) for name, document in documents.items()} | sql_files
+        written = [folder / name for name in texts]
+        for path, text in zip(written, texts.values(), strict=True):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if path.is_symlink():
+                path.unlink()
+            path.write_text(text, encoding="utf-8", newline="\n")
         for path in set(replaced) - set(written):
             path.unlink()
     except OSError as error:
@@ -39,10 +45,11 @@ def export_contracts(deployed: DeployedState, folder: Path, *, overwrite: bool =
     return written, notes
 
 
-def _list_replaceable_files(folder: Path, overwrite: bool) -> list[Path]:
+def _list_replaceable_files(folder: Path, sql_files: Iterable[str], overwrite: bool) -> list[Path]:
     present = contract_files(folder)
     if others := [path for path in present if path.parent != folder or path.name not in FILE_NAMES]:
         raise InputError(f"{others[0]} is there already, and an export would repeat it. Export to an empty folder.")
+    present += [folder / name for name in sql_files if (folder / name).exists()]
     if present and not overwrite:
         raise InputError(f"{present[0]} is there already. Export to an empty folder, or replace it with --overwrite.")
     return present

@@ -27,7 +27,7 @@ _URL_ENV = (
     "`url_env` takes the name of an environment variable, such as ERP_URL, never the URL. "
     "Put the URL in that variable, and change its password if this file was shared."
 )
-_SECRET = (
+SECRET_FOUND = (
     "This value looks like a secret, and contracts are stored and shown as plain text. Keep it in an environment "
     "variable or a secret scope, and change it if this file was shared. In a SQL comparison, put spaces around `=`."
 )
@@ -35,7 +35,7 @@ _SECRET = (
 
 def check_values(document: Document, report: ProblemReport) -> None:
     """Report secrets, and values that YAML reads as something else than was written."""
-    faults = {path: _URL_ENV if path[-1:] == ("url_env",) else _SECRET for path in secret_paths(document.data)}
+    faults = {path: _URL_ENV if path[-1:] == ("url_env",) else SECRET_FOUND for path in secret_paths(document.data)}
     for path, (written, value) in document.spellings.items():
         if path not in faults and path != ("template_version",) and _is_misread(path, written, value):
             faults[path] = _advise_quoting(path, written, value)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +23,12 @@ from gss_assets.contracts.parse.format import (
     RemoteDataset,
 )
 from gss_assets.contracts.parse.problems import Place, ProblemReport
+from gss_assets.contracts.parse.sql_files import SqlFiles
 from gss_assets.contracts.parse.yaml_file import Document, read_documents
 from gss_assets.errors import InputError
 from gss_assets.model.calendar import CALENDAR, Calendar
 from gss_assets.model.files import DataflowSource
+from gss_assets.model.load import SQL_FILE
 from gss_assets.model.names import NodeKey
 from gss_assets.model.pipeline import LAKE_ENGINES, REMOTE_ENGINES
 
@@ -48,6 +51,10 @@ class Contracts:
     """In lower case: the external tables, and the targets of faulty datasets."""
     names_complete: bool = True
     """False when something could not be read at all, so a name that seems unknown may be declared there."""
+
+    @cached_property
+    def sql_files(self) -> SqlFiles:
+        return SqlFiles(self.folder, self.report)
 
     def blocks(self, section: str) -> Iterator[tuple[str, Place, Any]]:
         return ((name, place, block) for name, (place, block) in self.named[section].items() if block is not None)
@@ -163,7 +170,11 @@ class _DocumentReader:
 
     def _read_dataset(self, place: Place, data: Any) -> None:
         written = data if isinstance(data, dict) else {}
-        block: Dataset | None = parse_block(self._dataset_kind(written), data, place, self.document, self.report)
+        kind, has_its_sql = self._dataset_kind(written), True
+        if kind is LakeDataset:
+            data, place, has_its_sql = self.contracts.sql_files.fill_in(written, place)
+        parsed: Dataset | None = parse_block(kind, data, place, self.document, self.report)
+        block = parsed if has_its_sql else None
         self._refuse_newer_keys(place, written)
         if isinstance(block, LakeDataset):
             self._warn_of_late_cutoff(place, block)
@@ -179,7 +190,7 @@ class _DocumentReader:
     def _dataset_kind(self, written: dict[str, Any]) -> type[Any]:
         _, pipeline = self.contracts.named["pipelines"].get(str(written.get("pipeline")), (None, None))
         engine = pipeline.engine if pipeline else None
-        has_load = not {"source", "sql", "python"}.isdisjoint(written)
+        has_load = not {"source", "sql", SQL_FILE, "python"}.isdisjoint(written)
         return LakeDataset if engine in LAKE_ENGINES or (has_load and engine not in REMOTE_ENGINES) else RemoteDataset
 
     def _warn_of_late_cutoff(self, place: Place, block: LakeDataset) -> None:

@@ -30,6 +30,8 @@ NEWER_KEYS: dict[tuple[str, ...], str] = {
     ("watermark", "chunk_rows"): "1.2",
     ("verify",): "1.2",
     ("incremental",): "1.2",
+    ("sql_file",): "1.2",
+    ("source", "sql_file"): "1.2",
     ("calendar",): "1.2",
     **{(key,): "1.2" for key in DatasetOptions.model_fields},
 }

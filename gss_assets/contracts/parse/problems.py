@@ -18,9 +18,16 @@ class Place:
     file: str
     path: KeyPath = ()
     lines: Mapping[KeyPath, int] = field(default_factory=dict, compare=False, repr=False)
+    files: Mapping[KeyPath, str] = field(default_factory=dict, compare=False, repr=False)
+    """For each value that was read from a file of its own, that file."""
 
     def at(self, *steps: str | int) -> "Place":
-        return Place(self.file, (*self.path, *steps), self.lines)
+        path = (*self.path, *steps)
+        return Place(self.files[path]) if path in self.files else Place(self.file, path, self.lines, self.files)
+
+    def in_text(self, line: int | None) -> "Place":
+        """That line of a text that has a file of its own. In YAML, which may fold lines, the text's key."""
+        return self if self.lines or line is None else place_at_line(self.file, line)
 
     @property
     def line(self) -> int | None:

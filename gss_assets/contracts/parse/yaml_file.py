@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from gss_assets.contracts.parse.problems import KeyPath, Place, ProblemReport, place_at_line
-from gss_assets.decoding import decode_text
+from gss_assets.contracts.parse.text_file import read_text
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
@@ -51,17 +51,11 @@ class _Budget:
 
 def read_documents(path: Path, report: ProblemReport) -> list[Document] | None:
     """The file's documents, or None when it cannot be read."""
+    if (text := read_text(path, report)) is None:
+        return None
     try:
-        text, assumed = decode_text(path.read_bytes())
-        if assumed:
-            report.warn(Place(str(path)), f"The file is not UTF-8, so it was read as {assumed}. Save it as UTF-8.")
         budget = _Budget(min(_FREE_VALUES + _VALUES_PER_CHARACTER * len(text), _MOST_VALUES))
         return [_DocumentBuilder(str(path), report, budget).build(node) for node in _compose(text)]
-    except OSError as error:
-        report.error(Place(str(path)), f"The file cannot be read ({error.strerror}). Check it and its permissions.")
-    except UnicodeDecodeError as error:
-        place = place_at_line(str(path), error.object.count(b"\n", 0, error.start) + 1)
-        report.error(place, "This line is not in the encoding of the rest of the file. Save the file as UTF-8.")
     except _YamlFault as error:
         report.error(place_at_line(str(path), error.line), str(error))
     return None

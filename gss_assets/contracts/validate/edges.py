@@ -13,6 +13,7 @@ from gss_assets.model.load import LoadSpec
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.sql.lineage import tables_read, tables_without_schema
 from gss_assets.sql.references import UnreadableSql
+from gss_assets.sql.tokens import line_naming, second_statement, syntax_of
 
 Writers = Mapping[str, list[Node]]
 
@@ -79,15 +80,21 @@ def _add(rows: DeclaredRows, child: NodeKey, dependency: Dependency, place: Plac
 def _parents_read(
     block: LakeDataset, place: Place, contracts: Contracts, writers: Writers, unknown_hint: str
 ) -> dict[NodeKey, Place]:
+    sql, syntax = block.sql or "", syntax_of(block.dialect)
+
+    def naming(table: str, path: KeyPath = ("sql",)) -> Place:
+        return place.at(*path).in_text(line_naming(table, sql, syntax) if block.sql_file else None)
+
     try:
         needed = tables_needed(block)
     except UnreadableSql as error:
-        contracts.report.error(place.at("sql"), f"{error} It is read as {block.dialect} SQL; `dialect` changes that.")
+        where = place.at("sql").in_text(error.line or second_statement(sql, syntax))
+        contracts.report.error(where, f"{error} It is read as {block.dialect} SQL; `dialect` changes that.")
         return {}
     for name in tables_without_schema(block.sql, block.dialect) if block.sql else ():
         hint = contracts.report.suggest(f".{name}", writers)
         contracts.report.error(
-            place.at("sql"), f"The query reads {name!r}, which has no schema. Write schema.table.{hint}"
+            naming(name), f"The query reads {name!r}, which has no schema. Write schema.table.{hint}"
         )
     parents: dict[NodeKey, Place] = {}
     for table, path in needed.items():
@@ -95,5 +102,5 @@ def _parents_read(
         if table.lower() not in writers and table.lower() not in contracts.tables_without_edge:
             hint = contracts.report.suggest(table, writers)
             remedy = f"Declare its dataset, or list it under `external_tables`.{unknown_hint}"
-            contracts.report_unknown(place.at(*path), f"Unknown parent: no dataset writes {table}.{hint} {remedy}")
+            contracts.report_unknown(naming(table, path), f"Unknown parent: no dataset writes {table}.{hint} {remedy}")
     return parents

@@ -9,6 +9,7 @@ from gss_assets.contracts.parse.format import IngestionBlock, LakeDataset
 from gss_assets.contracts.parse.problems import Place
 from gss_assets.contracts.validate.declared_rows import DeclaredRows
 from gss_assets.contracts.validate.edges import edge_id, writers_by_table
+from gss_assets.contracts.validate.source_files import check_source_file
 from gss_assets.errors import InputError
 from gss_assets.metadata import tables
 from gss_assets.model.estate import Estate, Node
@@ -16,7 +17,7 @@ from gss_assets.model.load import SqlSource
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.model.pipeline import LAKE_ENGINES
 from gss_assets.planning.graph import describe_cycle, find_cycles
-from gss_assets.planning.queries import cdc_queries
+from gss_assets.planning.queries import cdc_queries, query_of
 from gss_assets.sql.lineage import tables_read
 from gss_assets.sql.references import UnreadableSql
 
@@ -82,6 +83,8 @@ class EstateChecks:
                 _, connection = self.contracts.named["connections"].get(name, (None, None))
                 if connection and self.after.nodes[block.key].active:
                     self.report.error(where, f"Connection {name!r} is disabled. Enable it, or disable this dataset.")
+            elif block.source.sql_file:
+                check_source_file(*query_of(self.standing, block), place.at("source", "query"), self.report)
 
     def _check_ingestion(self, node: Node, block: IngestionBlock, place: Place) -> None:
         ingestion = self.after.ingestion_of(node.key)

@@ -16,7 +16,7 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from gss_assets import settings
-from gss_assets.errors import Cancelled, InputError, LoadError, TransientError, did_you_mean
+from gss_assets.errors import Cancelled, InputError, LoadError, QueryFailed, TransientError, did_you_mean
 from gss_assets.lake.columns import find_column, lake_name
 from gss_assets.lake.values import UnfitValue, misfit
 from gss_assets.model.files import DateFix
@@ -28,12 +28,13 @@ from gss_assets.model.watermark import Watermark, WatermarkSpec
 from gss_assets.redaction import redact
 from gss_assets.sql.placeholders import apply_window
 from gss_assets.sql.quoting import quote
-from gss_assets.sql.tokens import STANDARD_TOKENS, Syntax, name_parts, prepare
+from gss_assets.sql.tokens import STANDARD_TOKENS, Syntax, code_tokens, line_at, name_parts, prepare
 from gss_assets.urls import checked_database_url, unreadable
 
 # How alike two names must be for one to be taken for a slip: pasword, but not password_changed.
 _A_SLIP = 0.85
 _QUOTED = re.compile(r"""(?<!\w)(["'])(.*?)(?:\1(?!\w)|$)""")
+_LINE_NAMED = re.compile(r"(?: LINE (?=\d+: )|' at line )(\d+)")
 _COLUMNS_IN_CATALOG = {
     "postgresql": (
         "SELECT attname::text AS name, attnum AS place FROM pg_catalog.pg_attribute "
@@ -247,7 +248,18 @@ class Database(ABC):
         if passing:
             remedy = remedy or "Check that the server is up and can be reached"
             return TransientError(f"{reason} Nothing was published. {remedy}, then run again.")
-        return LoadError(f"{reason} {remedy or 'Check the source table or query, and the URL of the connection'}.")
+        reason, line = self._in_lines_of_query(reason)
+        remedy = remedy or f"Check {self.source.sql_file or 'the source table or query'}, and the URL of the connection"
+        return QueryFailed(f"{reason} {remedy}.", line) if line else LoadError(f"{reason} {remedy}.")
+
+    def _in_lines_of_query(self, reason: str) -> tuple[str, int | None]:
+        """The server counts lines from the query's first word, since the comments above that are not sent."""
+        query, named = self.source.query, _LINE_NAMED.search(reason)
+        # After QUERY comes a statement of a function that failed, with lines of its own.
+        if not query or not named or " QUERY: " in reason:
+            return reason, None
+        line = line_at(query, code_tokens(query, self.tokens)[0].start()) + int(named[1]) - 1
+        return f"{reason[: named.start(1)]}{line}{reason[named.end(1) :]}", line
 
     def _without_values(self, said: str) -> str:
         """A server quotes the value that it failed on, and seldom says of which column."""

@@ -7,10 +7,11 @@ from functools import cached_property, partial
 from typing import Any
 
 import pyarrow as pa
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from sqlglot import exp
 
-from gss_assets.errors import LoadError
+from gss_assets.errors import LoadError, QueryFailed
 from gss_assets.lake.columns import describe, fit_schema
 from gss_assets.lake.duckdb_session import DuckSession
 from gss_assets.lake.query import run_query
@@ -18,6 +19,7 @@ from gss_assets.lake.result_types import SPELLED_BY_DUCKDB
 from gss_assets.lake.tables import DataFile, LakeTable
 from gss_assets.lake.values import WALL_TIME
 from gss_assets.loading.backends.spark.columns import FrameRows, by_position, refuse_misfits, spark_type
+from gss_assets.loading.backends.spark.failures import explain
 from gss_assets.loading.backends.spark.workspace import SparkWorkspace
 from gss_assets.sql.lineage import parse_query, rename_tables
 from gss_assets.sql.references import UnreadableSql
@@ -43,7 +45,10 @@ def query_rows(
         spark.configure({"spark.sql.decimalOperations.allowPrecisionLoss": "false"})
     for view, table in views.items():
         spark.attach(view, table, snapshots[view])
-    frame = spark.session.sql(text)
+    try:
+        frame = spark.session.sql(text)
+    except AnalysisException as error:
+        raise QueryFailed(str(explain(error))) from None
     if schema is None:
         return spark.rows_of(frame)
     return FrameRows(schema, partial(_kept_as, spark, frame, schema))
