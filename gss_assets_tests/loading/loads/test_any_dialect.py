@@ -8,7 +8,7 @@ import pytest
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import describe
 from gss_assets.sources.databases.any_flavors import FLAVORS
-from gss_assets_tests.support.loading import Loader, Source
+from gss_assets_tests.support.loading import Loader, Source, refuse_after_parts
 from gss_assets_tests.support.mysql_values import EVERY_TYPE, VALUES
 from gss_assets_tests.support.sqlserver.samples import SAMPLES, ZONE, create_samples
 
@@ -111,3 +111,20 @@ def test_sql_server_gives_its_types_and_a_watermark_finer_than_python(through, s
     sqlserver.create("w", "id int, at datetime2(7)", [(1, "2026-03-01T08:15:30.1234567")])
     node = loader.dataset("bronze.w", "w", watermark={"column": "at", "type": "timestamp"}, write={"mode": "append"})
     assert [loader.run(node).counts.rows_in for _ in range(2)] == [1, 0]
+
+
+@pytest.mark.parametrize("kind", ["mysql", "sqlalchemy"])
+def test_chunks_of_a_text_watermark_resume_with_a_column_left_out(through, kind):
+    database, loader = through("mysql+pymysql")
+    loader.source.type = kind
+    rows = ", ".join(f"({number}, '{name}', 'secret')" for number, name in enumerate("aBbAéZz1_c"))
+    database.run(f"CREATE TABLE t (id int, name varchar(9), password text); INSERT INTO t VALUES {rows}")
+    node = loader.dataset(
+        source={"connection": "db", "table": "t", "exclude": ["password"]},
+        watermark={"column": "name", "type": "string", "chunk_rows": 3},
+        write={"mode": "append"},
+    )
+    with pytest.raises(LoadError, match="with 6 rows, are committed"):
+        loader.run(node, before=refuse_after_parts(2))
+    loader.run(node)
+    assert loader.rows() == list(enumerate("aBbAéZz1_c"))
