@@ -18,11 +18,19 @@ from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
 from gss_assets.sources.databases.batches import row_batches
 from gss_assets.sources.databases.database import Database
-from gss_assets.sources.databases.sqlite_types import converter, declared_type, has_offset, observed_type, sortable_time
+from gss_assets.sources.databases.sqlite_types import (
+    converter,
+    declared_type,
+    has_offset,
+    not_plainly_before,
+    observed_type,
+    sortable_time,
+)
 from gss_assets.sql.quoting import literal
 from gss_assets.sql.tokens import SQLITE_TOKENS, name_parts
 
 _BUSY_SECONDS = "10"
+_TIMES = ("timestamp", "date")
 _STEPS_BETWEEN_CANCEL_CHECKS = 1_000_000
 
 
@@ -94,12 +102,12 @@ class SQLite(Database):
             return self._execute(statement).fetchone()[0]
 
     def sortable(self, column: str, watermark_type: str) -> str:
-        if watermark_type in ("timestamp", "date"):
+        if watermark_type in _TIMES:
             return f"gss_time({column}, {literal(column)}, {self._compares_in_utc(column, watermark_type):d})"
         return f"CAST({column} AS TEXT) COLLATE BINARY" if watermark_type == "string" else column
 
     def bound_literal(self, column: str, mark: Watermark) -> str:
-        if mark.type in ("timestamp", "date"):
+        if mark.type in _TIMES:
             in_utc = self._compares_in_utc(self.column(column), mark.type)
             return literal(sortable_time(mark.text, zone_named(self.zone), in_utc))
         if mark.type == "string":
@@ -107,9 +115,20 @@ class SQLite(Database):
         # SQLite's own parser can miss a float by its last digit, and then a row is read twice or never.
         return f"gss_number({literal(mark.text)})" if mark.type in ("double", "decimal") else mark.text
 
+    def condition(self, selection: RowSelection) -> str | None:
+        exact, spec = super().condition(selection), selection.watermark
+        if not (spec and spec.type in _TIMES and selection.lower) or selection.or_null:
+            return exact
+        return (
+            f"{not_plainly_before(self.column(spec.column), selection.lower.text, zone_named(self.zone))} AND {exact}"
+        )
+
     def greatest(self, column: str, spec: WatermarkSpec) -> Any:
-        value = super().greatest(column, spec)
-        if isinstance(value, str | bytes) and spec.type not in ("timestamp", "date", "string"):
+        candidates = None
+        if spec.type in _TIMES:
+            candidates = not_plainly_before(column, self.value(self.select(f"max({column})")), zone_named(self.zone))
+        value = self.value(self.select(f"max({self.sortable(column, spec.type)})", candidates))
+        if isinstance(value, str | bytes) and spec.type not in (*_TIMES, "string"):
             raise misfit(spec.column, value, f"a {spec.type} watermark")
         return f"{value}+00:00" if value and self._compares_in_utc(column, spec.type) else value
 

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -21,6 +21,7 @@ from gss_assets.lake.values import (
 _DECIMAL = re.compile(r"(?:NUMERIC|DECIMAL|NUMBER|DEC) *\( *(\d+) *(?:, *(\d+) *)?\)")
 _FRACTION = re.compile(r":\d\d[.,](\d+)")
 _OFFSET = re.compile(r":[\d.,]+ ?(Z|[+-][\d:]+)\s*$")
+_LONGEST_CLOCK_CHANGE = timedelta(hours=2)
 _BOOLEANS = {0: False, 1: True, "false": False, "true": True, "f": False, "t": True}
 _BY_WORD = (
     (r"DATETIME|TIMESTAMP", TIMESTAMP),
@@ -82,6 +83,25 @@ def sortable_time(value: Any, zone: ZoneInfo, in_utc: bool) -> str:
     wall = instant(value, zone).astimezone(UTC if in_utc else zone).isoformat(timespec="seconds")[:19]
     fraction = match[1].rstrip("0") if (match := _FRACTION.search(value)) else ""
     return f"{wall}.{fraction}" if fraction else wall
+
+
+def not_plainly_before(column: str, value: Any, zone: ZoneInfo) -> str:
+    """A condition that an index serves. It holds for every time from `value` on, and for text that is no time.
+
+    It spares the rest of the rows `sortable_time`, which is a Python call for each.
+    """
+    try:
+        moment = instant(value, zone)
+        readings = (moment.astimezone(clock).replace(tzinfo=None) for clock in (zone, UTC))
+        earliest = min(readings) - (timedelta(seconds=1) if zone.key == "UTC" else _LONGEST_CLOCK_CHANGE)
+        # A row's own offset may put it on the day before, and a week date in the year before.
+        day = earliest.date() - timedelta(days=1)
+        day = day.replace(day=1) - timedelta(days=1) if day.timetuple().tm_yday < 5 else day
+    except (ValueError, OverflowError):
+        return "1"
+    is_recent = f"{column} >= '{day}' AND NOT coalesce(julianday({column}) < julianday('{earliest}'), 0)"
+    # Numbers, leading spaces and 15/04/2026 all sort before that.
+    return f"({column} < '2000-01-01' OR ({is_recent}))"
 
 
 def _date(value: Any) -> date:

@@ -1,6 +1,7 @@
+import random
 import sqlite3
 from contextlib import closing
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 
 import pytest
@@ -9,6 +10,8 @@ from gss_assets.errors import LoadError, TransientError
 from gss_assets.lake.columns import describe
 from gss_assets.lake.values import BATCH_ROWS
 from gss_assets.model.request import RowSelection
+from gss_assets.model.watermark import Watermark, WatermarkSpec
+from gss_assets.sources.databases import sqlite
 from gss_assets.sources.databases.batches import BATCH_BYTES
 from gss_assets_tests.support.loading import Source
 
@@ -105,3 +108,51 @@ def test_a_batch_is_bounded_in_bytes_when_values_turn_long(opened, source):
         batches = list(database.read(RowSelection()))
     assert (sum(map(len, batches)), len(batches[0])) == (40150, BATCH_ROWS)
     assert max(batch.nbytes for batch in batches) < 2 * BATCH_BYTES
+
+
+BY_TIME = WatermarkSpec(column="at", type="timestamp")
+
+
+def fill(source, stamps):
+    rows = ", ".join(f"({number}, '{stamp}')" for number, stamp in enumerate(stamps))
+    source.run(f"CREATE TABLE t (id INT, at DATETIME); CREATE INDEX i ON t (at); INSERT INTO t VALUES {rows}")
+
+
+def ids_after(database, lower):
+    return sorted(database.read(RowSelection(BY_TIME, lower)).read_all()["id"].to_pylist())
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Madrid", "America/Lima"])
+@pytest.mark.parametrize("around", [datetime(2021, 1, 2), datetime(2026, 10, 25, 1), datetime(2000, 1, 1)])
+def test_sparing_old_rows_misses_none_however_they_are_spelled(opened, source, monkeypatch, zone, around):
+    chance = random.Random(1)
+    spellings = (
+        str,
+        lambda at: f" {at:%Y-%m-%dT%H:%M}",
+        lambda at: f"{at:%Y%m%dT%H%M%S}",
+        lambda at: f"{at:%G-W%V-%uT%H:%M}",
+        lambda at: f"{at:%Y-%m-%d}",
+        lambda at: at.replace(tzinfo=timezone(timedelta(hours=chance.randint(-14, 14)))).isoformat(),
+    )
+    fill(source, [chance.choice(spellings)(around + timedelta(hours=chance.uniform(-40, 40))) for _ in range(300)])
+    marks = [Watermark.of("timestamp", around + timedelta(hours=hours)) for hours in range(-30, 40, 3)]
+    with opened(source.url, "t", zone=zone) as database:
+        spared = database.upper_bound(BY_TIME), [ids_after(database, mark) for mark in marks]
+        monkeypatch.setattr(sqlite, "not_plainly_before", lambda *_: "1")
+        assert spared == (database.upper_bound(BY_TIME), [ids_after(database, mark) for mark in marks])
+
+
+def test_old_rows_cost_no_python_call(opened, source, monkeypatch):
+    fill(source, [datetime(2026, 1, 1) + timedelta(minutes=minutes) for minutes in range(5000)])
+    seen, sortable = set(), sqlite.sortable_time
+    monkeypatch.setattr(sqlite, "sortable_time", lambda value, *rest: seen.add(value) or sortable(value, *rest))
+    with opened(source.url, "t") as database:
+        assert ids_after(database, database.upper_bound(BY_TIME)) == []
+    assert seen == {"2026-01-04 11:19:00", "2026-01-04T11:19:00"}
+
+
+@pytest.mark.parametrize("stamp", ["15/04/2026", "20/04/2026", "24/12/2026", "1700000000", "2026/01/01", ""])
+def test_a_stamp_that_is_no_time_is_not_taken_for_an_old_one(opened, source, stamp):
+    fill(source, ["2026-06-01 10:00", stamp])
+    with opened(source.url, "t") as database, pytest.raises(LoadError, match="an ISO 8601 date or time"):
+        database.upper_bound(BY_TIME)
