@@ -9,6 +9,7 @@ import click
 
 from gss_assets.distributions import installed_name
 from gss_assets.errors import GssError, InputError
+from gss_assets.operations.process import prepare_process
 from gss_assets.redaction import redact
 
 # name: (module, one-line help). The help lives here so that `gss --help` imports nothing else.
@@ -49,6 +50,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
+        prepare_process()
         module = importlib.import_module(f"gss_assets.cli.{_COMMANDS[cmd_name][0]}")
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command

@@ -9,7 +9,6 @@ from gss_assets.cli.terminal import pipeline_option
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError
 from gss_assets.model.request import SCOPES
-from gss_assets.operations.process import prepare_process
 
 
 @click.command()
@@ -32,7 +31,6 @@ from gss_assets.operations.process import prepare_process
 @click.pass_obj
 def run(environment: Environment, /, group: str, assignments: tuple[str, ...], dry_run: bool, **options: Any) -> None:
     """Run GROUP's Dagster job: its targets and everything they depend on."""
-    prepare_process()
     from gss_assets.cli.group_run import backfill, preview_group, run_and_report
     from gss_assets.operations.selection import RunChoices
 

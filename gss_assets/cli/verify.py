@@ -9,7 +9,6 @@ from gss_assets.cli.terminal import json_option, pipeline_option, print_json, pr
 from gss_assets.environment import Environment
 from gss_assets.loading.engine import engine_named
 from gss_assets.model.estate import Estate
-from gss_assets.operations.process import prepare_process
 from gss_assets.operations.selection import select_datasets
 from gss_assets.operations.verify import Verification, Verifier
 from gss_assets.planning.commands import command
@@ -35,7 +34,6 @@ def verify(
     **options: Any,
 ) -> None:
     """Compare the tables of DATASETS, or of all, with their sources. Exits with 1 if a difference remains."""
-    prepare_process()
     estate = environment.store.estate()
     nodes = select_datasets(estate, datasets, group, pipeline)
     results = list(Verifier(environment, estate, engine_named, **options).verify(nodes))

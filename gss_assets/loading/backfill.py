@@ -9,7 +9,6 @@ from gss_assets.model.estate import Node
 from gss_assets.model.outcome import Action, Counts, Outcome
 from gss_assets.planning.dates import selects_by_date
 from gss_assets.settings import current_settings
-from gss_assets.sql.lineage import reads_more_than_the_lake, tables_read
 
 _ALWAYS = datetime.max.replace(tzinfo=UTC)
 
@@ -36,6 +35,8 @@ def keep_stored_day(work: Work, lake: Lake, table: LakeTable | None) -> Outcome 
 
 def _later_rows_since(work: Work, lake: Lake, node: Node, day: date) -> datetime | None:
     """When rows from after `day` last got into what the node reads for that day. None if they never did."""
+    from gss_assets.sql.lineage import reads_more_than_the_lake, tables_read
+
     load = node.load
     if load is None:
         return None

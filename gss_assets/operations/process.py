@@ -1,15 +1,19 @@
-"""Sets up a process that is about to run loads on threads."""
+"""Sets up a process that is about to import much, and may run loads on threads."""
 
+import atexit
 import faulthandler
 import gc
 import sys
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def prepare_process() -> None:
     # Dagster makes a great many objects that live for ever, and the collector would keep revisiting them.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # It would also go through them all at exit, several times over.
+    atexit.unregister(gc.freeze)
+    atexit.register(gc.freeze)
     if sys.__stderr__ is not None and not faulthandler.is_enabled():
         # Should native code crash, say where.
         faulthandler.enable(sys.__stderr__)
