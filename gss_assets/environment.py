@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gss_assets.model.names import folder_parts
@@ -32,6 +33,10 @@ class Environment:
     files_root: str
     stage: str
     """The folder of the files root that holds this estate's files, such as dev or pro."""
+    metadata_file: Path | None = None
+    """Where the store is, if it is the embedded one."""
+    scratch_lake: "Lake | None" = None
+    """For a preview: it stands in for the lake at `lake_root`."""
 
     @classmethod
     def from_settings(cls) -> "Environment":
@@ -43,18 +48,32 @@ class Environment:
 
             return shared_store(place, settings.metadata_schema, settings.metadata_timezone)
 
-        return cls(connect, settings.lake_root, settings.files_root, settings.stage)
+        file = place if isinstance(place, Path) else None
+        return cls(connect, settings.lake_root, settings.files_root, settings.stage, file)
 
     @property
     def store(self) -> "MetadataStore":
         """The metadata, with its tables ready for this version."""
         return self.connect().ready()
 
+    def existing_store(self) -> "MetadataStore | None":
+        """The metadata, for a caller that may neither create nor upgrade it. None when it has never been set up."""
+        from gss_assets.metadata.migrations import has_tables
+
+        if (file := self.metadata_file) and not (file.exists() and file.stat().st_size):
+            return None
+        store = self.connect()
+        with store.read() as db:
+            if not has_tables(db, store.schema):
+                return None
+        store.refuse_if_outdated()
+        return store
+
     @property
     def lake(self) -> "Lake":
         from gss_assets.lake.tables import Lake
 
-        return Lake(checked_location(self.lake_root, "GSS_LAKE"))
+        return self.scratch_lake or Lake(checked_location(self.lake_root, "GSS_LAKE"))
 
     def files_folder(self, folder: str) -> "UPath":
         """The folder of versions that a contract calls `folder`."""

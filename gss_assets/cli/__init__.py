@@ -22,6 +22,7 @@ _COMMANDS = {
     "discover": ("discover", "Write contracts for the tables of a database."),
     "validate": ("contracts", "Check a folder of contracts."),
     "diff": ("contracts", "Show what `apply` would change."),
+    "preview": ("preview", "Show what contracts would do to the data."),
     "apply": ("contracts", "Write contracts to the metadata tables."),
     "export": ("contracts", "Write the metadata tables out as contracts."),
     "plan": ("plans", "Show what a group would run, and why."),

@@ -26,7 +26,7 @@ _SIGNS = {"added": "+", "changed": "~", "dropped": "-"}
 @click.pass_obj
 def validate(environment: Environment, folder: Path, metadata: bool) -> None:
     """Check a folder of contracts, and report every problem with its file and line. Needs no database."""
-    contracts = read_contracts(folder, _list_entities)
+    contracts = read_contracts(folder, list_dataflow_entities)
     propose_changes(contracts, load_deployed(environment.store) if metadata else None)
     warn(*contracts.report.warnings)
     named = contracts.named
@@ -40,7 +40,7 @@ def validate(environment: Environment, folder: Path, metadata: bool) -> None:
 @click.pass_obj
 def diff(environment: Environment, folder: Path) -> None:
     """Show what `gss apply` would change. Changes nothing."""
-    contracts, deployed = read_contracts(folder, _list_entities), load_deployed(environment.store)
+    contracts, deployed = read_contracts(folder, list_dataflow_entities), load_deployed(environment.store)
     proposal = propose_changes(contracts, deployed)
     _show(contracts, proposal, in_full=True)
     warn(*[redact(f"{place}: {objection}") for place, objection in find_objections(contracts, deployed, proposal)])
@@ -55,7 +55,7 @@ def diff(environment: Environment, folder: Path) -> None:
 @click.pass_obj
 def apply(environment: Environment, folder: Path, adopt: bool, replace_all: bool, commit: str | None) -> None:
     """Write a folder of contracts to the metadata tables, in one transaction."""
-    contracts = read_contracts(folder, _list_entities)
+    contracts = read_contracts(folder, list_dataflow_entities)
     git_sha = commit or read_git_commit(contracts)
     proposal = apply_contracts(environment.store, contracts, git_sha, adopt=adopt, replace_all=replace_all)
     _show(contracts, proposal, in_full=False)
@@ -77,14 +77,14 @@ def export(environment: Environment, folder: Path, overwrite: bool) -> None:
         click.echo(f"Wrote {path}")
     warn(*[redact(note) for note in notes])
     try:
-        proposal = propose_changes(read_contracts(folder, _list_entities), deployed)
+        proposal = propose_changes(read_contracts(folder, list_dataflow_entities), deployed)
     except InvalidContracts as error:
         warn(*[f"{problem} It is wrong in the metadata too." for problem in error.problems])
     else:
         warn(*[f"Applying the export would change {edit.subject}; `gss diff` shows how." for edit in proposal.edits])
 
 
-def _list_entities(staging: str, dataflow_id: str) -> Sequence[str]:
+def list_dataflow_entities(staging: str, dataflow_id: str) -> Sequence[str]:
     from gss_assets.sources.dataflow import list_entities
 
     return list_entities(staging, dataflow_id)

@@ -5,9 +5,8 @@ from typing import Any
 
 import click
 
-from gss_assets.cli.terminal import pipeline_option
+from gss_assets.cli.terminal import parameter_option, parse_parameters, pipeline_option
 from gss_assets.environment import Environment
-from gss_assets.errors import InputError
 from gss_assets.model.request import SCOPES
 
 
@@ -20,7 +19,7 @@ from gss_assets.model.request import SCOPES
 )
 @click.option("--force", is_flag=True, help="Load fresh datasets too. Dependencies and locks still hold.")
 @click.option("--failed", is_flag=True, help="Redo what failed, and its descendants, for the same date.")
-@click.option("--param", "assignments", multiple=True, metavar="K=V", help="A runtime parameter. May be repeated.")
+@parameter_option
 @click.option("--from", "date_from", metavar="YYYY-MM-DD", help="First day of a windowed load.")
 @click.option("--to", "date_to", metavar="YYYY-MM-DD", help="Last day of a windowed load.")
 @click.option("--scope", type=click.Choice(list(SCOPES)), help="The layers of a windowed load. By default, all.")
@@ -34,20 +33,10 @@ def run(environment: Environment, /, group: str, assignments: tuple[str, ...], d
     from gss_assets.cli.group_run import backfill, preview_group, run_and_report
     from gss_assets.operations.selection import RunChoices
 
-    choices = RunChoices(parameters=_parameters(assignments), **options)
+    choices = RunChoices(parameters=parse_parameters(assignments), **options)
     if ".." in (choices.snapshot_date or ""):
         is_good = backfill(environment, group, choices, dry_run=dry_run)
     else:
         is_good = (preview_group if dry_run else run_and_report)(environment, group, choices)
     if not is_good:
         sys.exit(1)
-
-
-def _parameters(assignments: tuple[str, ...]) -> dict[str, str]:
-    parameters = {}
-    for assignment in assignments:
-        name, equals, value = assignment.partition("=")
-        if not (name and equals):
-            raise InputError(f"--param {assignment!r} is not of the form K=V. Write, say, --param periodo=2026-04.")
-        parameters[name] = value
-    return parameters

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from gss_assets.errors import InputError
 from gss_assets.settings import current_settings
 
 _COLOURS = {"SUCCESS": "green", "SKIPPED": "cyan", "RUNNING": "yellow", "FAILED": "red", "UPSTREAM_FAILED": "red"}
@@ -20,6 +21,19 @@ _UNWRAPPED = 10_000
 
 pipeline_option = click.option("--pipeline", help="Settles a dataset name that several pipelines use.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
+parameter_option = click.option(
+    "--param", "assignments", multiple=True, metavar="K=V", help="A runtime parameter. May be repeated."
+)
+
+
+def parse_parameters(assignments: tuple[str, ...]) -> dict[str, str]:
+    parameters = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not (name and equals):
+            raise InputError(f"--param {assignment!r} is not of the form K=V. Write, say, --param periodo=2026-04.")
+        parameters[name] = value
+    return parameters
 
 
 def warn(*warnings: str) -> None:

@@ -99,10 +99,13 @@ class MetadataStore:
         if not self._is_ready:
             if self.engine.dialect.name == "sqlite":
                 self.migrate()
-            if self.pending_migrations():
-                raise InputError(f"The metadata in {self.label} is not set up for this version. Run `gss init`.")
+            self.refuse_if_outdated()
             self._is_ready = True
         return self
+
+    def refuse_if_outdated(self) -> None:
+        if self.pending_migrations():
+            raise InputError(f"The metadata in {self.label} is not set up for this version. Run `gss init`.")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

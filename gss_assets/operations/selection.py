@@ -117,7 +117,7 @@ def _refuse_unfit_refresh(
         raise InputError(
             f"Nothing was run, because only its own job can rebuild {', '.join(remote)}. Pick datasets with --only."
         )
-    at_risk = [str(node.key) for node in nodes if node.load and _has_history(environment, node.load)]
+    at_risk = [str(node.key) for node in nodes if node.load and has_history(environment, node.load)]
     if at_risk and not choices.discard_history:
         raise InputError(
             f"Nothing was run, because a full refresh would drop the earlier loads that {', '.join(at_risk)} keeps. "
@@ -125,7 +125,7 @@ def _refuse_unfit_refresh(
         )
 
 
-def _has_history(environment: Environment, load: LoadSpec) -> bool:
+def has_history(environment: Environment, load: LoadSpec) -> bool:
     """By its contract, or by the columns that an earlier write mode left in its table."""
     if load.outlives_its_source or load.write.rules.replaces_table:
         return load.outlives_its_source

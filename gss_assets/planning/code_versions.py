@@ -14,11 +14,15 @@ _NAME_THE_JOB = ("engine", "fabric_group_id", "fabric_pipeline_id", "databricks_
 
 
 def code_version(estate: Estate, node: Node) -> str:
+    return hashlib.sha256(json.dumps(code_facts(estate, node), sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def code_facts(estate: Estate, node: Node) -> dict[str, Any]:
+    """By the keys that state them."""
     pipeline = estate.pipelines.get(node.key.pipeline) or Pipeline(node.key.pipeline)
     facts = _of_load(estate, node.load) if node.load else _of_remote_job(estate, node, pipeline)
     # Without the blanks, a key that a later release adds changes no version.
-    stated = {name: value for name, value in (facts | {"parameters": pipeline.parameters}).items() if value}
-    return hashlib.sha256(json.dumps(stated, sort_keys=True, default=str).encode()).hexdigest()[:16]
+    return {name: value for name, value in (facts | {"parameters": pipeline.parameters}).items() if value}
 
 
 def _of_load(estate: Estate, load: LoadSpec) -> dict[str, Any]:

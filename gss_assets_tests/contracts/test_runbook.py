@@ -26,9 +26,9 @@ def test_following_the_runbook_deploys_a_forgotten_change(tmp_path):
     assert gss("query", "SELECT n FROM gold.answer", "--csv").stdout.split()[-1] == "2"
 
 
-def test_the_ci_example_validates_and_then_applies(tmp_path, monkeypatch):
+def test_the_ci_example_validates_previews_and_applies(tmp_path, monkeypatch):
     monkeypatch.chdir(write_yaml(tmp_path / "contracts", CONTRACT).parent)
     (workflow,) = map(yaml.safe_load, manual.blocks(PAGE, "yaml"))
-    lines = [shlex.split(step.get("run", "")) for step in workflow["jobs"]["contracts"]["steps"]]
-    validated, applied = (gss(*line[1:]).stdout for line in lines if line[:1] == ["gss"])
-    assert "valid" in validated and "3 added" in applied
+    lines = [shlex.split(step.get("run", "").partition(" > ")[0]) for step in workflow["jobs"]["contracts"]["steps"]]
+    validated, previewed, applied = (gss(*line[1:]).stdout for line in lines if line[:1] == ["gss"])
+    assert "valid" in validated and "| `answer` | `model` | built | 1 | 0 |" in previewed and "3 added" in applied

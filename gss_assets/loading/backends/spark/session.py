@@ -82,6 +82,10 @@ def session_settings(overrides: Mapping[str, Any] | None = None) -> dict[str, st
     return ours | given | {name: f"{ours[name]},{given[name]}" for name in _LISTS if name in ours and name in given}
 
 
+def runs_on_this_machine() -> bool:
+    return session_settings().get("spark.master", "").startswith("local")
+
+
 def _site_settings() -> dict[str, Any]:
     try:
         given = json.loads(current_settings().spark_conf)

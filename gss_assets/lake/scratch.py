@@ -1,0 +1,147 @@
+"""A lake that lies over the real one: it writes its own copies of some tables, and reads all others from there."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from urllib.parse import unquote
+
+import pyarrow as pa
+from upath import UPath
+
+from gss_assets.errors import LoadError
+from gss_assets.lake.failures import storage_errors
+from gss_assets.lake.tables import Lake, LakeTable
+from gss_assets.model.names import SNAPSHOT_COLUMN
+from gss_assets.storage import is_remote, locate
+
+_LOG = "_delta_log"
+_VERSION = re.compile(r"\d{20}")
+_FILES_AT_ONCE = 8
+_CHUNK_BYTES = 8 * 2**20
+
+
+@dataclass(frozen=True)
+class ScratchLake(Lake):
+    """A commit asks for its table's `location`, which only a table that was taken over has."""
+
+    real: Lake
+    check_cancelled: Callable[[], None]
+    _own: set[str] = field(default_factory=set, init=False, compare=False)
+
+    def location(self, table: str) -> str:
+        if table not in self._own:
+            raise LoadError(f"A preview has no copy of {table}, so it may not write to it.")
+        return super().location(table)
+
+    def exists(self, table: str) -> bool:
+        return super().exists(table) if table in self._own else self.real.exists(table)
+
+    def find(self, table: str) -> LakeTable | None:
+        # A file system that ignores case would answer for another spelling with the real table.
+        if table not in self._own and table.casefold() in map(str.casefold, self._own):
+            return next(self.find(name) for name in self._own if name.casefold() == table.casefold())
+        return super().find(table) if table in self._own else self.real.find(table)
+
+    def tables(self, *schema: str) -> list[str]:
+        return sorted({*self.real.tables(*schema), *super().tables(*schema)})
+
+    def take_over(self, name: str, as_of: date) -> None:
+        """Start from the real table as it stands, log and stamps included, so that a load does what it would there."""
+        if name in self._own:
+            return
+        table = self.real.find(name)
+        self._own.add(name)
+        if table is None:
+            return
+        origin, copy = locate(table.location), locate(self.location(name))
+        with storage_errors(table.location):
+            origin.fs.invalidate_cache()
+            log, data = _log_up_to(origin, table.version), list(_files_under(origin))
+            if is_remote(table.location) or is_remote(self.root):
+                self._copy_files(origin, copy, _needed_data(table, data, copy, as_of))
+            else:
+                for path in data:
+                    _link(origin / path, copy / path)
+            self._copy_files(origin, copy, log)
+
+    def _copy_files(self, origin: UPath, copy: UPath, paths: list[str]) -> None:
+        def copy_one(path: str) -> None:
+            self.check_cancelled()
+            _copy(origin / path, copy / path)
+
+        with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+            list(pool.map(copy_one, paths))
+
+
+def remove_folder(location: str) -> None:
+    """A link goes, and what it leads to stays."""
+    folder = locate(location)
+    with storage_errors(location), suppress(FileNotFoundError):
+        if not is_remote(location):
+            shutil.rmtree(str(folder))
+            return
+        with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+            list(pool.map(folder.fs.rm, folder.fs.find(folder.path)))
+
+
+def _files_under(folder: UPath, prefix: str = "") -> Iterator[str]:
+    """Without logs, nested tables and the hidden checksums of Hadoop."""
+    entries = {entry["name"].rpartition("/")[2]: entry for entry in folder.fs.ls(folder.path, detail=True)}
+    if prefix and _LOG in entries:
+        return
+    for name, entry in entries.items():
+        if name == _LOG or name.startswith("."):
+            continue
+        if entry["type"] == "directory" or (entry.get("islink") and (folder / name).is_dir()):
+            yield from _files_under(folder / name, f"{prefix}{name}/")
+        else:
+            yield prefix + name
+
+
+def _log_up_to(table: UPath, version: int) -> list[str]:
+    """A load may be committing meanwhile. `_last_checkpoint` is only a hint, and may already name a later version."""
+    entries = (path for path in _files_under(table / _LOG) if path != "_last_checkpoint" and "#" not in path)
+    return [f"{_LOG}/{path}" for path in entries if all(int(number) <= version for number in _VERSION.findall(path))]
+
+
+def _needed_data(table: LakeTable, listed: list[str], copy: UPath, as_of: date) -> list[str]:
+    """The files of this version. Of a snapshot table only one day is read, so the others get files of no rows."""
+    import pyarrow.parquet as parquet
+
+    needed, present = [path for path in listed if path.endswith(".bin")], set(listed)
+    day = table.snapshot_as_of(as_of)
+    for file in table.files:
+        path = unquote(file.path) if unquote(file.path) in present else file.path
+        if path not in present:
+            continue  # a shallow clone's, or lost; reading it says which
+        if file.snapshot in (None, day) or file.rows is None:
+            needed.append(path)
+            continue
+        content, schema = pa.BufferOutputStream(), table.schema
+        parquet.ParquetWriter(content, schema.remove(schema.get_field_index(SNAPSHOT_COLUMN))).close()
+        _with_folder(copy / path).write_bytes(content.getvalue().to_pybytes())
+    return needed
+
+
+def _link(origin: UPath, copy: UPath) -> None:
+    """Delta never writes to a data file that exists, so a link to one is as good as a copy."""
+    try:
+        Path(str(_with_folder(copy))).symlink_to(str(origin))
+    except OSError:
+        _copy(origin, copy)  # Windows, and some mounts, allow no links
+
+
+def _copy(origin: UPath, copy: UPath) -> None:
+    with origin.open("rb") as source, _with_folder(copy).open("wb") as target:
+        shutil.copyfileobj(source, target, _CHUNK_BYTES)
+
+
+def _with_folder(file: UPath) -> UPath:
+    if not is_remote(str(file)):
+        file.parent.mkdir(parents=True, exist_ok=True)
+    return file

@@ -1,0 +1,206 @@
+"""How one table differs from another: in its columns, and in its rows taken as a multiset."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from copy import copy
+from dataclasses import dataclass, field
+from datetime import date
+
+import pyarrow as pa
+
+from gss_assets.lake.columns import spell_type
+from gss_assets.lake.duckdb_session import DuckSession, reads_files_directly
+from gss_assets.lake.tables import LakeTable
+from gss_assets.model.names import SNAPSHOT_COLUMN, column_id
+from gss_assets.settings import current_settings
+from gss_assets.sql.quoting import quote
+
+# It groups two whole tables, so it would take all the memory that it is allowed.
+_LEAN_MB = 450
+_LONGEST_FETCHED = 2000
+# An engine adds a sum's terms in any order, which moves its last digits.
+_ROUNDED = "printf('%.10e', {})"
+
+ExampleRow = Mapping[str, str | None]
+
+
+@dataclass(frozen=True)
+class TableDelta:
+    rows_before: int
+    rows_after: int
+    rows_added: int
+    rows_removed: int
+    columns_added: Mapping[str, str]
+    """Each one's type."""
+    columns_removed: Mapping[str, str]
+    columns_retyped: Mapping[str, tuple[str, str]]
+    columns_compared: tuple[str, ...]
+    columns_differing: tuple[str, ...] = ()
+    """Those in which the added rows have other values than the removed ones."""
+    rows_rounded: int = 0
+    """How many added rows equal a removed one but for the last digits of doubles."""
+    snapshots: tuple[date | None, date | None] = (None, None)
+    """The days that stood for snapshot tables."""
+    examples: Mapping[str, Sequence[ExampleRow]] = field(default_factory=dict)
+    """Rows that were `removed` and `added`, and rows with their `new_columns`. Values are text."""
+
+    @property
+    def changes_columns(self) -> bool:
+        return bool(self.columns_added or self.columns_removed or self.columns_retyped)
+
+    @property
+    def differs(self) -> bool:
+        """By more than rounding."""
+        return self.changes_columns or max(self.rows_added, self.rows_removed) > self.rows_rounded
+
+
+@dataclass(frozen=True)
+class Sampling:
+    rows: int = 0
+    keys: Sequence[str] = ()
+    hides: Callable[[str], bool] = lambda _: False
+    """Whether a column's values may not be fetched."""
+
+
+class _Side:
+    """A table as a query on that date reads it."""
+
+    def __init__(self, name: str, table: LakeTable | None, as_of: date) -> None:
+        self.name, self.table, self.day, self.rows = name, table, None, 0
+        self.types: dict[str, pa.DataType] = {each.name: each.type for each in table.schema} if table else {}
+        self.own_columns = list(self.types)
+        if table and table.is_snapshot:
+            self.day = table.snapshot_as_of(as_of)
+            self.own_columns.remove(SNAPSHOT_COLUMN)
+        if table and (self.day or not table.is_snapshot):
+            self.rows = table.count(self.day)
+
+    def types_beyond(self, other: "_Side") -> dict[str, str]:
+        return {name: spell_type(kind) for name, kind in self.types.items() if name not in other.types}
+
+    def attach(self, session: DuckSession, shared_files: set[str]) -> None:
+        assert self.table is not None
+        table = copy(self.table)
+        table.files = [file for file in table.files if file.path not in shared_files]
+        session.attach(self.name, table, self.day)
+
+
+def table_delta(
+    before: LakeTable | None,
+    after: LakeTable | None,
+    as_of: date,
+    sampling: Sampling,
+    check_cancelled: Callable[[], None],
+) -> TableDelta:
+    """Rows are compared on the columns that both have. Two copies of one table are known by their files' names."""
+    old, new = _Side("gss_old", before, as_of), _Side("gss_new", after, as_of)
+    shared = [name for name in new.own_columns if name in old.own_columns]
+    is_lean = "sql_memory_mb" not in current_settings().model_fields_set
+    with closing(DuckSession(check_cancelled, _LEAN_MB if is_lean else None)) as session:
+        rows = _RowsCompared(session, old, new, shared if old.rows and new.rows else [], sampling)
+        spelled = {name: (spell_type(old.types[name]), spell_type(new.types[name])) for name in shared}
+        return TableDelta(
+            rows_before=old.rows,
+            rows_after=new.rows,
+            rows_added=rows.added,
+            rows_removed=rows.removed,
+            columns_added=new.types_beyond(old),
+            columns_removed=old.types_beyond(new),
+            columns_retyped={name: types for name, types in spelled.items() if types[0] != types[1]},
+            columns_compared=tuple(shared),
+            columns_differing=rows.differing,
+            rows_rounded=rows.rounded(),
+            snapshots=(old.day, new.day),
+            examples=rows.examples() if sampling.rows else {},
+        )
+
+
+class _RowsCompared:
+    """With no column to compare on, every row is added or removed. Columns go by position, so that none clashes."""
+
+    def __init__(self, session: DuckSession, old: _Side, new: _Side, names: list[str], sampling: Sampling) -> None:
+        self._session, self._old, self._new, self._names, self._sampling = session, old, new, names, sampling
+        self._columns = {name: f"c{n}" for n, name in enumerate(names)}
+        self.added, self.removed = new.rows, old.rows
+        self.differing: tuple[str, ...] = ()
+        same = _shared_files(old, new) if names else set()
+        for side in (old, new):
+            if side.rows:
+                side.attach(session, same)
+        if names:
+            self._count()
+
+    def rounded(self) -> int:
+        doubles = {name for name in self._names if self._old.types[name] == self._new.types[name] == pa.float64()}
+        if not (doubles and self.added and self.removed):
+            return 0
+        groups = ", ".join(_ROUNDED.format(c) if name in doubles else c for name, c in self._columns.items())
+        left = f"SELECT sum(n) AS n FROM gss_delta GROUP BY {groups}"
+        return self.added - int(self._session.rows(f"SELECT coalesce(sum(n), 0) FROM ({left}) WHERE n > 0")[0][0])
+
+    def examples(self) -> dict[str, Sequence[ExampleRow]]:
+        old, new, found = self._old, self._new, {}
+        for kind, side, rows, sign in (("removed", old, self.removed, "<"), ("added", new, self.added, ">")):
+            if rows and self._names:
+                found[kind] = self._sample(f"gss_delta WHERE n {sign} 0", self._columns)
+            elif rows:
+                found[kind] = self._sample(side.name, {name: quote(name) for name in side.own_columns})
+        if self._names and (gained := [name for name in new.own_columns if name not in self._names]):
+            shown = (*self._in_order(self._names)[: len(self._sampling.keys) or 1], *gained)
+            found["new_columns"] = self._sample(new.name, {name: quote(name) for name in shown})
+        return {kind: rows for kind, rows in found.items() if rows}
+
+    def _count(self) -> None:
+        old, new, columns = self._old, self._new, ", ".join(self._columns.values())
+        values = ", ".join(
+            f"{_comparable(quote(name), old.types[name], new.types[name])} AS {column}"
+            for name, column in self._columns.items()
+        )
+        both = f"SELECT {values}, -1 AS n FROM {old.name} UNION ALL SELECT {values}, 1 AS n FROM {new.name}"
+        # Grouping takes nulls as equal, and NaNs, also inside lists, structs and maps.
+        net = f"SELECT {columns}, CAST(sum(n) AS BIGINT) AS n FROM ({both}) GROUP BY {columns} HAVING sum(n) <> 0"
+        self._session.define("gss_delta", net, keep=True)
+        moved = ", ".join(f"sum(CAST(hash({c}) AS HUGEINT) * n) <> 0" for c in self._columns.values())
+        totals = "coalesce(sum(greatest(n, 0)), 0), coalesce(sum(greatest(-n, 0)), 0)"
+        ((self.added, self.removed, *flags),) = self._session.rows(f"SELECT {totals}, {moved} FROM gss_delta")
+        self.differing = tuple(name for name, flag in zip(self._names, flags, strict=True) if flag)
+
+    def _in_order(self, names: Sequence[str]) -> list[str]:
+        """Keys, and then what did not change: sorted so, a changed row comes at the same place on both sides."""
+        keys = set(map(column_id, self._sampling.keys))
+        return sorted(names, key=lambda name: (column_id(name) not in keys, name in self.differing))
+
+    def _sample(self, rows: str, columns: Mapping[str, str]) -> list[ExampleRow]:
+        names = [name for name in columns if not self._sampling.hides(name)]
+        if not names:
+            return []
+        texts = ", ".join(f"left(CAST({columns[name]} AS TEXT), {_LONGEST_FETCHED})" for name in names)
+        order = ", ".join(columns[name] for name in self._in_order(names))
+        first = f"SELECT * FROM {rows} ORDER BY {order} LIMIT {self._sampling.rows}"
+        found = self._session.rows(f"SELECT {texts} FROM ({first}) ORDER BY {order}")
+        return [dict(zip(names, row, strict=True)) for row in found]
+
+
+def _shared_files(old: _Side, new: _Side) -> set[str]:
+    """Their rows cancel out, so a small change to a large table reads little."""
+    assert old.table and new.table
+    if old.day != new.day or not all(reads_files_directly(table, old.day) for table in (old.table, new.table)):
+        return set()
+    if any(kind != old.types.get(name, kind) for name, kind in new.types.items()):
+        return set()
+    return {file.path for file in old.table.files} & {file.path for file in new.table.files}
+
+
+def _comparable(column: str, old: pa.DataType, new: pa.DataType) -> str:
+    """A retyped column is compared by value: as a number or a time where both types are such, or else as text."""
+    if spell_type(old) == spell_type(new):
+        return column
+    if all(pa.types.is_temporal(kind) for kind in (old, new)):
+        return f"CAST({column} AS TIMESTAMPTZ)"
+    text = f"CAST({column} AS TEXT)"
+    if not all(pa.types.is_integer(k) or pa.types.is_decimal(k) or pa.types.is_floating(k) for k in (old, new)):
+        return text
+    if pa.types.is_floating(old) or pa.types.is_floating(new):
+        return f"CAST({text} AS DOUBLE)"
+    # No one decimal type holds every pair of others, so zeros are stripped from both ends of the text.
+    return rf"regexp_replace(regexp_replace({text}, '^(-?)0\.|^0$', '\1.'), '\.0*$|(\.\d*[1-9])0+$', '\1')"

@@ -1,0 +1,1 @@
+"""What a change of contracts would do to the data."""

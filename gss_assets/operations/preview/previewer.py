@@ -1,0 +1,230 @@
+"""Builds the datasets that a change touches, and compares each with the real table."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+
+from gss_assets.contracts.deploy.proposal import Proposal
+from gss_assets.contracts.validate.edges import tables_needed
+from gss_assets.errors import GssError, InputError, listed_names
+from gss_assets.lake.table_delta import Sampling, TableDelta, table_delta
+from gss_assets.lake.tables import LakeTable
+from gss_assets.model.checks import CheckResult, ChecksFailed
+from gss_assets.model.estate import Estate, Node
+from gss_assets.model.names import NodeKey
+from gss_assets.model.request import LoadRequest
+from gss_assets.operations.preview.result import DatasetPreview, PreviewStatus
+from gss_assets.operations.preview.sandbox import Sandbox, TrialLoad
+from gss_assets.operations.preview.secrecy import hidden_values
+from gss_assets.operations.preview.touched import changed_datasets, ended_datasets, with_descendants
+from gss_assets.operations.preview.workplace import Workplace
+from gss_assets.operations.selection import has_history
+from gss_assets.planning.graph import reachable
+from gss_assets.planning.rebuilds import rebuild_advice
+from gss_assets.redaction import redact
+from gss_assets.storage import locate
+
+_LONGEST_VALUE = 80
+
+
+@dataclass(frozen=True)
+class PreviewChoices:
+    snapshot_date: date
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    also: Sequence[str] = ()
+    pipeline: str | None = None
+    full_refresh: bool = False
+    discard_history: bool = False
+    allow_deletes: bool = False
+    examples: int = 3
+    baseline: bool = True
+    """Whether a table that differs is also built under the deployed contracts."""
+
+
+class Previewer:
+    def __init__(
+        self, place: Workplace, proposal: Proposal, choices: PreviewChoices, log: Callable[[str], None]
+    ) -> None:
+        self._place, self._proposal, self._choices, self._log = place, proposal, choices, log
+        self._before, self._after, self._lake = proposal.before, proposal.after, place.environment.lake
+        self._proposed = Sandbox(place, "proposed", proposal.after)
+        self._deployed = Sandbox(place, "deployed", proposal.before)
+        self._request = LoadRequest(
+            choices.snapshot_date, parameters=choices.parameters, force=True, allow_deletes=choices.allow_deletes
+        )
+        self._changed = dict.fromkeys(map(self._named, choices.also), "it was asked for")
+        self._changed |= changed_datasets(proposal.before, proposal.after)
+        self._results: dict[NodeKey, DatasetPreview] = {}
+
+    def run(self) -> list[DatasetPreview]:
+        """Parents first, and then those that the change removes or disables."""
+        for key in with_descendants(self._after, self._changed):
+            self._place.raise_if_cancelled()
+            self._results[key] = self._preview(self._after.nodes[key])
+        kept = "It is not loaded any more. Its table stays as it is."
+        ended = [
+            DatasetPreview(key, self._before.nodes[key].target_table, "disabled", "it is removed or disabled", kept)
+            for key in ended_datasets(self._before, self._after)
+        ]
+        return [*self._results.values(), *ended]
+
+    def _named(self, name: str) -> NodeKey:
+        key = self._after.find(name, self._choices.pipeline)
+        if not self._after.nodes[key].active:
+            raise InputError(f"--also names {key}, which is disabled. Enable it, or leave it out.")
+        return key
+
+    def _preview(self, node: Node) -> DatasetPreview:
+        parents = [self._results[key] for key in self._after.parents[node.key] if key in self._results]
+        reason = self._changed.get(node.key) or f"it depends on {_names(parents)}"
+        result = DatasetPreview(node.key, node.target_table, "built", reason)
+        try:
+            if obstacle := self._obstacle(node, parents):
+                return replace(result, status=obstacle[0], message=obstacle[1])
+            self._log(f"Building {node.key}")
+            return self._build(node, result.noting(*self._notes(node, parents)))
+        except GssError as error:
+            self._place.raise_if_cancelled()
+            return replace(result, status="failed", message=self._shown(str(error)))
+
+    def _obstacle(self, node: Node, parents: list[DatasetPreview]) -> tuple[PreviewStatus, str] | None:
+        edges = (edge for edge in self._after.edges_into(node.key) if edge.mode != "soft")
+        hard = {key for edge in edges for key in self._after.members(edge.parent)}
+        if failed := [parent for parent in parents if parent.is_fault and parent.node in hard]:
+            return "blocked", f"It was not built, because {_names(failed)} was not."
+        if node.is_remote:
+            return "not_previewed", f"A job on {node.engine} loads it, and a preview launches none."
+        unbuilt = [parent for parent in parents if parent.status == "not_previewed"]
+        needed = {name.casefold() for name in tables_needed(node.load)} if node.load else set()
+        is_lacking = any(
+            each.target and each.target.casefold() in needed and not self._lake.exists(each.target) for each in unbuilt
+        )
+        if is_lacking or (unbuilt and unbuilt == parents and node.key not in self._changed):
+            return "not_previewed", f"It depends on {_names(unbuilt)}, which could not be previewed."
+        return None
+
+    def _notes(self, node: Node, parents: list[DatasetPreview]) -> Iterator[str]:
+        was, load = self._before.nodes.get(node.key), node.load
+        if unbuilt := [parent for parent in parents if parent.status != "built"]:
+            yield f"It was built without the change to {_names(unbuilt)}."
+        if load is None:
+            return
+        if was and was.target_table and was.target_table != load.target:
+            yield f"Its earlier target, {was.target_table}, stays as it is."
+        if self._is_refreshed(node):
+            return
+        if self._choices.full_refresh:
+            yield "It was not rebuilt, since that would drop its earlier loads. To see that too, add --discard-history."
+        elif was and rebuild_advice(self._before, self._after, node.key) and not load.write.rules.replaces_table:
+            yield "This is its next ordinary load, which does not bring stored rows into line. Try --full-refresh."
+        elif (load.watermark or load.takes_each_file) and self._lake.exists(load.target):
+            yield "Only what is new since its last load was read and checked. For every row, use --full-refresh."
+
+    def _is_refreshed(self, node: Node) -> bool:
+        choices, load = self._choices, node.load
+        if not (choices.full_refresh and load):
+            return False
+        return choices.discard_history or not (
+            self._lake.exists(load.target) and has_history(self._place.environment, load)
+        )
+
+    def _build(self, node: Node, result: DatasetPreview) -> DatasetPreview:
+        hidden = hidden_values(self._proposed.lake, self._proposal, node.key)
+        rows = 0 if hidden.in_rows else self._choices.examples
+        sampling = Sampling(rows, node.load.write.keys if node.load else (), hidden.hides)
+        trial = self._proposed.load(node.key, replace(self._request, full_refresh=self._is_refreshed(node)))
+        result = self._with_messages(result, trial, hidden.in_messages)
+        if trial.error:
+            result = result.noting(*self._unloaded_parents(node))
+        else:
+            result = replace(result, delta=self._compare(trial.before, trial.after, sampling))
+            if hidden.in_rows and self._choices.examples:
+                result = result.noting(f"No rows are shown: they may hold what {hidden.in_rows} masks or excludes.")
+        if self._choices.baseline and (result.delta is None or result.delta.differs) and self._was_loaded(node):
+            return self._beside_the_deployed(result, trial, sampling)
+        return result
+
+    def _with_messages(self, result: DatasetPreview, trial: TrialLoad, secrets_of: NodeKey | None) -> DatasetPreview:
+        error, outcome = trial.error, trial.outcome
+        found = outcome.checks if outcome else error.results if isinstance(error, ChecksFailed) else ()
+        withheld = f"not shown, since it may quote what {secrets_of} masks or excludes."
+        message, checks = f"Its error is {withheld}" if secrets_of else str(error), []
+        for check in found:
+            text = _without_values(check) if secrets_of or not self._choices.examples else check.message
+            message = message.replace(check.message, text)
+            checks.append(replace(check, message=self._shown(text), sample=(), all_rows=None))
+        if outcome is None:
+            return replace(result, status="failed", message=self._shown(message), checks=tuple(checks))
+        warnings = [f"A warning is {withheld}"] if secrets_of and outcome.warnings else outcome.warnings
+        return replace(result, checks=tuple(checks), warnings=tuple(map(self._shown, warnings)))
+
+    def _unloaded_parents(self, node: Node) -> Iterator[str]:
+        others = (self._after.nodes[key] for key in self._after.parents[node.key] if key not in self._results)
+        for parent in others:
+            if parent.active and parent.load and not self._lake.exists(parent.load.target):
+                yield f"{parent.key} has never been loaded. To build it too, name it with --also."
+
+    def _was_loaded(self, node: Node) -> bool:
+        """Whether the deployed contracts load the same table."""
+        was = self._before.nodes.get(node.key)
+        is_same = was and was.active and was.load and was.target_table == node.target_table
+        return bool(is_same and self._lake.exists(node.target_table or ""))
+
+    def _beside_the_deployed(self, result: DatasetPreview, trial: TrialLoad, sampling: Sampling) -> DatasetPreview:
+        """Tell what the change does from what the next load would have done anyway."""
+        for key in _due_before(self._before, result.node, self._proposed.loads):
+            if key not in self._deployed.loads:
+                self._log(f"Building {key} as it is deployed")
+                self._deployed.load(key, self._request)
+        loads, lineage = self._deployed.loads, reachable(self._before.parents, [result.node])
+        if failed := [str(key) for key, each in loads.items() if each.error and key in lineage]:
+            note = f"Under the deployed contracts, the next load of {listed_names(failed)} would fail"
+            ending = " too." if trial.error else ", so what the change alone does is not known."
+            return result.noting(note + ending)
+        baseline = loads[result.node]
+        if trial.error or not (drift := self._compare(baseline.before, baseline.after, Sampling())).differs:
+            return result
+        alone, cause = self._compare(baseline.after, trial.after, sampling), _cause(self._before.nodes[result.node])
+        return replace(result, drift=drift, drift_cause=cause, change_alone=alone)
+
+    def _compare(self, before: LakeTable | None, after: LakeTable | None, sampling: Sampling) -> TableDelta:
+        delta = table_delta(before, after, self._request.snapshot_date, sampling, self._place.raise_if_cancelled)
+        examples = {
+            kind: [{name: text and _shortened(redact(text)) for name, text in row.items()} for row in rows]
+            for kind, rows in delta.examples.items()
+        }
+        return replace(delta, examples=examples)
+
+    def _shown(self, text: str) -> str:
+        """A message is about the real run, so it names the real lake."""
+        return redact(text.replace(self._proposed.lake.root, str(locate(self._lake.root))))
+
+
+def _due_before(estate: Estate, key: NodeKey, previewed: Iterable[NodeKey]) -> list[NodeKey]:
+    """The previewed datasets that lead to that one in the estate, parents first, and itself."""
+    lineage = reachable(estate.parents, [key]).intersection(previewed)
+    return [each for each in with_descendants(estate, lineage) if each in lineage and estate.nodes[each].load]
+
+
+def _cause(node: Node) -> str:
+    """Why a load under the deployed contract changes its table."""
+    load = node.load
+    assert load is not None
+    if load.write.rules.repeats_rows and not (load.watermark or load.skip_unchanged or load.source_kind == "file"):
+        return "Each of its loads appends"
+    if load.python:
+        return "Its function gives other rows than at its last load"
+    return f"Its {'source has' if load.source else 'inputs have'} moved on since its last load"
+
+
+def _without_values(check: CheckResult) -> str:
+    rule, has_values, _ = check.message.partition(", such as ")
+    return f"{rule}." if has_values else rule
+
+
+def _names(results: Iterable[DatasetPreview]) -> str:
+    return listed_names([each.node.dataset or each.node.pipeline for each in results])
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"

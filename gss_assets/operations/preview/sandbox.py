@@ -1,0 +1,82 @@
+"""Loads in an environment of their own: the usual sequence, with a scratch lake and a scratch ledger."""
+
+from dataclasses import dataclass, replace
+
+from gss_assets.errors import GssError, InputError
+from gss_assets.lake.quality import quarantine_table
+from gss_assets.lake.scratch import ScratchLake
+from gss_assets.lake.side_tables import AUDIT_TABLE
+from gss_assets.lake.tables import LakeTable
+from gss_assets.lifecycle.work import Work
+from gss_assets.loading.engine import engine_named
+from gss_assets.metadata import ledger, locks
+from gss_assets.metadata.excerpt import copy_node_history
+from gss_assets.model.estate import Estate, Node
+from gss_assets.model.history import HolderKind
+from gss_assets.model.names import NodeKey
+from gss_assets.model.outcome import Outcome
+from gss_assets.model.request import LoadRequest
+from gss_assets.operations.preview.workplace import Workplace
+
+
+@dataclass(frozen=True)
+class TrialLoad:
+    before: LakeTable | None = None
+    after: LakeTable | None = None
+    outcome: Outcome | None = None
+    error: GssError | None = None
+
+
+class Sandbox:
+    """One estate's loads. Each reads what the earlier ones built, and every other table from the real lake."""
+
+    def __init__(self, place: Workplace, name: str, estate: Estate) -> None:
+        self._place, self._estate = place, estate
+        self.lake = ScratchLake(f"{place.lakes}/{name}", place.environment.lake, place.raise_if_cancelled)
+        self.loads: dict[NodeKey, TrialLoad] = {}
+
+    def load(self, key: NodeKey, request: LoadRequest) -> TrialLoad:
+        try:
+            self.loads[key] = self._load(self._estate.nodes[key], request)
+        except GssError as error:
+            self._place.raise_if_cancelled()
+            self.loads[key] = TrialLoad(error=error)
+        return self.loads[key]
+
+    def _load(self, node: Node, request: LoadRequest) -> TrialLoad:
+        if node.problem:
+            raise InputError(node.problem)
+        engine, place, load = engine_named(node.engine), self._place, node.load
+        assert load is not None
+        if node.engine == "spark" and not place.lakes_are_shared:
+            _refuse_a_cluster()
+        # The ledger first: a table that is ahead of it is what a crash leaves, and a load knows what to do then.
+        work = self._work(node, request)
+        quarantines = any(check.on_failure == "quarantine" for check in load.checks)
+        side = [quarantine_table(load.target)] * quarantines + [AUDIT_TABLE] * bool(load.parquet_date_fix)
+        for name in (load.target, *side):
+            self.lake.take_over(name, request.snapshot_date)
+        before, write = self.lake.find(load.target), engine.run(work)
+        assert callable(write)
+        outcome = write(replace(place.environment, connect=lambda: work.store, scratch_lake=self.lake))
+        outcome = replace(outcome, warnings=(*work.trace.warnings, *outcome.warnings))
+        return TrialLoad(before, self.lake.find(load.target), outcome)
+
+    def _work(self, node: Node, request: LoadRequest) -> Work:
+        estate, key, store = self._estate, node.key, self._place.scratch_store.ready()
+        copy_node_history(self._place.store, store, key)
+        lock = locks.new_holder(key, HolderKind.STEP, ledger.new_id(), None)
+        with store.write() as db:
+            locks.acquire(db, estate, lock)
+        last, stop = store.history(estate, [key]).last_load.get(key), self._place.stop
+        return Work(estate, node, request, store=store, lock=lock, task_run_id=lock.run_id, last_load=last, stop=stop)
+
+
+def _refuse_a_cluster() -> None:
+    from gss_assets.loading.backends.spark.session import runs_on_this_machine
+
+    if not runs_on_this_machine():
+        raise InputError(
+            "Spark runs on a cluster, which cannot write to a scratch lake on this machine. "
+            "Give --scratch a folder or URL that both can reach."
+        )

@@ -1,0 +1,27 @@
+import os
+from datetime import timedelta
+
+from gss_assets import settings
+from gss_assets.storage import locate
+from gss_assets_tests.support.previews import FROM_SHOP, Project, counts, from_query
+
+
+def listing(url):
+    folder = locate(url)
+    return {name: (entry["size"], entry["mtime"]) for name, entry in folder.fs.find(folder.path, detail=True).items()}
+
+
+def test_a_preview_reads_a_lake_on_object_storage_and_can_keep_its_scratch_lake_there(container, tmp_path):
+    os.environ["GSS_LAKE"] = f"{container.url}/lake"
+    project = Project(tmp_path)
+    project.set("orders", source=FROM_SHOP, write={"mode": "merge", "keys": ["id"]})
+    project.set("names", sql="SELECT 'AR' AS country")
+    project.set("daily", sql="FROM t.orders JOIN t.names USING (country)", write={"mode": "snapshot"})
+    for days in (2, 1):
+        project.deploy(settings.today() - timedelta(days=days))
+    project.set("orders", source=from_query("SELECT id, country, 5 AS amount, email, stamp FROM orders WHERE id = 1"))
+    before = listing(container.url)
+    for options in ([], ["--scratch", f"{container.url}/scratch"]):
+        found = project.preview("--no-baseline", *options)
+        assert {name: counts(each) for name, each in found.items()} == {"orders": (1, 1), "daily": (1, 1)}
+        assert listing(container.url) == before
