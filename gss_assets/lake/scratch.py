@@ -21,6 +21,7 @@ from gss_assets.storage import is_remote, locate
 
 _LOG = "_delta_log"
 _VERSION = re.compile(r"\d{20}")
+_LOG_ENTRY = re.compile(r"(\d{20}|_sidecars/).*\.(json|parquet)")
 _FILES_AT_ONCE = 8
 _CHUNK_BYTES = 8 * 2**20
 
@@ -105,7 +106,7 @@ def _files_under(folder: UPath, prefix: str = "") -> Iterator[str]:
 
 def _log_up_to(table: UPath, version: int) -> list[str]:
     """A load may be committing meanwhile. `_last_checkpoint` is only a hint, and may already name a later version."""
-    entries = (path for path in _files_under(table / _LOG) if path != "_last_checkpoint" and "#" not in path)
+    entries = filter(_LOG_ENTRY.fullmatch, _files_under(table / _LOG))
     return [f"{_LOG}/{path}" for path in entries if all(int(number) <= version for number in _VERSION.findall(path))]
 
 

@@ -1,6 +1,6 @@
 """How one table differs from another: in its columns, and in its rows taken as a multiset."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from copy import copy
 from dataclasses import dataclass, field
@@ -15,8 +15,9 @@ from gss_assets.model.names import SNAPSHOT_COLUMN, column_id
 from gss_assets.settings import current_settings
 from gss_assets.sql.quoting import quote
 
-# It groups two whole tables, so it would take all the memory that it is allowed.
-_LEAN_MB = 450
+# It groups two whole tables, so it would take all the memory that it is allowed. Reading takes some for each column.
+_LEAN_MB, _MB_PER_COLUMN = 450, 8
+_COLUMNS_SORTED = 8
 _LONGEST_FETCHED = 2000
 # An engine adds a sum's terms in any order, which moves its last digits.
 _ROUNDED = "printf('%.10e', {})"
@@ -95,8 +96,9 @@ def table_delta(
     """Rows are compared on the columns that both have. Two copies of one table are known by their files' names."""
     old, new = _Side("gss_old", before, as_of), _Side("gss_new", after, as_of)
     shared = [name for name in new.own_columns if name in old.own_columns]
+    lean_mb = max(_LEAN_MB, _MB_PER_COLUMN * max(len(old.types), len(new.types)))
     is_lean = "sql_memory_mb" not in current_settings().model_fields_set
-    with closing(DuckSession(check_cancelled, _LEAN_MB if is_lean else None)) as session:
+    with closing(DuckSession(check_cancelled, lean_mb if is_lean else None)) as session:
         rows = _RowsCompared(session, old, new, shared if old.rows and new.rows else [], sampling)
         spelled = {name: (spell_type(old.types[name]), spell_type(new.types[name])) for name in shared}
         return TableDelta(
@@ -131,18 +133,18 @@ class _RowsCompared:
             self._count()
 
     def rounded(self) -> int:
-        doubles = {name for name in self._names if self._old.types[name] == self._new.types[name] == pa.float64()}
+        doubles = {name for name in self.differing if self._old.types[name] == self._new.types[name] == pa.float64()}
         if not (doubles and self.added and self.removed):
             return 0
-        groups = ", ".join(_ROUNDED.format(c) if name in doubles else c for name, c in self._columns.items())
-        left = f"SELECT sum(n) AS n FROM gss_delta GROUP BY {groups}"
-        return self.added - int(self._session.rows(f"SELECT coalesce(sum(n), 0) FROM ({left}) WHERE n > 0")[0][0])
+        net = _net_rows(_ROUNDED.format(c) if name in doubles else c for name, c in self._columns.items())
+        return self.added - int(self._session.rows(f"SELECT coalesce(sum(n), 0) FROM ({net}) WHERE n > 0")[0][0])
 
     def examples(self) -> dict[str, Sequence[ExampleRow]]:
         old, new, found = self._old, self._new, {}
         for kind, side, rows, sign in (("removed", old, self.removed, "<"), ("added", new, self.added, ">")):
             if rows and self._names:
-                found[kind] = self._sample(f"gss_delta WHERE n {sign} 0", self._columns)
+                is_unmatched = f"{_digest(self._columns.values())} IN (SELECT digest FROM gss_net WHERE n {sign} 0)"
+                found[kind] = self._sample(f"{side.name}_values WHERE {is_unmatched}", self._columns)
             elif rows:
                 found[kind] = self._sample(side.name, {name: quote(name) for name in side.own_columns})
         if self._names and (gained := [name for name in new.own_columns if name not in self._names]):
@@ -151,19 +153,21 @@ class _RowsCompared:
         return {kind: rows for kind, rows in found.items() if rows}
 
     def _count(self) -> None:
-        old, new, columns = self._old, self._new, ", ".join(self._columns.values())
+        old, new, session = self._old, self._new, self._session
         values = ", ".join(
             f"{_comparable(quote(name), old.types[name], new.types[name])} AS {column}"
             for name, column in self._columns.items()
         )
-        both = f"SELECT {values}, -1 AS n FROM {old.name} UNION ALL SELECT {values}, 1 AS n FROM {new.name}"
-        # Grouping takes nulls as equal, and NaNs, also inside lists, structs and maps.
-        net = f"SELECT {columns}, CAST(sum(n) AS BIGINT) AS n FROM ({both}) GROUP BY {columns} HAVING sum(n) <> 0"
-        self._session.define("gss_delta", net, keep=True)
-        moved = ", ".join(f"sum(CAST(hash({c}) AS HUGEINT) * n) <> 0" for c in self._columns.values())
+        for side, sign in ((old, -1), (new, 1)):
+            session.define(f"{side.name}_values", f"SELECT {values}, {sign} AS n FROM {side.name}")
+        session.define("gss_both", f"FROM {old.name}_values UNION ALL FROM {new.name}_values")
+        session.define("gss_net", _net_rows(self._columns.values()), keep=True)
         totals = "coalesce(sum(greatest(n, 0)), 0), coalesce(sum(greatest(-n, 0)), 0)"
-        ((self.added, self.removed, *flags),) = self._session.rows(f"SELECT {totals}, {moved} FROM gss_delta")
-        self.differing = tuple(name for name, flag in zip(self._names, flags, strict=True) if flag)
+        ((self.added, self.removed),) = session.rows(f"SELECT {totals} FROM gss_net")
+        if self.added and self.removed:
+            moved = ", ".join(f"sum(CAST(hash({c}) AS HUGEINT) * n) <> 0" for c in self._columns.values())
+            (flags,) = session.rows(f"SELECT {moved} FROM gss_both")
+            self.differing = tuple(name for name, flag in zip(self._names, flags, strict=True) if flag)
 
     def _in_order(self, names: Sequence[str]) -> list[str]:
         """Keys, and then what did not change: sorted so, a changed row comes at the same place on both sides."""
@@ -175,10 +179,22 @@ class _RowsCompared:
         if not names:
             return []
         texts = ", ".join(f"left(CAST({columns[name]} AS TEXT), {_LONGEST_FETCHED})" for name in names)
-        order = ", ".join(columns[name] for name in self._in_order(names))
+        order = ", ".join(columns[name] for name in self._in_order(names)[:_COLUMNS_SORTED])
         first = f"SELECT * FROM {rows} ORDER BY {order} LIMIT {self._sampling.rows}"
         found = self._session.rows(f"SELECT {texts} FROM ({first}) ORDER BY {order}")
-        return [dict(zip(names, row, strict=True)) for row in found]
+        # Of a row's copies, perhaps only one was added or removed.
+        return [dict(zip(names, row, strict=True)) for row in dict.fromkeys(found)]
+
+
+def _digest(values: Iterable[str]) -> str:
+    """128 bits that stand for a row, however wide. A sort key is the same for equal values, nulls and NaNs included."""
+    return f"""md5_number(create_sort_key({", ".join(f"{value}, 'ASC NULLS LAST'" for value in values)}))"""
+
+
+def _net_rows(values: Iterable[str]) -> str:
+    """A query for how many more times `n` each row is in the new table than in the old."""
+    counted = f"SELECT {_digest(values)} AS digest, CAST(sum(n) AS BIGINT) AS n FROM gss_both GROUP BY 1"
+    return f"FROM ({counted}) WHERE n <> 0"
 
 
 def _shared_files(old: _Side, new: _Side) -> set[str]:

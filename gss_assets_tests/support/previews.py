@@ -81,7 +81,9 @@ class Project:
 
     def assert_foretells(self, *options, **flags):
         """Preview the change, then make it for real, and compare. Returns the preview."""
+        untouched = hashes_under(root := Environment.from_settings().lake_root)
         found = self.preview(*options)
+        assert hashes_under(root) == untouched
         before = {name: self.rows(name) for name in found}
         self.deploy(**flags)
         real = {

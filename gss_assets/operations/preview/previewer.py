@@ -47,6 +47,7 @@ class Previewer:
     ) -> None:
         self._place, self._proposal, self._choices, self._log = place, proposal, choices, log
         self._before, self._after, self._lake = proposal.before, proposal.after, place.environment.lake
+        self._lake_shown = str(locate(self._lake.root))
         self._proposed = Sandbox(place, "proposed", proposal.after)
         self._deployed = Sandbox(place, "deployed", proposal.before)
         self._request = LoadRequest(
@@ -111,6 +112,8 @@ class Previewer:
             return
         if was and was.target_table and was.target_table != load.target:
             yield f"Its earlier target, {was.target_table}, stays as it is."
+        elif self._has_lost_its_table(node.key, load.target):
+            yield f"It has been loaded, but the lake at {self._lake_shown} has no {load.target}. Check GSS_LAKE."
         if self._is_refreshed(node):
             return
         if self._choices.full_refresh:
@@ -119,6 +122,12 @@ class Previewer:
             yield "This is its next ordinary load, which does not bring stored rows into line. Try --full-refresh."
         elif (load.watermark or load.takes_each_file) and self._lake.exists(load.target):
             yield "Only what is new since its last load was read and checked. For every row, use --full-refresh."
+
+    def _has_lost_its_table(self, key: NodeKey, target: str) -> bool:
+        store = self._place.store
+        if store is None or key not in self._before.nodes or self._lake.exists(target):
+            return False
+        return key in store.history(self._before, [key]).last_load
 
     def _is_refreshed(self, node: Node) -> bool:
         choices, load = self._choices, node.load
@@ -197,7 +206,7 @@ class Previewer:
 
     def _shown(self, text: str) -> str:
         """A message is about the real run, so it names the real lake."""
-        return redact(text.replace(self._proposed.lake.root, str(locate(self._lake.root))))
+        return redact(text.replace(self._proposed.lake.root, self._lake_shown))
 
 
 def _due_before(estate: Estate, key: NodeKey, previewed: Iterable[NodeKey]) -> list[NodeKey]:

@@ -7,7 +7,7 @@ import pytest
 
 from gss_assets import settings
 from gss_assets_tests.support.commands import gss
-from gss_assets_tests.support.previews import FROM_SHOP, Project, counts, from_query, hashes_under
+from gss_assets_tests.support.previews import FROM_SHOP, Project, counts, from_query
 
 WATERMARK = {"column": "stamp", "type": "long"}
 DOUBLED = from_query("SELECT id, country, amount * (1 + (id > 2)) AS amount, email, stamp FROM orders")
@@ -34,19 +34,16 @@ def days_ago(days):
     ],
     ids=["overwrite", "append", "increments", "merge", "scd2"],
 )
-def test_a_preview_foretells_the_next_load(project, home, mode, watermark, expected, drift, alone):
+def test_a_preview_foretells_the_next_load(project, mode, watermark, expected, drift, alone):
     write = {"mode": mode} | ({"keys": ["id"]} if mode in ("merge", "scd2") else {})
     project.set("orders", source=FROM_SHOP, write=write, **({"watermark": watermark} if watermark else {}))
     project.set("total", sql="SELECT sum(amount) AS total FROM t.orders")
     project.deploy(days_ago(2))
     project.source.run(MOVES_ON)
     project.set("orders", source=DOUBLED)
-    before = hashes_under(home / "lake")
-    printed = project.printed()
-    assert hashes_under(home / "lake") == before
-    assert ("Its source has moved on since its last load" in printed) == ((mode, watermark) != ("append", None))
     found = project.assert_foretells()["orders"]
     assert (counts(found), counts(found["drift"]), counts(found["change_alone"])) == (expected, drift, alone)
+    assert ("source has moved on" in found["drift"]["cause"]) == ((mode, watermark) != ("append", None))
 
 
 def test_a_snapshot_is_compared_with_the_newest_one(project):

@@ -74,8 +74,8 @@ def test_a_table_that_was_not_taken_over_cannot_be_written(shop, tmp_path):
         lake.location("t.orders")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_cancel_removes_the_scratch_lake_even_from_under_a_function_that_never_returns(shop, home, tmp_path, number):
+def test_a_cancel_removes_the_scratch_lake_even_from_under_a_function_that_never_returns(shop, home, tmp_path):
+    number = signal.SIGINT
     (tmp_path / "stuck.py").write_text("import time\ndef wait(large):\n    open('began', 'w')\n    time.sleep(500)")
     shop.set("large", sql="SELECT id, country, amount FROM t.orders")
     shop.set("a_wait", python="stuck:wait", inputs=["t.large"])

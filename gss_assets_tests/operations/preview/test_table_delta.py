@@ -23,7 +23,7 @@ SCHEMA = pa.schema(
 VALUES = (
     [None, NAN, 1.5],
     [None, "", "null"],
-    [None, [], [None], [NAN]],
+    [None, [], [None], [NAN], [-NAN]],
     [None, {"a": None, "b": None}, {"a": 1, "b": b"\xff"}],
     [None, [], [("k", NAN)], [("k", None)]],
 )
@@ -49,7 +49,7 @@ def test_rows_are_a_multiset_with_nulls_nans_and_nested_values(compare):
     was, now = Counter(map(repr, old)), Counter(map(repr, new))
     delta = compare(pa.Table.from_pylist(old, SCHEMA), pa.Table.from_pylist(new, SCHEMA))
     assert (delta.rows_added, delta.rows_removed) == ((now - was).total(), (was - now).total())
-    assert [len(rows) for rows in delta.examples.values()] == [3, 3]
+    assert list(delta.examples) == ["removed", "added"]
 
 
 @pytest.mark.parametrize(
@@ -76,6 +76,16 @@ def test_rows_are_compared_on_the_columns_that_stay(compare):
     assert (delta.rows_added, delta.columns_added, delta.columns_removed) == (0, {"b": "string"}, {"a": "bigint"})
     delta = compare(pa.table({"a": [1, 1]}), pa.table({"b": [1]}))
     assert (delta.rows_added, delta.rows_removed, delta.columns_compared) == (1, 2, ())
+
+
+def test_one_more_copy_of_a_row_is_one_example(compare):
+    assert compare(pa.table({"a": [1, 1, 2]}), pa.table({"a": [1, 1, 1, 2]})).examples == {"added": [{"a": "1"}]}
+
+
+def test_values_do_not_run_into_their_neighbours(compare):
+    old = pa.table({"a": ["ab", "a\0", None, "x"], "b": ["c", "", "a", "x"], "z": [1.0, 1.0, 1.0, -0.0]})
+    new = pa.table({"a": ["a", "a", "a", "x"], "b": ["bc", "\0", None, "x"], "z": [1.0, 1.0, 1.0, 0.0]})
+    assert compare(old, new).rows_added == 3
 
 
 def test_files_that_both_versions_have_cancel_out(compare):

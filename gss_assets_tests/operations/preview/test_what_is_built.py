@@ -1,5 +1,8 @@
 import os
+import socket
 import sys
+
+import pytest
 
 from gss_assets_tests.support import manual
 from gss_assets_tests.support.commands import gss
@@ -109,6 +112,30 @@ def test_a_parent_that_was_never_loaded_is_named_with_the_way_to_build_it(projec
     project.set("large", sql=LARGER)
     assert "orders (p) has never been loaded. To build it too, name it with --also." in project.printed(status=1)
     assert counts(project.preview("--also", "orders")["large"]) == (2, 0)
+
+
+def test_a_lake_that_lacks_a_loaded_table_is_pointed_out(shop, tmp_path):
+    os.environ["GSS_LAKE"] = str(tmp_path / "elsewhere")
+    assert "elsewhere has no t.orders. Check GSS_LAKE." in shop.printed("--also", "orders")
+    assert not (tmp_path / "elsewhere").exists()
+
+
+def test_a_cluster_is_not_asked_to_write_to_this_machine(project):
+    pytest.importorskip("pyspark")
+    project.blocks["pipelines"]["p"]["engine"] = "spark"
+    project.set("orders", source=FROM_SHOP)
+    with socket.create_server(("127.0.0.1", 0)) as cluster:
+        os.environ["GSS_SPARK_MASTER"] = f"sc://127.0.0.1:{cluster.getsockname()[1]}"
+        assert "Give --scratch" in project.preview(status=1)["orders"]["message"]
+
+
+def test_sql_in_a_file_is_built_when_its_text_changes(shop):
+    query = shop.datasets["large"].pop("sql")
+    shop.set("large", sql_file="large.sql")
+    (shop.folder / "large.sql").write_text(f"{query}\n")
+    assert shop.preview() == {}
+    (shop.folder / "large.sql").write_text(LARGER)
+    assert counts(shop.preview("--no-baseline")["large"]) == (0, 1)
 
 
 def test_bad_input_is_status_2_with_nothing_on_stdout(project, home):

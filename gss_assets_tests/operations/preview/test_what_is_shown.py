@@ -15,7 +15,7 @@ NASTY = "a|b `c` ``` <img src=x> [l](http://x.org) @all \\| *e*"
 
 
 def everything_printed(project, *options, status=0):
-    return "".join(project.printed(*form, *options, status=status) for form in ([], ["--json"]))
+    return "".join(project.printed(*form, *options, "--no-baseline", status=status) for form in ([], ["--json"]))
 
 
 @pytest.mark.parametrize(
@@ -73,6 +73,19 @@ def test_markdown_fits_a_comment_and_keeps_the_failure():
     page = markdown([*results, replace(wordy, status="failed", message="It broke. " * 9000)], ["Careful. " * 9000])
     assert 50_000 < len(page.encode()) < 61_000
     assert all(text in page for text in ("It broke.", "do not fit in this table", "more datasets do not fit."))
+
+
+def test_newer_source_rows_are_told_from_the_change(project):
+    project.set("orders", source=FROM_SHOP)
+    project.deploy()
+    project.source.run("INSERT INTO orders VALUES (4, 'CL', 10, NULL, 4)")
+    project.set("orders", checks=[{"not_null": "id"}])
+    assert (
+        "  Its source has moved on since its last load: even the deployed contracts would add 1 row and remove 0.\n"
+        "  Beyond that, this change would do nothing.\n"
+    ) in project.printed()
+    project.source.run("DROP TABLE orders")
+    assert "the next load of orders (p) would fail too." in project.printed(status=1)
 
 
 def test_a_wide_row_shows_the_column_that_differs(project):
