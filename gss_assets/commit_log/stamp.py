@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field, fields
+from typing import Any
 
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Counts
@@ -43,6 +44,8 @@ class Stamp:
     """The table's columns that hold hashes, each with the fingerprint of its key."""
     guarded: tuple[str, ...] = ()
     """The columns that `exclude` and `mask` named, each of which the source has had."""
+    basis: dict[str, Any] | None = field(default=None, hash=False)
+    """For `incremental`: what the rows were computed from. `basis` reads and writes it."""
 
     @property
     def is_of_a_load(self) -> bool:

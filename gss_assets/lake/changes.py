@@ -12,10 +12,10 @@ from gss_assets.lake.modes.base import WriteMode
 from gss_assets.lake.plan import INCOMING, STORED, TableChange, WritePlan, count
 from gss_assets.lake.quality import Screening, enforce, judge_size, screen_rows
 from gss_assets.lake.tables import Lake, LakeTable
-from gss_assets.model.checks import CheckResult
+from gss_assets.model.checks import Check, CheckResult
 from gss_assets.model.clock import zone_named
 from gss_assets.model.outcome import Counts
-from gss_assets.sql.quoting import quote
+from gss_assets.sql.quoting import listed, quote
 
 
 def window_condition(plan: WritePlan, schema: pa.Schema) -> str | None:
@@ -38,10 +38,10 @@ def plan_commit(lake: Lake, mode: WriteMode, rows: int) -> TableChange:
     _refuse_unfit_load(mode)
     _define_stored(mode)
     unseen, its_rows = mode.rows_to_check(rows)
-    screening = screen_rows(
-        mode.session, lake, plan, mode.schema, unseen, its_rows, lambda: _staying_rows(mode, unseen)
-    )
-    by_label = {result.label: result for result in (*screening.results, *_judge_size(mode, screening))}
+    own = replace(plan, checks=tuple(check for check in plan.checks if not _sees_whole_table(plan, check)))
+    screening = screen_rows(mode.session, lake, own, mode.schema, unseen, its_rows, lambda: _staying_rows(mode, unseen))
+    judged = (*screening.results, *_judge_whole_table(lake, mode), *_judge_size(mode, screening))
+    by_label = {result.label: result for result in judged}
     results = tuple(by_label[check.label] for check in plan.checks if check.label in by_label)
     enforce(plan.target, results)
     change = mode.change(screening.accepted, screening.accepted_rows)
@@ -62,6 +62,21 @@ def plan_commit(lake: Lake, mode: WriteMode, rows: int) -> TableChange:
 def _staying_rows(mode: WriteMode, accepted: str) -> str | None:
     """The rows that readers see now and will still see after the load."""
     return mode.staying_rows(accepted) if mode.table else None
+
+
+def _sees_whole_table(plan: WritePlan, check: Check) -> bool:
+    """A load of some slices stands for a rebuild. The rows that stay have passed whatever quarantines."""
+    return plan.slices is not None and check.judges_rows and check.on_failure != "quarantine"
+
+
+def _judge_whole_table(lake: Lake, mode: WriteMode) -> tuple[CheckResult, ...]:
+    if not (checks := tuple(check for check in mode.plan.checks if _sees_whole_table(mode.plan, check))):
+        return ()
+    columns, staying = listed(mode.schema.names), _staying_rows(mode, INCOMING)
+    others = f" UNION ALL SELECT {columns} FROM {staying}" if staying else ""
+    mode.session.define(whole := "gss_whole", f"SELECT {columns} FROM {INCOMING}{others}")
+    plan, size = replace(mode.plan, checks=checks), count(mode.session, whole)
+    return screen_rows(mode.session, lake, plan, mode.schema, whole, size, lambda: None).results
 
 
 def _judge_size(mode: WriteMode, screening: Screening) -> list[CheckResult]:

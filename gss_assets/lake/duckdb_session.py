@@ -176,7 +176,8 @@ class DuckSession:
             if paths:
                 options = f"union_by_name = true, hive_partitioning = {table.is_snapshot}"
                 query += f" UNION ALL BY NAME FROM read_parquet([{', '.join(map(literal, paths))}], {options})"
-        self._connection.execute(f"CREATE OR REPLACE VIEW {name} AS SELECT {listed(table.schema.names)} FROM ({query})")
+        query = f"SELECT {listed(table.schema.names)} FROM ({query}) WHERE {table.condition or 'TRUE'}"
+        self._connection.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
 
     @contextmanager
     def _errors(self, *, is_users: bool = False) -> Iterator[None]:

@@ -21,12 +21,14 @@ from gss_assets.model.load import WriteSpec
 from gss_assets.model.names import SNAPSHOT_COLUMN, SOURCE_FILE
 from gss_assets.model.outcome import Counts
 from gss_assets.model.request import Window
+from gss_assets.model.slices import Slices
 from gss_assets.sql.quoting import chained, listed, literal, quote
 
 INCOMING = "gss_incoming"
 """The relation that holds a load's rows, under the schema that `columns.fit_schema` gave."""
 STORED = "gss_stored"
 DELETE_FLAG = "_gss_delete"
+_FILES_PER_TABLE, _FEWEST_ROWS_PER_FILE, _MOST_ROWS_PER_FILE = 100, 1024, 2_000_000
 
 
 class Session(Protocol):
@@ -72,6 +74,20 @@ class FileRows:
 
 
 @dataclass(frozen=True)
+class FileLayout:
+    """Rows in the order of a column, in files small enough that replacing some of its values rewrites little."""
+
+    column: str
+    rows_per_file: int
+    slices: Slices | None = None
+    """Those that the change replaces, when not all."""
+
+    @staticmethod
+    def rows_for(table_rows: int) -> int:
+        return min(max(table_rows // _FILES_PER_TABLE, _FEWEST_ROWS_PER_FILE), _MOST_ROWS_PER_FILE)
+
+
+@dataclass(frozen=True)
 class WritePlan:
     """Where and how one load is written."""
 
@@ -106,11 +122,16 @@ class WritePlan:
     size_before_load: int | None = None
     """The rows that readers saw before this load's earlier commits, if it has any."""
     columns: ColumnPolicy = EVERY_COLUMN
+    sliced_by: str | None = None
+    """The column that divides the table into slices."""
+    slices: Slices | None = None
+    """Those that the load has the rows of, when not all."""
 
     @property
     def replaces_table(self) -> bool:
-        """The rows outside a window stay, so their types must too."""
-        return self.write.rules.replaces_table and self.window is None and self.comparing is None
+        """The rows outside a window or the slices stay, so their types must too."""
+        is_whole = self.window is None and self.slices is None
+        return self.write.rules.replaces_table and is_whole and self.comparing is None
 
     @property
     def is_partial(self) -> bool:
@@ -149,6 +170,7 @@ class TableChange:
     checks: tuple[CheckResult, ...] = ()
     warnings: tuple[str, ...] = ()
     difference: Difference | None = None
+    layout: FileLayout | None = None
 
     @property
     def replaces_all(self) -> bool:

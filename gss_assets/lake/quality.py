@@ -16,7 +16,6 @@ from gss_assets.sql.duckdb_dialect import to_duckdb
 from gss_assets.sql.quoting import chained, listed, literal, quote
 
 REASON = "quarantine_reason"
-_FLAGGED = "gss_flagged"
 _SAMPLED_ROWS = 20
 
 
@@ -49,10 +48,11 @@ def screen_rows(
     rules = _RowConditions(session, lake, plan, schema, incoming, staying)
     flags = ", ".join(f"coalesce({rules.broken(check)}, FALSE) AS _gss_{n}" for n, check in enumerate(checks))
     aside = {n: check for n, check in enumerate(checks) if check.on_failure == "quarantine"}
-    session.define(_FLAGGED, f"SELECT i.*, {flags} FROM {incoming} i {' '.join(rules.joins)}", keep=bool(aside))
+    flagged = f"{incoming}_flagged"
+    session.define(flagged, f"SELECT i.*, {flags} FROM {incoming} i {' '.join(rules.joins)}", keep=bool(aside))
     tallies = ", ".join(f"count(CASE WHEN _gss_{n} THEN 1 END)" for n in range(len(checks)))
     try:
-        offenders = session.rows(f"SELECT {tallies} FROM {_FLAGGED}")[0]
+        offenders = session.rows(f"SELECT {tallies} FROM {flagged}")[0]
     except LoadError as error:
         if type(error) is not LoadError:
             raise
@@ -63,20 +63,20 @@ def screen_rows(
         shown: tuple[dict[str, str | None], ...] = ()
         if found:
             keys = [find_column(key, schema.names, "a key") for key in plan.write.keys] or schema.names[:1]
-            examples = sample(session, dict.fromkeys([*keys, *rules.columns(check)]), f"{_FLAGGED} WHERE _gss_{n}")
+            examples = sample(session, dict.fromkeys([*keys, *rules.columns(check)]), f"{flagged} WHERE _gss_{n}")
             message = f"{found} of {rows} rows break the rule that {check.description}, such as {examples}."
             named = [
                 name for name in schema.names if name.casefold() in re.findall(r"\w+", (check.sql or "").casefold())
             ]
-            shown = _sample_rows(session, [*keys, *rules.columns(check), *named], f"{_FLAGGED} WHERE _gss_{n}")
+            shown = _sample_rows(session, [*keys, *rules.columns(check), *named], f"{flagged} WHERE _gss_{n}")
         way = _way_to_all(check, plan, rules) if found else None
         results.append(replace(_result(check, not found, found, 0, message), sample=shown, all_rows=way))
     if not any(offenders[n] for n in aside):
         return Screening(incoming, rows, None, tuple(results))
     bad, columns = chained("OR", (f"_gss_{n}" for n in aside)), listed(schema.names)
     reasons = chained("||", (f"CASE WHEN _gss_{n} THEN ', {check.label}' ELSE '' END" for n, check in aside.items()))
-    session.define("gss_accepted", f"SELECT {columns} FROM {_FLAGGED} WHERE NOT ({bad})")
-    session.define("gss_rejected", f"SELECT {columns}, substr({reasons}, 3) AS {REASON} FROM {_FLAGGED} WHERE {bad}")
+    session.define("gss_accepted", f"SELECT {columns} FROM {flagged} WHERE NOT ({bad})")
+    session.define("gss_rejected", f"SELECT {columns}, substr({reasons}, 3) AS {REASON} FROM {flagged} WHERE {bad}")
     return Screening("gss_accepted", count(session, "gss_accepted"), "gss_rejected", tuple(results))
 
 
@@ -181,7 +181,7 @@ class _RowConditions:
             column = find_column(column, self._schema.names, role)
             rows = self._after_load([column])
         else:
-            other, rows = self._lake.open(table), f"gss_referenced_{len(self.joins)}"
+            other, rows = self._lake.open(table), f"{self._incoming}_referenced_{len(self.joins)}"
             column = find_column(column, other.schema.names, role)
             self._session.attach(rows, other, other.visible_snapshot(self._plan.snapshot_date))
         return f"SELECT DISTINCT {quote(column)} AS {quote(called)} FROM {rows}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Any
 from urllib.parse import unquote
 
@@ -43,6 +43,9 @@ class DataFile:
 class LakeTable:
     """One version of a Delta table."""
 
+    condition: str | None = None
+    """What a reader takes of its rows, when not all."""
+
     def __init__(self, name: str, location: str, delta: DeltaTable) -> None:
         self.name = name
         self.location = location
@@ -69,6 +72,26 @@ class LakeTable:
     @property
     def has_column_mapping(self) -> bool:
         return self.delta.metadata().configuration.get("delta.columnMapping.mode", "none") != "none"
+
+    @property
+    def has_deletion_vectors(self) -> bool:
+        actions = self._add_actions()
+        return _DELETED_ROWS in actions.column_names and actions[_DELETED_ROWS].null_count < len(actions)
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """In bytes, by each file's path."""
+        actions = self._add_actions()
+        return dict(zip(actions["path"].to_pylist(), actions["size_bytes"].to_pylist(), strict=True))
+
+    @cached_property
+    def partition_values(self) -> dict[str, dict[str, pa.Scalar]]:
+        """By each file's path."""
+        actions = self._add_actions()
+        return {
+            path: {name: actions[f"partition.{name}"][row] for name in self.partition_columns}
+            for row, path in enumerate(actions["path"].to_pylist())
+        }
 
     def _add_actions(self) -> pa.Table:
         # deltalake's own flattening fails when only some files have a deletion vector.
@@ -124,6 +147,7 @@ class LakeTable:
 
     def scan(self, snapshot: date | None = None) -> pa.RecordBatchReader:
         predicate = f"\"{SNAPSHOT_COLUMN}\" = '{snapshot}'" if snapshot else None
+        predicate = " AND ".join(filter(None, (predicate, self.condition))) or None
         return pa.RecordBatchReader.from_stream(self.delta.scan(predicate=predicate)).cast(self.schema)
 
     def read(self, as_of: date | None = None) -> pa.Table:
@@ -152,6 +176,16 @@ class LakeTable:
                 in_effect = int(commit["operationParameters"]["version"])
             elif stamp is None or stamp.kind in ("rows", "undo", "purge"):
                 yield commit
+
+    def last_version_with_rows_of(self, version: int) -> int:
+        """The newest that follows it through nothing but upkeep and loads that changed no row."""
+        later = {commit["version"]: commit for commit in takewhile(lambda c: c["version"] > version, self.history())}
+        while commit := later.get(version + 1):
+            stamp = Stamp.from_text(commit.get("userMetadata"))
+            if commit.get("operation") not in _UPKEEP and not (stamp and stamp.kind in ("idle", "fence")):
+                break
+            version += 1
+        return version
 
     def at(self, version: int) -> "LakeTable | None":
         """Another version. None when the log no longer has it."""

@@ -54,6 +54,10 @@ class Recorder:
         marks["inputs_json"] = None if trace.input_versions is None else json.dumps(trace.input_versions)
         if any(marks.values()):
             update_rows(db, additions.task, {"task_run_id": self.task_run_id}, marks)
+        if outcome.skipped and work.last_load and trace.table_stamp == self.task_run_id and marks["inputs_json"]:
+            # These versions give that load's rows too, and outlast the ones that it read.
+            last = {"task_run_id": work.last_load.task_run_id}
+            update_rows(db, additions.task, last, {"inputs_json": marks["inputs_json"]})
         if trace.recovered_task_id is not None:
             work.mark_recovered(db, trace.recovered_task_id)
         ledger.record_lineage(db, self.run_id, self._name, outcome.inputs, outcome.output)

@@ -17,6 +17,7 @@ from gss_assets.loading.checkpoints.base import Checkpoint
 from gss_assets.loading.checkpoints.file import FileCheckpoint
 from gss_assets.loading.checkpoints.file_set import FileSetAsLoaded, FileSetCheckpoint
 from gss_assets.loading.checkpoints.inputs import InputsCheckpoint
+from gss_assets.loading.checkpoints.slices import SlicesCheckpoint
 from gss_assets.loading.checkpoints.watermark import WatermarkCheckpoint
 from gss_assets.loading.describing import describe_table
 from gss_assets.loading.other_dates import warn_of_other_date
@@ -34,6 +35,7 @@ _CHECKPOINTS: dict[CheckpointKind, tuple[type[Checkpoint], type[Checkpoint]]] = 
     "file": (FileCheckpoint, AsLoaded),
     "files": (FileSetCheckpoint, FileSetAsLoaded),
     "inputs": (InputsCheckpoint, AsLoaded),
+    "slices": (SlicesCheckpoint, AsLoaded),
 }
 
 
@@ -197,5 +199,10 @@ class _Load:
         if (load := work.node.load) is None:
             return plan
         return replace(
-            plan, checks=load.checks, dialect=load.dialect, date_fix=load.parquet_date_fix, columns=load.column_policy
+            plan,
+            checks=load.checks,
+            dialect=load.dialect,
+            date_fix=load.parquet_date_fix,
+            columns=load.column_policy,
+            sliced_by=load.incremental.by if load.incremental else None,
         )

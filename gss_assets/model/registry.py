@@ -79,7 +79,7 @@ SOURCES = {
     "connection": f"{_DATABASES}.source:DatabaseRows",
     "file": f"{_SOURCES}.files.each:file_source",
     "dataflow_id": f"{_SOURCES}.dataflow:DataflowEntity",
-    "sql": f"{_SOURCES}.lake_query:LakeQuery",
+    "sql": f"{_SOURCES}.sliced_query:query_source",
     "python": f"{_SOURCES}.function:FunctionResult",
 }
 """By the contract key that marks each kind of source."""

@@ -8,6 +8,7 @@ from datetime import date, datetime, timedelta
 from typing import Any, Final, Literal
 
 from gss_assets.errors import InputError
+from gss_assets.model.slices import Slices
 from gss_assets.model.watermark import Watermark, WatermarkSpec
 
 SCOPES: Mapping[str, tuple[str, ...]] = {
@@ -104,6 +105,7 @@ class RowSelection:
     """Also the rows that have no watermark."""
     columns: tuple[str, ...] = ()
     """The only ones that are needed. A source may give more."""
+    slices: Slices | None = None
 
 
 @dataclass(frozen=True)

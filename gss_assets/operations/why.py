@@ -74,7 +74,9 @@ def _verdict_lines(node: Node, verdict: Verdict, moment: datetime) -> Iterator[s
     yield from (f"Warning: {warning}" for warning in dated_parent_warnings(verdict))
     if freshness.should_process:
         yield "It is due now."
-        if node.load and node.load.skip_unchanged:
+        if node.load and node.load.incremental:
+            yield "It is incremental, so the run computes only the slices that changed, and skips it if none did."
+        elif node.load and node.load.skip_unchanged:
             yield "It declares skip_unchanged, so the run skips it if its query and inputs are as they were."
 
 

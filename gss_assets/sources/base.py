@@ -1,7 +1,7 @@
 """What every source of rows does, and what it may ask of the backend that will hold them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -20,7 +20,7 @@ from gss_assets.sources.databases.database import Database
 if TYPE_CHECKING:
     from gss_assets.sources.files.reader import FileData
 
-CheckpointKind = Literal["none", "watermark", "file", "files", "inputs"]
+CheckpointKind = Literal["none", "watermark", "file", "files", "inputs", "slices"]
 TableForm = Literal["arrow", "pandas", "spark", "unstated"]
 
 
@@ -52,6 +52,9 @@ class Readers(Protocol):
 
         Columns that `date_fix` covers may have any date.
         """
+
+    def collected(self, query: Callable[[], Rows]) -> pa.Table:
+        """A small result, in this process. Whatever goes wrong in making or reading it is a LoadError."""
 
     def file_data(self, environment: Environment, source: FileSource) -> "FileData":
         """The latest version of a file."""

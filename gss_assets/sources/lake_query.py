@@ -4,6 +4,7 @@ import hashlib
 import json
 
 from gss_assets.environment import Environment
+from gss_assets.lake.tables import LakeTable
 from gss_assets.lifecycle.work import Work
 from gss_assets.model.request import RowSelection
 from gss_assets.planning.dates import names_the_date
@@ -19,27 +20,33 @@ class LakeQuery(Source):
 
     def __init__(self, work: Work, environment: Environment, readers: Readers) -> None:
         super().__init__(work, environment, readers)
-        self._sql = apply_window(work.load.sql or "", syntax_of(work.load.dialect), work.request.window, work.node.key)
-        self._tables = open_inputs(work, environment.lake, tables_read(self._sql, work.load.dialect))
-        if work.load.skip_unchanged and not reads_more_than_the_lake(self._sql, work.load.dialect):
+        self.sql = apply_window(work.load.sql or "", syntax_of(work.load.dialect), work.request.window, work.node.key)
+        self.tables = open_inputs(work, environment.lake, tables_read(self.sql, work.load.dialect))
+        if work.load.skip_unchanged and not reads_more_than_the_lake(self.sql, work.load.dialect):
             self.checkpoint = "inputs"
 
     def read(self, selection: RowSelection) -> Rows:
+        return self.rows_of(self.sql, self.tables)
+
+    def rows_of(self, sql: str, tables: list[LakeTable]) -> Rows:
         work = self.work
         day, load = work.request.snapshot_date, work.load
-        return self.readers.query_rows(
-            self._sql, load.dialect, self._tables, day, work.parameters, load.parquet_date_fix
-        )
+        return self.readers.query_rows(sql, load.dialect, tables, day, work.parameters, load.parquet_date_fix)
+
+    def referenced_tables(self) -> list[LakeTable]:
+        """The other tables that its checks look values up in."""
+        load = self.work.load
+        names = (name for check in load.checks if (name := check.referenced_table) and name != load.target)
+        return list(filter(None, map(self.environment.lake.find, names)))
 
     def lineage(self) -> tuple[str, ...]:
-        return tuple(table.name for table in self._tables)
+        return tuple(table.name for table in self.tables)
 
     def fingerprint(self) -> str:
         load, day, parameters = self.work.load, self.work.request.snapshot_date, self.work.parameters
         if not load.write.rules.copy_per_day and not names_the_date(self.work.estate, load):
             del parameters["snapshot_date"]
-        names = (name for check in load.checks if (name := check.referenced_table) and name != load.target)
-        tables = (*self._tables, *filter(None, map(self.environment.lake.find, names)))
+        tables = (*self.tables, *self.referenced_tables())
         versions = {table.name: (table.data_version(), table.snapshot_as_of(day)) for table in tables}
         contract = {key: value for key, value in load.recipe().items() if key != "verify"}
 

@@ -9,6 +9,7 @@ from gss_assets.contracts.parse.format import IngestionBlock, LakeDataset
 from gss_assets.contracts.parse.problems import Place
 from gss_assets.contracts.validate.declared_rows import DeclaredRows
 from gss_assets.contracts.validate.edges import edge_id, writers_by_table
+from gss_assets.contracts.validate.incremental import check_incremental
 from gss_assets.contracts.validate.source_files import check_source_file
 from gss_assets.errors import InputError
 from gss_assets.metadata import tables
@@ -76,6 +77,7 @@ class EstateChecks:
             except UnreadableSql:
                 message = f"This condition cannot be parsed as {block.dialect} SQL. Write it as it would follow WHERE."
                 self.report.error(place.at("checks", number, "sql"), message)
+        check_incremental(block, place, self.report)
         if isinstance(block.source, SqlSource):
             name, where = block.source.connection, place.at("source", "connection")
             if not self._is_known("connections", self.standing.connections, name, where):

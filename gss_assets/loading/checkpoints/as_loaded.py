@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from gss_assets.commit_log.basis import loaded_by
 from gss_assets.commit_log.stamp import Stamp
 from gss_assets.errors import LoadError
 from gss_assets.lake.plan import Comparing, WritePlan
@@ -75,6 +76,8 @@ class AsLoaded(Checkpoint):
     def stamp(self) -> Stamp:
         """Restates the last load's checkpoint, since a repair may replace every commit before it."""
         stamp = replace(self._last or super().stamp(), task_run_id=self.work.task_run_id, kind="rows", format=2)
+        # That of a restored table names other input versions than the repair has read.
+        stamp = replace(stamp, basis=None)
         return replace(stamp, upper=self._bound.text, column=self._spec.column) if self._spec and self._bound else stamp
 
     def report(self, outcome: Outcome) -> Outcome:
@@ -104,7 +107,8 @@ class AsLoaded(Checkpoint):
 
     def _refuse_a_later_commit(self) -> None:
         """Which input versions it holds is known only from the last load that ended."""
-        work, newest = self.work, self.newest_stamped_task()
+        work = self.work
+        newest = next((loaded_by(stamp) for _, stamp in self.trail.commits_of(self.node)), None)
         with work.store.read() as db:
             task = find_task(db, work.estate, newest) if newest else None
         last = work.last_load.started if work.last_load else None

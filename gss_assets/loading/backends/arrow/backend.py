@@ -1,6 +1,6 @@
 """Reads rows as Arrow, stages them on disk, queries them with DuckDB and commits them with deltalake."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from datetime import date
 from typing import TYPE_CHECKING, Any, Self
@@ -66,6 +66,10 @@ class ArrowBackend:
         session = self._queries.enter_context(closing(DuckSession(self._check_cancelled)))
         return run_query(session, to_duckdb(sql, dialect), tables, as_of, parameters, date_fix=date_fix)
 
+    def collected(self, query: Callable[[], Rows]) -> pa.Table:
+        rows: pa.RecordBatchReader = query()
+        return rows.read_all()
+
     def file_data(self, environment: Environment, source: FileSource) -> "FileData":
         from gss_assets.sources.files.reader import read_source
 
@@ -80,6 +84,12 @@ class ArrowBackend:
         return self._spools.take(name, rows, fitting)
 
     def write(self, commit: Commit) -> None:
+        if commit.change.layout:
+            from gss_assets.loading.backends.arrow.ordered_files import OrderedFiles, takes_ordered_files
+
+            if takes_ordered_files(commit):
+                OrderedFiles(commit, self.session, self._check_cancelled).attempt()
+                return
         write_rows(commit, self._rows_to_write(commit.change), self._check_cancelled)
 
     def _rows_to_write(self, change: TableChange) -> pa.RecordBatchReader:

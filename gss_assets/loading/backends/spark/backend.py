@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from datetime import date
 from typing import TYPE_CHECKING, Any, Self
 
+import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from gss_assets.environment import Environment
@@ -76,6 +77,12 @@ class SparkBackend:
         date_fix: DateFix | None,
     ) -> Rows:
         return query_rows(self.session, sql, dialect, tables, as_of, parameters)
+
+    def collected(self, query: Callable[[], Rows]) -> pa.Table:
+        with self.session.errors():
+            rows = query()
+            assert isinstance(rows, FrameRows)
+            return rows.read().toArrow().rename_columns(rows.schema.names)
 
     def file_data(self, environment: Environment, source: FileSource) -> "FileData":
         from gss_assets.loading.backends.spark.parquet import parquet_data

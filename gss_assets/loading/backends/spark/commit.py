@@ -20,6 +20,7 @@ from gss_assets.sql.quoting import backticked
 from gss_assets.sql.spark_dialect import to_spark
 
 _DELTA = "spark.databricks.delta."
+_ROWS_PER_TASK = 1_000_000
 
 
 class SparkCommit:
@@ -56,7 +57,11 @@ class SparkCommit:
         if self.change.snapshot:
             rows = rows.withColumn(SNAPSHOT_COLUMN, sf.lit(str(self.change.snapshot)))
         typed = [sf.col(backticked(f.name)).cast(_ddl(f.type)).alias(f.name) for f in self.change.schema]
-        return rows.select(*typed, *([DELETE_FLAG] if self.change.merge_on else []))
+        rows = rows.select(*typed, *([DELETE_FLAG] if self.change.merge_on else []))
+        if layout := self.change.layout:
+            column, tasks = backticked(layout.column), 1 + (self.change.counts.rows_inserted or 0) // _ROWS_PER_TASK
+            rows = rows.repartitionByRange(tasks, column).sortWithinPartitions(column)
+        return rows
 
     def _settings(self) -> dict[str, str | None]:
         """A merge takes no options, so these go on the load's own session."""
@@ -66,6 +71,7 @@ class SparkCommit:
             _DELTA + "write.txnAppId": stamp.app_id if stamp else None,
             _DELTA + "write.txnVersion": str(version) if stamp else None,
             _DELTA + "schema.autoMerge.enabled": str(self._changes_schema()).lower(),
+            "spark.sql.files.maxRecordsPerFile": str(layout.rows_per_file) if (layout := self.change.layout) else None,
         }
 
     def _changes_schema(self) -> bool:

@@ -1,5 +1,6 @@
 """Users' SQL over lake tables, on Spark."""
 
+import uuid
 from collections.abc import Mapping
 from contextlib import closing
 from datetime import date, datetime
@@ -30,7 +31,7 @@ def query_rows(
     spark: SparkWorkspace, sql: str, dialect: str, tables: list[LakeTable], as_of: date, parameters: Mapping[str, Any]
 ) -> FrameRows:
     """Each snapshot table reads as its newest snapshot on or before `as_of`."""
-    views = {f"gss_input_{number}": table for number, table in enumerate(tables)}
+    views = {f"gss_input_{uuid.uuid4().hex}": table for table in tables}
     snapshots = {view: table.visible_snapshot(as_of) for view, table in views.items()}
     query = _parsed(sql, dialect)
     rename_tables(query, {table.name: view for view, table in views.items()})

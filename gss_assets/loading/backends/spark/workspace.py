@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from datetime import date
 from functools import cached_property, reduce
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -15,8 +16,9 @@ from pyspark.sql import functions as sf
 from gss_assets.cancel_watch import interrupt_on_cancel
 from gss_assets.errors import LoadError
 from gss_assets.lake.commit import TABLE_PROPERTIES
+from gss_assets.lake.subsets import SomeFiles
 from gss_assets.lake.tables import LakeTable
-from gss_assets.loading.backends.spark.columns import FrameRows, arrow_schema, spark_schema
+from gss_assets.loading.backends.spark.columns import FrameRows, arrow_schema, spark_schema, spark_type
 from gss_assets.loading.backends.spark.failures import SPARK_ERRORS, explain
 from gss_assets.model.names import SNAPSHOT_COLUMN
 from gss_assets.sql.quoting import backticked
@@ -52,12 +54,33 @@ _INLINE_BYTES = 2**18
 
 def table_frame(session: SparkSession, table: LakeTable, snapshot: date | None) -> DataFrame:
     """That version of the table, or one snapshot of it."""
-    reader = session.read.format("delta").options(versionAsOf=table.version, **hadoop_options(table.location))
-    frame = reader.load(spark_location(table.location))
+    if isinstance(table, SomeFiles):
+        frame = _files_frame(session, table)
+    else:
+        reader = session.read.format("delta").options(versionAsOf=table.version, **hadoop_options(table.location))
+        frame = reader.load(spark_location(table.location))
+    if table.condition:
+        frame = frame.where(to_spark(table.condition))
     columns = ((field.name, _past_statistics(sf.col(backticked(field.name)), field.type)) for field in table.schema)
     if wrapped := {name: column for name, column in columns if column is not None}:
         frame = frame.withColumns(wrapped)
     return frame.where(sf.col(SNAPSHOT_COLUMN) == sf.lit(str(snapshot)).cast("date")) if snapshot else frame
+
+
+def _files_frame(session: SparkSession, table: SomeFiles) -> DataFrame:
+    """Delta cannot be asked for some files, so they are read as Parquet, a partition at a time."""
+    stored = spark_schema(pa.schema(field for field in table.schema if field.name not in table.partition_columns))
+    partitions: dict[tuple[str | None, ...], list[str]] = {}
+    for file in table.files:
+        values = tuple(value.cast(pa.string()).as_py() for value in table.partition_values[file.path].values())
+        partitions.setdefault(values, []).append(f"{spark_location(table.location)}/{unquote(file.path)}")
+    frames = []
+    for values, paths in partitions.items():
+        frame = session.read.schema(stored).options(**hadoop_options(table.location)).parquet(*paths)
+        named = {name: sf.lit(value) for name, value in zip(table.partition_columns, values, strict=True)}
+        columns = ((named.get(field.name, sf.col(backticked(field.name))), field) for field in table.schema)
+        frames.append(frame.select(*(column.cast(spark_type(each.type)).alias(each.name) for column, each in columns)))
+    return reduce(DataFrame.union, frames)
 
 
 def _past_statistics(column: Column, kind: pa.DataType) -> Column | None:

@@ -1,0 +1,49 @@
+"""Parts of a table's version, which a backend reads as it would the whole."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from gss_assets.lake.failures import storage_errors
+from gss_assets.lake.tables import DataFile, LakeTable
+from gss_assets.lake.values import BATCH_ROWS
+from gss_assets.storage import locate
+
+
+class SomeRows(LakeTable):
+    def __init__(self, table: LakeTable, condition: str) -> None:
+        """The condition is in SQL that DuckDB and deltalake both read."""
+        super().__init__(table.name, table.location, table.delta)
+        self.files, self.condition = table.files, condition
+
+
+class SomeFiles(LakeTable):
+    """Read as plain Parquet, so not for deletion vectors or column mapping."""
+
+    def __init__(self, table: LakeTable, files: Sequence[DataFile]) -> None:
+        super().__init__(table.name, table.location, table.delta)
+        self.files = list(files)
+
+    def visible_snapshot(self, as_of: date | None) -> None:
+        """They were chosen from one."""
+
+    def scan(self, snapshot: date | None = None) -> pa.RecordBatchReader:
+        return pa.RecordBatchReader.from_batches(self.schema, self._batches())
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        from pyarrow import parquet
+
+        for file in self.files:
+            constants = self.partition_values[file.path]
+            with storage_errors(self.location), (locate(self.location) / unquote(file.path)).open("rb") as content:
+                for batch in parquet.ParquetFile(content, coerce_int96_timestamp_unit="us").iter_batches(BATCH_ROWS):
+                    given = {name.casefold(): batch[name] for name in batch.schema.names}
+                    given |= {name.casefold(): pa.repeat(value, len(batch)) for name, value in constants.items()}
+                    columns = (given.get(name.casefold(), pa.nulls(len(batch))) for name in self.schema.names)
+                    yield pa.RecordBatch.from_arrays(list(map(_cast, columns, self.schema.types)), schema=self.schema)
+
+
+def _cast(values: pa.Array, kind: pa.DataType) -> pa.Array:
+    return values if values.type == kind else values.cast(kind)

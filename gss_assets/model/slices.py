@@ -1,0 +1,19 @@
+"""Some values of the column that divides an incremental dataset's table."""
+
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+SliceValue = date | Decimal | int | str
+
+
+@dataclass(frozen=True)
+class Slices:
+    column: str
+    """As the query spells it."""
+    values: tuple[SliceValue, ...]
+    """In order."""
+    has_null: bool = False
+
+    def __len__(self) -> int:
+        return len(self.values) + self.has_null

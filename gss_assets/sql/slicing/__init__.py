@@ -1,0 +1,1 @@
+"""How a query's rows fall into slices, as far as its text shows."""
