@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import files, loading, orchestrating, planning, reporting
+from benchmarks import files, incremental, loading, orchestrating, planning, reporting
 from gss_assets_tests.support.postgres import find_binaries, running_server
 
 BENCHMARKS = {
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "decision": planning.decision,
     "load": loading.load,
     "verify": loading.verify,
+    "incremental": incremental.slices,
     "workbook": loading.workbook,
     "delimited": files.delimited,
     "assets": orchestrating.idle_assets,

@@ -30,6 +30,8 @@ class Basis:
     task_run_id: str | None = None
     """Of the load whose rows these are. A skip that only moves on to newer versions keeps it."""
     rows: int = 0
+    built_on: int | None = None
+    """The table's version whose other slices stayed. Delta lets a rival's commit come in between."""
 
     @classmethod
     def of(cls, stamp: Stamp | None) -> "Basis | None":

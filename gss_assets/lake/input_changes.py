@@ -1,6 +1,7 @@
 """Which files a table has lost and gained since a load read it."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from datetime import date
 from urllib.parse import unquote
@@ -28,13 +29,13 @@ class ChangedFiles:
 def state_of(table: LakeTable, snapshot: date | None) -> InputState:
     files = sorted((file.path, file.rows) for file in _files(table, snapshot))
     # Under column mapping, a column that was dropped and added again differs only in its hidden name.
-    columns = table.delta.schema().to_json() if table.has_column_mapping else describe(table.schema)
+    columns = json.loads(table.delta.schema().to_json()) if table.has_column_mapping else describe(table.schema)
     day = snapshot.isoformat() if snapshot else None
     return InputState(table.version, day, hashed((table.delta.metadata().id, files)), hashed(columns))
 
 
 def hashed(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:32]
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()[:32]
 
 
 def changed_files(table: LakeTable, snapshot: date | None, was: InputState) -> ChangedFiles | None:

@@ -54,7 +54,7 @@ class Recorder:
         marks["inputs_json"] = None if trace.input_versions is None else json.dumps(trace.input_versions)
         if any(marks.values()):
             update_rows(db, additions.task, {"task_run_id": self.task_run_id}, marks)
-        if outcome.skipped and work.last_load and trace.table_stamp == self.task_run_id and marks["inputs_json"]:
+        if outcome.skipped and work.last_load and marks["inputs_json"]:
             # These versions give that load's rows too, and outlast the ones that it read.
             last = {"task_run_id": work.last_load.task_run_id}
             update_rows(db, additions.task, last, {"inputs_json": marks["inputs_json"]})

@@ -5,6 +5,8 @@ from datetime import date
 from decimal import Decimal
 
 SliceValue = date | Decimal | int | str
+# Each is a literal in several statements, and beyond this many they cost more than most rebuilds.
+MOST_SLICES = 20_000
 
 
 @dataclass(frozen=True)

@@ -36,8 +36,8 @@ class LakeQuery(Source):
     def referenced_tables(self) -> list[LakeTable]:
         """The other tables that its checks look values up in."""
         load = self.work.load
-        names = (name for check in load.checks if (name := check.referenced_table) and name != load.target)
-        return list(filter(None, map(self.environment.lake.find, names)))
+        names = (name for check in load.checks if (name := check.referenced_table))
+        return [self.environment.lake.open(name) for name in names if name.lower() != load.target.lower()]
 
     def lineage(self) -> tuple[str, ...]:
         return tuple(table.name for table in self.tables)

@@ -1,15 +1,15 @@
 """A dataset that has `sql` and `incremental`."""
 
-import json
+from collections.abc import Mapping
 from copy import copy
-from datetime import date
+from datetime import UTC, date, datetime
 from functools import cached_property, partial
 from typing import Any
 
 import pyarrow as pa
 
 from gss_assets.environment import Environment
-from gss_assets.errors import LoadError
+from gss_assets.errors import LoadError, QueryFailed
 from gss_assets.lake.columns import find_column, spell_type
 from gss_assets.lake.input_changes import ChangedFiles, UnknownChanges, hashed
 from gss_assets.lake.subsets import SomeRows
@@ -17,18 +17,20 @@ from gss_assets.lake.tables import LakeTable
 from gss_assets.lifecycle.work import Work
 from gss_assets.model.names import column_id
 from gss_assets.model.request import RowSelection
-from gss_assets.model.slices import Slices
+from gss_assets.model.slices import MOST_SLICES, Slices
 from gss_assets.sources.base import Readers, Rows, Source
 from gss_assets.sources.lake_query import LakeQuery
 from gss_assets.sql.quoting import backticked, quote
 from gss_assets.sql.references import UnreadableSql
 from gss_assets.sql.slicing.conditions import around_slices, in_slices
-from gss_assets.sql.slicing.rule import SliceRule
+from gss_assets.sql.slicing.differences import ADDED, REMOVED, RowDifference
+from gss_assets.sql.slicing.obstacles import reasons_to_always_rebuild
+from gss_assets.sql.slicing.rule import SliceRule, qualifiers
 from gss_assets.sql.spark_dialect import to_spark
 from gss_assets.sql.tokens import syntax_of
 
-# Beyond this, matching a list of values costs deltalake more than most rebuilds.
-MOST_SLICES = 20_000
+_MOST_ROWS = 2 * MOST_SLICES + 2
+_WORTH_PAIRING = range(50_000, 5_000_000)
 _LEAVE_ROWS_ALONE = ("sql", "sql_file", "verify", "skip_unchanged", "export")
 
 
@@ -73,10 +75,13 @@ class SlicedQuery(LakeQuery):
         day = given.get("snapshot_date") if "snapshot_date" in used else None
         return {
             "its SQL": hashed(self.sql),
-            "its contract": hashed(json.dumps(contract, sort_keys=True, default=str)),
+            "its contract": hashed(contract),
             "$snapshot_date": hashed(day),
             "a parameter": hashed([(name, given.get(name)) for name in sorted(used)]),
         }
+
+    def reason_to_always_rebuild(self) -> str | None:
+        return next(reasons_to_always_rebuild(self.work.load), None)
 
     def is_listed(self, table: LakeTable) -> bool:
         return table.name.lower() in self._stated
@@ -87,29 +92,28 @@ class SlicedQuery(LakeQuery):
         for name, text in self._stated.items():
             if name not in tables:
                 raise LoadError(f"`incremental` lists {name}, which the query does not read. Remove it from `inputs`.")
+            sql = f"SELECT ({text}\n) IS NULL AS v FROM gss.t {self._alias(tables[name])} WHERE FALSE"
             try:
-                self._collected(
-                    f"SELECT ({text}\n) IS NULL AS v FROM gss.t {self._alias(name)} WHERE FALSE", t=tables[name]
-                )
+                self._collected(sql, {"gss.t": tables[name]})
             except UnknownChanges as error:
                 raise LoadError(f"Correct the expression that `incremental` has for {name}. {error}") from None
 
     def touched(self, change: ChangedFiles, kind: pa.DataType | None) -> set[Any]:
         """The slices, as values of that type, of the rows that differ. With no type, True if any row does."""
-        table, sides = change.added, {"removed": change.removed, "added": change.added}
-        sides = {name: side for name, side in sides.items() if side.files}
+        table = change.added
         texts = [self._stated[table.name.lower()], *self._own_expressions(table)] if kind else []
         values = [f"CAST(({text}\n) AS {spell_type(kind)})" for text in texts if kind] or ["TRUE"]
-        listed = ", ".join(f"{value} AS v{n}" for n, value in enumerate(values))
-        rows = self._differing_rows(table) if len(sides) > 1 else f"gss.{next(iter(sides))}"
-        sql = f"SELECT DISTINCT {listed} FROM {rows} {self._alias(table.name)} LIMIT {MOST_SLICES + 1}"
+        words = self.rule.words if self.rule else None
+        fields = [field for field in table.schema if words is None or field.name.lower() in words] or [*table.schema]
+        maps = [self._quote(field.name) for field in fields if "map<" in spell_type(field.type)]
+        difference = RowDifference([self._quote(field.name) for field in fields], maps, values, self._alias(table))
         try:
-            found = self._collected(sql, **sides)
+            found = self._differing(change, difference)
         except UnknownChanges as error:
             raise UnknownChanges(f"the changes in {table.name} could not be read ({error})") from None
-        if len(found) > MOST_SLICES:
+        if found is None:
             raise UnknownChanges(f"more than {MOST_SLICES} slices have changed")
-        return {value for column in found.columns for value in column.cast(kind or pa.bool_()).to_pylist()}
+        return {_in_utc(value) for value in found}
 
     @cached_property
     def rule(self) -> SliceRule | None:
@@ -124,19 +128,17 @@ class SlicedQuery(LakeQuery):
         """Their slices are recomputed too, so that a stated expression which is slightly off loses nothing."""
         return self.rule.own_expressions(table.name) if self.rule else []
 
-    def _differing_rows(self, table: LakeTable) -> str:
-        """Those that one side has more often than the other, in the columns that the query may read."""
-        words = self.rule.words if self.rule else None
-        fields = [field for field in table.schema if words is None or field.name.lower() in words] or [*table.schema]
-        names = [self._quote(field.name) for field in fields]
-        # Spark cannot group by a map.
-        maps = {name for name, field in zip(names, fields, strict=True) if "map<" in spell_type(field.type)}
-        kept = ", ".join(f"any_value({name}) AS {name}" if name in maps else name for name in names)
-        keys = ", ".join(f"to_json(gss_both.{name})" if name in maps else name for name in names)
-        sides = (
-            f"SELECT {', '.join(names)}, {n} AS _gss_n FROM gss.{side}" for side, n in (("removed", -1), ("added", 1))
-        )
-        return f"(SELECT {kept} FROM ({' UNION ALL '.join(sides)}) gss_both GROUP BY {keys} HAVING sum(_gss_n) <> 0)"
+    def _differing(self, change: ChangedFiles, difference: RowDifference) -> set[Any] | None:
+        """None when there are too many values."""
+        sides = {name: side for name, side in ((REMOVED, change.removed), (ADDED, change.added)) if side.files}
+        removed, added = (sum(file.rows or 0 for file in side.files) for side in (change.removed, change.added))
+        if min(removed, added) in _WORTH_PAIRING and max(removed, added) in _WORTH_PAIRING and not difference.maps:
+            rows = self._collected(difference.by_pairing(removed + added + 1), sides)
+            sizes = {side: sum(row[1] for row in rows if row[0] == side) for side in (-1, 0, 1)}
+            if (sizes[0] + sizes[-1], sizes[0] + sizes[1]) == (removed, added) and len(rows) < _MOST_ROWS:
+                return {value for row in rows if row[0] for value in row[2:]}
+        rows = self._collected(difference.by_counting() if len(sides) > 1 else difference.of_all(*sides), sides)
+        return {value for row in rows for value in row} if len(rows) < _MOST_ROWS else None
 
     def _narrowed(self, table: LakeTable, slices: Slices) -> LakeTable:
         """An engine skips no file for a filter on an expression, so it is given ranges of the column itself."""
@@ -153,16 +155,25 @@ class SlicedQuery(LakeQuery):
         condition = around_slices(field.name, slices, days_before, days_after) if is_fit and slices else None
         return SomeRows(table, condition) if condition else table
 
-    def _collected(self, sql: str, **tables: LakeTable) -> pa.Table:
+    def _collected(self, sql: str, tables: Mapping[str, LakeTable]) -> list[tuple[Any, ...]]:
+        """No more than _MOST_ROWS. `tables` are by the names that the SQL has for them."""
         renamed = [copy(table) for table in tables.values()]
         for name, table in zip(tables, renamed, strict=True):
-            table.name = f"gss.{name}"
+            table.name = name
         try:
-            return self.readers.collected(partial(self.rows_of, sql, renamed))
+            found = self.readers.collected(partial(self.rows_of, f"{sql} LIMIT {_MOST_ROWS}", renamed))
         except LoadError as error:
-            if type(error) is not LoadError:
+            if type(error) not in (LoadError, QueryFailed):
                 raise
             raise UnknownChanges(str(error).splitlines()[0]) from None
+        return list(zip(*(column.to_pylist() for column in found.columns), strict=True))
 
-    def _alias(self, table: str) -> str:
-        return self._quote(table.rpartition(".")[2])
+    def _alias(self, table: LakeTable) -> str:
+        """An expression may call the table as the query does."""
+        used = qualifiers(self._stated.get(table.name.lower(), "1"), self._dialect)
+        return self._quote(min(used - set(map(str.lower, table.schema.names)), default="gss_row"))
+
+
+def _in_utc(value: object) -> object:
+    """An engine works in UTC, and may give a timestamp with no zone."""
+    return value.replace(tzinfo=value.tzinfo or UTC) if isinstance(value, datetime) else value

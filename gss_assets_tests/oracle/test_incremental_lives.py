@@ -148,6 +148,8 @@ def fail(stage, work):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_after_each_load_the_table_equals_a_rebuild(seed, monkeypatch, request):
     monkeypatch.setattr("gss_assets.lake.plan._FEWEST_ROWS_PER_FILE", 2)
+    if seed % 4 < 2:
+        monkeypatch.setattr("gss_assets.sources.sliced_query._WORTH_PAIRING", range(1, 99))
     if ENGINE == "spark":
         request.getfixturevalue("spark")
     with scratch_estate() as loader:

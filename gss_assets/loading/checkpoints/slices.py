@@ -1,7 +1,8 @@
 """The checkpoint of an `incremental` query: the version of each input, in the table's own stamp."""
 
+import re
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from gss_assets.commit_log.basis import Basis, InputState
 from gss_assets.commit_log.stamp import Stamp
@@ -14,13 +15,15 @@ from gss_assets.loading.checkpoints.base import Checkpoint
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Action, Outcome
 from gss_assets.model.request import RowSelection
-from gss_assets.model.slices import Slices
+from gss_assets.model.slices import MOST_SLICES, Slices
 from gss_assets.redaction import redact
 from gss_assets.sources.base import Source
-from gss_assets.sources.sliced_query import MOST_SLICES, SlicedQuery
-from gss_assets.sql.slicing.obstacles import reasons_to_always_rebuild
+
+if TYPE_CHECKING:
+    from gss_assets.sources.sliced_query import SlicedQuery
 
 _SLICES_NAMED = 5
+_UNSPELLABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 class SlicesCheckpoint(Checkpoint):
@@ -28,7 +31,7 @@ class SlicesCheckpoint(Checkpoint):
 
     def __init__(self, source: Source, write: WriteSpec, table: LakeTable | None) -> None:
         super().__init__(source, write, table)
-        assert isinstance(source, SlicedQuery)
+        source = cast("SlicedQuery", source)
         self._query, self._day = source, self.work.request.snapshot_date
         self._referenced = source.referenced_tables()
         self._now = Basis(source.definition(), self._states(source.tables), self._states(self._referenced))
@@ -48,7 +51,7 @@ class SlicesCheckpoint(Checkpoint):
             return self.every_row()
         last = self.work.last_load
         # Children, and `gss verify`, go by the last load that the ledger has.
-        is_confirmed = last is not None and last.task_run_id == was.task_run_id
+        is_confirmed = last is not None and last.task_run_id == was.task_run_id and not last.outdated_by
         if not self._slices and is_confirmed and not self._needs_judging(was):
             self._skips = True
             self._now = replace(was, inputs=self._now.inputs, referenced=self._now.referenced)
@@ -66,7 +69,8 @@ class SlicesCheckpoint(Checkpoint):
         self._now = replace(self._now, column=self._query.column, task_run_id=self.work.task_run_id, rows=rows)
 
     def stamp(self) -> Stamp:
-        return replace(super().stamp(), basis=None if self.work.request.window else self._now.to_plain())
+        basis = replace(self._now, built_on=self.table.version if self.table and self._slices is not None else None)
+        return replace(super().stamp(), basis=None if self.work.request.window else basis.to_plain())
 
     def has_moved(self) -> bool:
         """A skip moves on to the inputs' new files, before the old ones are vacuumed."""
@@ -91,7 +95,7 @@ class SlicesCheckpoint(Checkpoint):
             raise UnknownChanges("a full refresh was asked for")
         if (table := self.table) is None or self.trail.was_emptied_by_undo:
             raise UnknownChanges("this is the first load of its table")
-        for reason in reasons_to_always_rebuild(self.work.load):
+        if reason := self._query.reason_to_always_rebuild():
             raise UnknownChanges(reason)
         was = self._stamped_basis(table)
         for part, now in self._now.definition.items():
@@ -112,6 +116,9 @@ class SlicesCheckpoint(Checkpoint):
                 what = "a windowed load" if stamp.windowed else "a repair, or a load that was not incremental,"
                 raise UnknownChanges(f"{what} wrote to its table last")
             left = table if entry.version == table.version else table.at(entry.version) or table
+            is_next = was.built_on is None or was.built_on + 1 == entry.version
+            if not (is_next or left.last_version_with_rows_of(was.built_on or 0) >= entry.version - 1):
+                raise UnknownChanges("something else wrote to its table during the last load")
             if was.rows != table.count() or describe(left.schema) != describe(table.schema):
                 raise UnknownChanges("its table no longer has the rows or the columns that the last load left")
             return was
@@ -120,9 +127,10 @@ class SlicesCheckpoint(Checkpoint):
     def _changed_slices(self, was: Basis, table: LakeTable) -> Slices:
         query, values = self._query, set[Any]()
         kind = table.schema.field(find_column(query.spec.by, table.schema.names, "`by` in `incremental`")).type
-        deciding = {check.referenced_table for check in self.work.load.checks if check.on_failure == "quarantine"}
+        quarantines = (check for check in self.work.load.checks if check.on_failure == "quarantine")
+        deciding = {(check.referenced_table or "").lower() for check in quarantines}
         for other in self._referenced:
-            if other.name in deciding and self._change_in(other, was.referenced):
+            if other.name.lower() in deciding and self._change_in(other, was.referenced):
                 raise UnknownChanges(f"{other.name} has changed, and a check quarantines rows by it")
         for each in sorted(query.tables, key=query.is_listed):
             if (change := self._change_in(each, was.inputs)) is None:
@@ -136,8 +144,8 @@ class SlicesCheckpoint(Checkpoint):
                 raise UnknownChanges(f"{each.name} has changed, and `inputs` does not list it")
         if len(values) > MOST_SLICES:
             raise UnknownChanges(f"more than {MOST_SLICES} slices have changed")
-        if any(isinstance(value, str) and "\0" in value for value in values):
-            raise UnknownChanges("a changed slice has a NUL character, which SQL cannot name")
+        if any(isinstance(value, str) and _UNSPELLABLE.search(value) for value in values):
+            raise UnknownChanges("a changed slice has a control character, which engines spell differently")
         return Slices(was.column, tuple(sorted(values - {None})), None in values)
 
     def _change_in(self, table: LakeTable, states: dict[str, InputState]) -> ChangedFiles | None:

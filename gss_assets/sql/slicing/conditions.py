@@ -50,4 +50,7 @@ def _spelled(value: SliceValue) -> str:
         return f"CAST('{value:f}' AS DECIMAL(38, {places}))"
     if isinstance(value, datetime):
         return f"CAST('{value.isoformat()}' AS TIMESTAMPTZ)"
+    if isinstance(value, str) and "{" in value:
+        # Or it might be taken for a placeholder, such as {date_from}.
+        return "(" + literal(value).replace("{", "{' || '") + ")"
     return f"CAST('{value}' AS DATE)" if isinstance(value, date) else literal(value)

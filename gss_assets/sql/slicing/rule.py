@@ -27,6 +27,14 @@ def slice_expression(text: str, dialect: str) -> exp.Expr:
     return whole.unnest()
 
 
+def qualifiers(text: str, dialect: str) -> set[str]:
+    """The names that come before a dot in an expression."""
+    try:
+        return {column.parts[0].name.lower() for column in _columns(slice_expression(text, dialect)) if column.table}
+    except UnreadableSql:
+        return set()
+
+
 class SliceRule:
     """What a query's text shows about its slices. Raises UnreadableSql when it shows nothing."""
 

@@ -97,7 +97,7 @@ def test_upkeep_and_columns_that_are_not_read_are_no_change(loader, daily):
 
 
 KEYS = {
-    "text": (pa.string(), ["it's", "a''b\\", '"${x}" $p {date_from} %_', "", "é" * 70, "x\ny;--"]),
+    "text": (pa.string(), ["it's", "a''b\\", '"${x}" $p {date_from} %_', "", "é" * 70, "x\r\n\ty;--\\n"]),
     "decimal": (pa.decimal128(38, 18), [Decimal("12345678901234567890.123456789012345678"), Decimal("-1E-18"), 0]),
     "timestamp": (pa.timestamp("us", "UTC"), [datetime(year, 1, 1, 1, 1, 1, 123456, UTC) for year in (1960, 2026)]),
     "date": (pa.date32(), [date.min, date.max]),
@@ -115,6 +115,14 @@ def test_by_may_be_any_key(loader, kind):
         outcome = loader.run(node)
     assert outcome.details == {"slices": len(keys)}
     assert loader.rows("gold.g") == loader.rows("bronze.t")
+
+
+def test_a_key_that_sql_cannot_spell_is_rebuilt(loader):
+    node = gold(loader, "FROM bronze.t", {"by": "k", "inputs": {"bronze.t": "k"}})
+    for n in (1, 2):
+        put(loader, pa.table({"k": ["a\0"], "n": [n]}))
+        outcome = loader.run(node)
+    assert ("control character" in outcome.reason, loader.rows("gold.g")) == (True, [("a\0", 2)])
 
 
 @pytest.mark.parametrize(("changed", "reason"), [(3000, "Recomputing 3000 slices"), (20_001, "more than 20000 slices")])
@@ -137,7 +145,7 @@ def test_thousands_of_slices(loader, changed, reason):
             "CAST(t.sold_at AT TIME ZONE 'Asia/Tokyo' AS DATE)",
             "duckdb",
         ),
-        ("CAST(id // 2 AS TEXT)", "id // 2", "duckdb"),
+        ("CAST(id // 2 AS TEXT)", "o.id // 2", "duckdb"),
         ('date_format(`sold_at`, "yyyy-MM-dd")', "to_date(`sold_at`)", "spark"),
     ],
 )
@@ -342,7 +350,7 @@ def test_checks_judge_the_whole_table(loader):
 
 @pytest.mark.parametrize(
     ("check", "kept"),
-    [({"unique": "id"}, [2, 3, 4, 5]), ({"references": {"column": "id", "table": "bronze.known"}}, [1, 1, 2, 3, 4, 5])],
+    [({"unique": "id"}, [2, 3, 4, 5]), ({"references": {"column": "id", "table": "bronze.Known"}}, [1, 1, 2, 3, 4, 5])],
 )
 def test_a_quarantine_that_depends_on_other_rows_is_that_of_a_rebuild(loader, check, kept):
     put(loader, FIRST)
@@ -411,6 +419,14 @@ def test_a_rival_commit_is_not_written_over_and_a_compaction_is_no_rival(loader,
     with pytest.raises(LoadError, match="Something else wrote"):
         loader.run(daily, before=before_commit(lambda: put(loader, rival, "gold.g", "append")))
     assert "something else made a WRITE" in loader.run(daily).reason
+
+
+def test_an_edit_under_the_stamp_of_a_skip_is_still_seen(loader, daily):
+    put(loader, FIRST[::-1])
+    rival = pa.table({"day": [DAY], "n": [0]})
+    assert loader.run(daily, before=before_commit(lambda: put(loader, rival, "gold.g", "append"))).skipped
+    assert "during the last load" in loader.run(daily).reason
+    assert totals(loader) == {None: 50, 1: 30, 2: 30, 3: 40}
 
 
 def test_a_table_with_a_constraint_is_still_held_to_it(loader, daily):
