@@ -19,9 +19,11 @@ from gss_assets.operations.preview.secrecy import hidden_values
 from gss_assets.operations.preview.touched import changed_datasets, ended_datasets, with_descendants
 from gss_assets.operations.preview.workplace import Workplace
 from gss_assets.operations.selection import has_history
+from gss_assets.planning.dates import names_the_date
 from gss_assets.planning.graph import reachable
 from gss_assets.planning.rebuilds import rebuild_advice
 from gss_assets.redaction import redact
+from gss_assets.sql.lineage import reads_more_than_the_lake
 from gss_assets.storage import locate
 
 _LONGEST_VALUE = 80
@@ -193,7 +195,7 @@ class Previewer:
         baseline = loads[result.node]
         if trial.error or not (drift := self._compare(baseline.before, baseline.after, Sampling())).differs:
             return result
-        alone, cause = self._compare(baseline.after, trial.after, sampling), _cause(self._before.nodes[result.node])
+        alone, cause = self._compare(baseline.after, trial.after, sampling), _cause(self._before, result.node)
         return replace(result, drift=drift, drift_cause=cause, change_alone=alone)
 
     def _compare(self, before: LakeTable | None, after: LakeTable | None, sampling: Sampling) -> TableDelta:
@@ -215,12 +217,14 @@ def _due_before(estate: Estate, key: NodeKey, previewed: Iterable[NodeKey]) -> l
     return [each for each in with_descendants(estate, lineage) if each in lineage and estate.nodes[each].load]
 
 
-def _cause(node: Node) -> str:
+def _cause(estate: Estate, key: NodeKey) -> str:
     """Why a load under the deployed contract changes its table."""
-    load = node.load
+    load = estate.nodes[key].load
     assert load is not None
     if load.write.rules.repeats_rows and not (load.watermark or load.skip_unchanged or load.source_kind == "file"):
         return "Each of its loads appends"
+    if names_the_date(estate, load) or (load.sql and reads_more_than_the_lake(load.sql, load.dialect)):
+        return "Its query depends on the date, a file, the clock or chance"
     if load.python:
         return "Its function gives other rows than at its last load"
     return f"Its {'source has' if load.source else 'inputs have'} moved on since its last load"

@@ -29,13 +29,22 @@ def hidden_values(lake: ScratchLake, proposal: Proposal, key: NodeKey) -> Hidden
     """Once its parents have been built in `lake`."""
     before, after = proposal.before, proposal.after
     lineage = sorted(reachable(before.parents, [key]) | reachable(after.parents, [key]))
-    loads = {each: (_load_of(before, each), _load_of(after, each)) for each in lineage}
+    loads = {each: _old_and_new(before, after, each) for each in lineage}
     unmasked = [each for each, (old, new) in loads.items() if new and _guarded(old) - _guarded(new)]
     ancestors = [each for each in lineage if each != key]
     stored = [each for each in ancestors if each in unmasked or _is_in_clear(lake.real, loads[each])]
     read = [each for each in stored if _is_in_clear(lake, loads[each])]
     columns = frozenset(name for pair in loads.values() for load in pair for name in _guarded(load))
     return HiddenValues(columns, next(iter(stored), None), next(iter(unmasked + read), None))
+
+
+def _old_and_new(before: Estate, after: Estate, key: NodeKey) -> tuple[LoadSpec | None, LoadSpec | None]:
+    """A dataset that was renamed is known by its target."""
+    old, new = _load_of(before, key), _load_of(after, key)
+    if old is None and new:
+        writers = (node.load for node in before.nodes.values() if node.active and node.target_table == new.target)
+        old = next(writers, None)
+    return old, new
 
 
 def _load_of(estate: Estate, key: NodeKey) -> LoadSpec | None:

@@ -38,11 +38,11 @@ def test_a_column_that_gains_or_loses_its_guard_is_never_shown_under_any_name(pr
     assert "No rows are shown: they may hold what orders (p) masks or excludes." in printed
 
 
-def test_an_error_that_could_quote_an_unmasked_value_is_withheld(project):
+def test_an_error_that_could_quote_an_unmasked_value_is_withheld_even_after_a_rename(project):
     os.environ["GSS_MASK_KEY"] = "a key for the tests"
     project.set("orders", source=MASKED)
     project.deploy()
-    project.set("orders", source=FROM_SHOP)
+    project.set("orders", source=FROM_SHOP, dataset="renamed")
     project.set("numbers", sql="SELECT CAST(email AS INT) AS n FROM t.orders")
     printed = everything_printed(project, status=1)
     assert ("x.org" in printed, "Its error is not shown" in printed) == (False, True)
