@@ -208,11 +208,6 @@ def _cast(relation: "duckdb.DuckDBPyRelation", kinds: Sequence[str | None]) -> p
     return relation.to_arrow_reader(BATCH_ROWS)
 
 
-def reads_files_directly(table: LakeTable, snapshot: date | None) -> bool:
-    """Whether a view of the table holds just the rows of its `files`."""
-    return _plain_files(table, snapshot) is not None
-
-
 def _plain_files(table: LakeTable, snapshot: date | None) -> list[str] | None:
     """The table's files, when DuckDB can read them directly, which lets it skip columns and row groups."""
     if "://" in table.location or table.delta.protocol().min_reader_version > 1:

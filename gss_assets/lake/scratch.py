@@ -2,9 +2,9 @@
 
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -34,6 +34,11 @@ class ScratchLake(Lake):
     check_cancelled: Callable[[], None]
     _own: set[str] = field(default_factory=set, init=False, compare=False)
 
+    @property
+    def has_older_files(self) -> bool:
+        """Whether its copies have the files of earlier versions too, which only links make cheap."""
+        return not (is_remote(self.real.root) or is_remote(self.root))
+
     def location(self, table: str) -> str:
         if table not in self._own:
             raise LoadError(f"A preview has no copy of {table}, so it may not write to it.")
@@ -51,24 +56,38 @@ class ScratchLake(Lake):
     def tables(self, *schema: str) -> list[str]:
         return sorted({*self.real.tables(*schema), *super().tables(*schema)})
 
-    def take_over(self, name: str, as_of: date) -> None:
-        """Start from the real table as it stands, log and stamps included, so that a load does what it would there."""
-        if name in self._own:
-            return
-        table = self.real.find(name)
-        self._own.add(name)
-        if table is None:
-            return
-        origin, copy = locate(table.location), locate(self.location(name))
+    @contextmanager
+    def taken_over(self, names: Iterable[str], as_of: date) -> Iterator[None]:
+        """For a load that writes those tables. Each starts as the real one stands, with its log and so its stamps."""
+        stand_ins: list[UPath] = []
+        try:
+            for name in names:
+                if name not in self._own:
+                    table = self.real.find(name)
+                    self._own.add(name)
+                    stand_ins += self._copy_table(table, as_of) if table else ()
+            yield
+        finally:
+            # A later reader of another day must miss its files, and not find them empty.
+            with storage_errors(self.root):
+                for file in stand_ins:
+                    file.unlink()
+
+    def _copy_table(self, table: LakeTable, as_of: date) -> list[UPath]:
+        """Returns the files that only stand in for real ones."""
+        origin, copy, stand_ins = locate(table.location), locate(self.location(table.name)), []
         with storage_errors(table.location):
             origin.fs.invalidate_cache()
             log, data = _log_up_to(origin, table.version), list(_files_under(origin))
-            if is_remote(table.location) or is_remote(self.root):
-                self._copy_files(origin, copy, _needed_data(table, data, copy, as_of))
+            if not self.has_older_files:
+                needed, of_other_days = _current_data(table, data, as_of)
+                self._copy_files(origin, copy, needed)
+                stand_ins = [_write_no_rows(copy / path, table.schema) for path in of_other_days]
             else:
                 for path in data:
                     _link(origin / path, copy / path)
             self._copy_files(origin, copy, log)
+        return stand_ins
 
     def _copy_files(self, origin: UPath, copy: UPath, paths: list[str]) -> None:
         def copy_one(path: str) -> None:
@@ -110,23 +129,24 @@ def _log_up_to(table: UPath, version: int) -> list[str]:
     return [f"{_LOG}/{path}" for path in entries if all(int(number) <= version for number in _VERSION.findall(path))]
 
 
-def _needed_data(table: LakeTable, listed: list[str], copy: UPath, as_of: date) -> list[str]:
-    """The files of this version. Of a snapshot table only one day is read, so the others get files of no rows."""
+def _current_data(table: LakeTable, listed: list[str], as_of: date) -> tuple[list[str], list[str]]:
+    """The files of this version that a load reads, deletion vectors included, and those of other snapshots."""
+    needed, of_other_days = [path for path in listed if path.endswith(".bin")], list[str]()
+    present, day = set(listed), table.snapshot_as_of(as_of)
+    for file in table.files:
+        # Any other is a shallow clone's, or lost, and reading it says which.
+        if path := next((path for path in (unquote(file.path), file.path) if path in present), None):
+            (needed if file.snapshot in (None, day) or file.rows is None else of_other_days).append(path)
+    return needed, of_other_days
+
+
+def _write_no_rows(file: UPath, schema: pa.Schema) -> UPath:
+    """A snapshot's load opens the other days' files, for their columns alone."""
     import pyarrow.parquet as parquet
 
-    needed, present = [path for path in listed if path.endswith(".bin")], set(listed)
-    day = table.snapshot_as_of(as_of)
-    for file in table.files:
-        path = unquote(file.path) if unquote(file.path) in present else file.path
-        if path not in present:
-            continue  # a shallow clone's, or lost; reading it says which
-        if file.snapshot in (None, day) or file.rows is None:
-            needed.append(path)
-            continue
-        content, schema = pa.BufferOutputStream(), table.schema
-        parquet.ParquetWriter(content, schema.remove(schema.get_field_index(SNAPSHOT_COLUMN))).close()
-        _with_folder(copy / path).write_bytes(content.getvalue().to_pybytes())
-    return needed
+    with _with_folder(file).open("wb") as target:
+        parquet.ParquetWriter(target, schema.remove(schema.get_field_index(SNAPSHOT_COLUMN))).close()
+    return file
 
 
 def _link(origin: UPath, copy: UPath) -> None:

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
-from copy import copy
 from dataclasses import dataclass, field
 from datetime import date
 
 import pyarrow as pa
 
 from gss_assets.lake.columns import spell_type
-from gss_assets.lake.duckdb_session import DuckSession, reads_files_directly
+from gss_assets.lake.duckdb_session import DuckSession
+from gss_assets.lake.subsets import SomeFiles
 from gss_assets.lake.tables import LakeTable
 from gss_assets.model.names import SNAPSHOT_COLUMN, column_id
 from gss_assets.settings import current_settings
@@ -81,9 +81,8 @@ class _Side:
 
     def attach(self, session: DuckSession, shared_files: set[str]) -> None:
         assert self.table is not None
-        table = copy(self.table)
-        table.files = [file for file in table.files if file.path not in shared_files]
-        session.attach(self.name, table, self.day)
+        own = [file for file in self.table.files if file.snapshot == self.day and file.path not in shared_files]
+        session.attach(self.name, SomeFiles(self.table, own) if shared_files else self.table, self.day)
 
 
 def table_delta(
@@ -200,11 +199,11 @@ def _net_rows(values: Iterable[str]) -> str:
 def _shared_files(old: _Side, new: _Side) -> set[str]:
     """Their rows cancel out, so a small change to a large table reads little."""
     assert old.table and new.table
-    if old.day != new.day or not all(reads_files_directly(table, old.day) for table in (old.table, new.table)):
+    is_plain = all(table.delta.protocol().min_reader_version == 1 for table in (old.table, new.table))
+    is_retyped = any(kind != old.types.get(name, kind) for name, kind in new.types.items())
+    if old.day != new.day or is_retyped or not is_plain:
         return set()
-    if any(kind != old.types.get(name, kind) for name, kind in new.types.items()):
-        return set()
-    return {file.path for file in old.table.files} & {file.path for file in new.table.files}
+    return {file.path for file in old.table.files if file.snapshot == old.day} & {file.path for file in new.table.files}
 
 
 def _comparable(column: str, old: pa.DataType, new: pa.DataType) -> str:

@@ -19,9 +19,21 @@ def test_a_preview_reads_a_lake_on_object_storage_and_can_keep_its_scratch_lake_
     project.set("daily", sql="FROM t.orders JOIN t.names USING (country)", write={"mode": "snapshot"})
     for days in (2, 1):
         project.deploy(settings.today() - timedelta(days=days))
+    project.source.run("INSERT INTO orders VALUES (4, 'CL', 1, NULL, 4)")
+    project.load("orders")
     project.set("orders", source=from_query("SELECT id, country, 5 AS amount, email, stamp FROM orders WHERE id = 1"))
     before = listing(container.url)
-    for options in ([], ["--scratch", f"{container.url}/scratch"]):
-        found = project.preview("--no-baseline", *options)
-        assert {name: counts(each) for name, each in found.items()} == {"orders": (1, 1), "daily": (1, 1)}
-        assert listing(container.url) == before
+    found = project.preview("--no-baseline", "--scratch", f"{container.url}/scratch")
+    assert {name: counts(each) for name, each in found.items()} == {"orders": (1, 1), "daily": (1, 1)}
+    assert listing(container.url) == before
+
+
+def test_an_older_snapshot_that_was_not_downloaded_is_not_taken_for_empty(s3_container, tmp_path):
+    os.environ["GSS_LAKE"] = s3_container.url
+    project, slices = Project(tmp_path), {"by": "id", "inputs": {"t.orders": "id"}}
+    project.set("orders", source=FROM_SHOP, write={"mode": "snapshot"}, checks=[{"unique": "id"}])
+    project.set("ids", sql="SELECT id FROM t.orders", incremental=slices)
+    project.deploy(settings.today() - timedelta(days=2))
+    project.load("orders", settings.today() - timedelta(days=1))
+    project.set("orders", source=from_query("SELECT * FROM orders WHERE id < 3"))
+    assert counts(project.preview("--no-baseline")["ids"]) == (0, 1)

@@ -58,8 +58,11 @@ class Project:
         estate = Environment.from_settings().store.estate()
         for key in with_descendants(estate, estate.nodes):
             if estate.nodes[key].load:
-                attempt, work = self.begin(key.dataset, day, **flags)
-                attempt.confirm(engine_named(work.node.engine).run(work)(Environment.from_settings()))
+                self.load(key.dataset, day, **flags)
+
+    def load(self, name, day=None, **flags):
+        attempt, work = self.begin(name, day, **flags)
+        attempt.confirm(engine_named(work.node.engine).run(work)(Environment.from_settings()))
 
     def begin(self, name, day=None, **flags):
         """A real load that holds its lock."""

@@ -15,7 +15,7 @@ from gss_assets.model.names import NodeKey
 from gss_assets.model.request import LoadRequest
 from gss_assets.operations.preview.result import DatasetPreview, PreviewStatus
 from gss_assets.operations.preview.sandbox import Sandbox, TrialLoad
-from gss_assets.operations.preview.secrecy import hidden_values
+from gss_assets.operations.preview.secrecy import HiddenValues, hidden_values
 from gss_assets.operations.preview.touched import changed_datasets, ended_datasets, with_descendants
 from gss_assets.operations.preview.workplace import Workplace
 from gss_assets.operations.selection import has_history
@@ -144,7 +144,7 @@ class Previewer:
         rows = 0 if hidden.in_rows else self._choices.examples
         sampling = Sampling(rows, node.load.write.keys if node.load else (), hidden.hides)
         trial = self._proposed.load(node.key, replace(self._request, full_refresh=self._is_refreshed(node)))
-        result = self._with_messages(result, trial, hidden.in_messages)
+        result = self._with_messages(result, trial, hidden)
         if trial.error:
             result = result.noting(*self._unloaded_parents(node))
         else:
@@ -155,8 +155,8 @@ class Previewer:
             return self._beside_the_deployed(result, trial, sampling)
         return result
 
-    def _with_messages(self, result: DatasetPreview, trial: TrialLoad, secrets_of: NodeKey | None) -> DatasetPreview:
-        error, outcome = trial.error, trial.outcome
+    def _with_messages(self, result: DatasetPreview, trial: TrialLoad, hidden: HiddenValues) -> DatasetPreview:
+        error, outcome, secrets_of = trial.error, trial.outcome, hidden.in_messages
         found = outcome.checks if outcome else error.results if isinstance(error, ChecksFailed) else ()
         withheld = f"not shown, since it may quote what {secrets_of} masks or excludes."
         message, checks = f"Its error is {withheld}" if secrets_of else str(error), []
@@ -167,7 +167,11 @@ class Previewer:
         if outcome is None:
             return replace(result, status="failed", message=self._shown(message), checks=tuple(checks))
         warnings = [f"A warning is {withheld}"] if secrets_of and outcome.warnings else outcome.warnings
-        return replace(result, checks=tuple(checks), warnings=tuple(map(self._shown, warnings)))
+        result = replace(result, checks=tuple(checks), warnings=tuple(map(self._shown, warnings)))
+        # An incremental load's reason names its slices, and is the real run's only where it can read older files.
+        if outcome.reason and self._choices.examples and not hidden.in_rows and self._proposed.lake.has_older_files:
+            return result.noting(self._shown(outcome.reason))
+        return result
 
     def _unloaded_parents(self, node: Node) -> Iterator[str]:
         others = (self._after.nodes[key] for key in self._after.parents[node.key] if key not in self._results)

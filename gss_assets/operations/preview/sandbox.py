@@ -54,11 +54,10 @@ class Sandbox:
         work = self._work(node, request)
         quarantines = any(check.on_failure == "quarantine" for check in load.checks)
         side = [quarantine_table(load.target)] * quarantines + [AUDIT_TABLE] * bool(load.parquet_date_fix)
-        for name in (load.target, *side):
-            self.lake.take_over(name, request.snapshot_date)
-        before, write = self.lake.find(load.target), engine.run(work)
-        assert callable(write)
-        outcome = write(replace(place.environment, connect=lambda: work.store, scratch_lake=self.lake))
+        with self.lake.taken_over((load.target, *side), request.snapshot_date):
+            before, write = self.lake.find(load.target), engine.run(work)
+            assert callable(write)
+            outcome = write(replace(place.environment, connect=lambda: work.store, scratch_lake=self.lake))
         outcome = replace(outcome, warnings=(*work.trace.warnings, *outcome.warnings))
         return TrialLoad(before, self.lake.find(load.target), outcome)
 

@@ -57,6 +57,19 @@ def test_a_snapshot_is_compared_with_the_newest_one(project):
     assert [each["row"]["total"] for each in found["total"]["examples"]] == ["230", "310"]
 
 
+def test_an_incremental_query_follows_a_previewed_parent_and_is_rebuilt_when_it_changes(project):
+    slices = {"by": "country", "inputs": {"t.orders": "country"}}
+    project.set("orders", source=FROM_SHOP, write={"mode": "merge", "keys": ["id"]})
+    project.set("sums", sql="SELECT country, sum(amount) AS total FROM t.orders GROUP BY country", incremental=slices)
+    project.deploy()
+    project.set("orders", source=DOUBLED)
+    sums = project.assert_foretells("--no-baseline")["sums"]
+    assert (counts(sums), sums["notes"]) == ((1, 1), ["Recomputing 1 slice by country: UY."])
+    project.set("sums", sql="SELECT country, max(amount) AS total FROM t.orders GROUP BY country")
+    sums = project.preview()["sums"]
+    assert (counts(sums), sums["drift"], "Rebuilding every slice" in sums["notes"][0]) == ((1, 1), None, True)
+
+
 def test_a_full_refresh_is_previewed_on_request_and_keeps_history_unless_told(project):
     project.set("orders", source=FROM_SHOP, watermark=WATERMARK, write={"mode": "merge", "keys": ["id"]})
     project.set("log", sql="SELECT id FROM t.orders", write={"mode": "append"})
