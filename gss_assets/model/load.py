@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import date
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
@@ -19,6 +20,7 @@ from gss_assets.model.watermark import WatermarkSpec
 # Text, comments, types and functions are matched too, so that they are not taken for columns.
 _NAME_OR_OTHER = re.compile(r"""(?i)'[^']*'|--.*|(?:::|\bAS\s)\s*\w+|"([^"]+)"|`([^`]+)`|\w+(?=\s*['(])|(\w+)""")
 SQL_FILE = "sql_file"
+HISTORY_KEYS = ("since", "ignore", "effective_column")
 
 
 def sql_blocks(load: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], dict[str, Any], str]]:
@@ -92,6 +94,12 @@ class WriteSpec(Spec):
     """For a key that the source no longer has, `hard` removes its row or closes it, and `soft` sets `is_deleted`."""
     max_deleted_percent: float = Field(default=50, ge=0, le=100)
     """A load that would delete more of a table of 100 rows or more stops."""
+    since: date | None = None
+    """For scd2: the date on which each key's first version opens, so that older facts find it."""
+    ignore: tuple[Name, ...] = ()
+    """For scd2: columns whose change makes no version. The current version takes their new values."""
+    effective_column: Name | None = None
+    """For scd2: the source's date or timestamp that dates each version, in place of the load's date."""
 
     @property
     def rules(self) -> ModeRules:
@@ -114,6 +122,15 @@ class WriteSpec(Spec):
             raise InputError(f"deletes: {self.deletes} needs write mode {able}, not {self.mode}. Change one of them.")
         if self.on_schema_change == "replace" and not self.rules.replaces_table:
             raise InputError(f"on_schema_change: replace needs write mode overwrite, since {self.mode} keeps old rows.")
+        return self
+
+    @model_validator(mode="after")
+    def _history_keys_go_with_a_history(self) -> Self:
+        if (key := next((key for key in HISTORY_KEYS if getattr(self, key)), None)) and not self.rules.versions_keys:
+            raise InputError(f"`{key}` needs write mode scd2, since {self.mode} dates no versions. Change one of them.")
+        for key, name in (("effective_column", self.effective_column), *(("ignore", name) for name in self.ignore)):
+            if name and column_id(name) in map(column_id, self.keys):
+                raise InputError(f"`{key}` names {name}, which is a key, and so the same in every version. Remove one.")
         return self
 
 
@@ -246,9 +263,11 @@ class LoadSpec(Spec):
             ("the watermark", self.watermark and self.watermark.column),
             ("`order_by`", self.write.order_by),
             ("`window_column`", self.write.window_column),
+            ("`effective_column`", self.write.effective_column),
             ("the column of `partitions`", split and split.column),
             ("in `parquet_date_fix`", self.parquet_date_fix and self.parquet_date_fix.covers(column) and column),
             *(("a key", key) for key in self.write.keys if even_as_a_hash),
+            *(("in `ignore`", name) for name in self.write.ignore if even_as_a_hash),
         ]
         for check in self.checks:
             if even_as_a_hash or check.accepted_values or check.range:

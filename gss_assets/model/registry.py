@@ -38,6 +38,11 @@ class ModeRules:
     deletes: tuple[str, ...] = ()
     """The values of `write.deletes` that it takes."""
 
+    @property
+    def versions_keys(self) -> bool:
+        """It keeps a dated history of each key."""
+        return self.keeps_versions and self.keyed
+
 
 _MODES, _DATABASES, _SOURCES = "gss_assets.lake.modes", "gss_assets.sources.databases", "gss_assets.sources"
 

@@ -130,9 +130,7 @@ def has_history(environment: Environment, load: LoadSpec) -> bool:
     if load.outlives_its_source or load.write.rules.replaces_table:
         return load.outlives_its_source
     table = environment.lake.find(load.target)
-    modes = (
-        resolve_name(rules.implementation) for rules in WRITE_MODES.values() if rules.keeps_versions and rules.keyed
-    )
+    modes = (resolve_name(rules.implementation) for rules in WRITE_MODES.values() if rules.versions_keys)
     return table is not None and any({f.name for f in mode.added_columns} <= set(table.schema.names) for mode in modes)
 
 

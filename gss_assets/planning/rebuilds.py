@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gss_assets.model.estate import Estate
 from gss_assets.model.load import SQL_FILE, LoadSpec, SqlSource
-from gss_assets.model.names import NodeKey
+from gss_assets.model.names import NodeKey, column_id
 from gss_assets.planning.plans import job_nodes
 from gss_assets.planning.queries import query_of
 from gss_assets.sql.tokens import code_tokens
@@ -30,11 +30,37 @@ def rebuild_advice(before: Estate, after: Estate, key: NodeKey) -> str | None:
         reasons += _changes_of_rows(before, after, key, old, new)
     if not reasons:
         return None
-    group = next((name for name in sorted(after.groups) if key in job_nodes(after, name)), "GROUP")
-    rebuild = f"gss run {shlex.join([group, '--only', key.dataset, '--pipeline', key.pipeline])} --full-refresh"
+    rebuild = _full_refresh(after, key)
     if old.outlives_its_source or new.outlives_its_source:
         rebuild += " --discard-history"
     return f"{key} needs a full refresh, because {' and '.join(reasons)}. Once this is applied, run: {rebuild}"
+
+
+def history_advice(before: Estate, after: Estate, key: NodeKey) -> Iterator[str]:
+    """What becomes of the stored versions when the contract dates them otherwise."""
+    old, new = before.nodes[key].load, after.nodes[key].load
+    if not (old and new and old.target == new.target and all(load.write.rules.versions_keys for load in (old, new))):
+        return
+    was, now = old.write, new.write
+    if now.since and (was.since is None or now.since < was.since):
+        yield (
+            f"The next load of {key} gives each stored key one more version, from {now.since} to its first, with that "
+            "first version's values. The others keep their dates and surrogate keys. Facts that found no version "
+            "need loading again."
+        )
+    elif was.since and now.since != was.since:
+        yield f"The versions of {key} that open on {was.since} stay. The change of `since` holds for new keys only."
+    if column_id(was.effective_column or "") != column_id(now.effective_column or ""):
+        yield (
+            f"The stored versions of {key} keep their dates, and the change of `effective_column` holds for later "
+            "ones only. To rebuild the table from what its source holds now, with other surrogate keys, run: "
+            f"{_full_refresh(after, key)} --discard-history"
+        )
+
+
+def _full_refresh(estate: Estate, key: NodeKey) -> str:
+    group = next((name for name in sorted(estate.groups) if key in job_nodes(estate, name)), "GROUP")
+    return f"gss run {shlex.join([group, '--only', key.dataset, '--pipeline', key.pipeline])} --full-refresh"
 
 
 def _layout_changes(old: LoadSpec, new: LoadSpec) -> Iterator[str]:

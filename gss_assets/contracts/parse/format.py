@@ -14,7 +14,7 @@ from gss_assets.model.checks import Check
 from gss_assets.model.cron import parse_cron
 from gss_assets.model.dataset_options import DatasetOptions
 from gss_assets.model.files import DateFix
-from gss_assets.model.load import Connection, LoadSpec, WriteSpec
+from gss_assets.model.load import HISTORY_KEYS, Connection, LoadSpec, WriteSpec
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.model.pipeline import COMPUTE_TYPES, PipelineOptions
 from gss_assets.model.spec import Name, Spec, TableName, ZoneName
@@ -24,6 +24,7 @@ NEWER_KEYS: dict[tuple[str, ...], str] = {
     ("parquet_date_fix",): "1.1",
     ("write", "deletes"): "1.2",
     ("write", "max_deleted_percent"): "1.2",
+    **{("write", key): "1.2" for key in HISTORY_KEYS},
     ("source", "exclude"): "1.2",
     ("source", "mask"): "1.2",
     ("source", "load"): "1.2",

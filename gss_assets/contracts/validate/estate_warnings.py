@@ -6,7 +6,7 @@ from gss_assets.contracts.validate.declared_rows import DeclaredRows
 from gss_assets.contracts.validate.edges import edge_id
 from gss_assets.model.estate import Estate, Node
 from gss_assets.planning.commands import command
-from gss_assets.planning.rebuilds import rebuild_advice
+from gss_assets.planning.rebuilds import history_advice, rebuild_advice
 
 
 def warn_of_surprises(contracts: Contracts, declared: DeclaredRows, before: Estate, after: Estate) -> None:
@@ -22,6 +22,8 @@ def warn_of_surprises(contracts: Contracts, declared: DeclaredRows, before: Esta
             _warn_of_stale_watermark(contracts, place, was, after.nodes[block.key])
             if advice := rebuild_advice(before, after, block.key):
                 contracts.report.warn(place, advice)
+            for advice in history_advice(before, after, block.key):
+                contracts.report.warn(place.at("write"), advice)
 
 
 def _warn_of_missing_items(contracts: Contracts) -> None:

@@ -65,7 +65,7 @@ class ByKey(Comparison):
         difference = Difference(missing, extra, changed, examples, self._differing - rows)
         if not (self.asked.repairs and difference.total):
             return self.nothing_to_write(difference)
-        session.define("gss_mending", f"SELECT {listed(self.schema.names)} FROM gss_found")
+        session.define("gss_mending", mode.rows_to_mend(accepted, "gss_found"))
         change = mode.change("gss_mending", missing + changed)
         return replace(self._without_surplus(change) if self._surplus_rows else change, difference=difference)
 

@@ -87,9 +87,18 @@ class KeyedMode(WriteMode):
     def key_is_in(self, rows: str) -> str:
         return has_match("t", rows, self.keys)
 
-    def one_row_per_key(self, rows: str) -> str:
-        """A relation with the newest of the rows that share a key."""
-        session, keys, columns = self.session, listed(self.keys), listed(self.schema.names)
+    def rows_to_mend(self, accepted: str, newest: str) -> str:
+        """For a repair: the query of the rows to load, given the `newest` row of each key that differs."""
+        return f"SELECT {listed(self.schema.names)} FROM {newest}"
+
+    @property
+    def ranking(self) -> list[str]:
+        """Of the rows that share a key, the one that is greatest in these terms is the newest."""
+        return [term for term in (self.order, self._file_number) if term]
+
+    def one_row_per_key(self, rows: str, *per: str) -> str:
+        """A relation with the newest of the rows that share a key, and any working columns `per`."""
+        session, keys, columns = self.session, listed([*self.keys, *per]), listed([*self.schema.names, *per])
         keyless = f"{rows} s WHERE {self.lacks_key('s')}"
         if found := count(session, keyless):
             raise LoadError(
@@ -97,16 +106,16 @@ class KeyedMode(WriteMode):
                 f"left as it was. Filter them out, or add the check {{not_null: [{', '.join(self.keys)}], "
                 "on_failure: quarantine}."
             )
-        if not count(session, self.repeated_keys(rows)):
+        if not count(session, self.repeated_keys(rows, *per)):
             return rows
         remedy = "Set write.order_by to the column that says which is newest, or make the key unique."
-        if ranking := ", ".join(f"{term} DESC NULLS LAST" for term in (self.order, self._file_number) if term):
+        if ranking := ", ".join(f"{term} DESC NULLS LAST" for term in self.ranking):
             rank = f"rank() OVER (PARTITION BY {keys} ORDER BY {ranking}) AS _gss_rank"
             newest = f"SELECT DISTINCT {columns} FROM (SELECT *, {rank} FROM {rows}) r WHERE _gss_rank = 1"
-            session.define(rows := "gss_newest", newest, keep=True)
+            session.define(rows := "".join(("gss_newest", *per)), newest, keep=True)
         if self.order:
             remedy = f"They differ, yet have the same {self.order}. Set write.order_by to a column that settles it."
-        if examples := sample(session, self.keys, self.repeated_keys(rows)):
+        if examples := sample(session, self.keys, self.repeated_keys(rows, *per)):
             raise LoadError(f"Several rows have the key {examples}, so {self.plan.target} was left as it was. {remedy}")
         return rows
 
@@ -117,8 +126,8 @@ class KeyedMode(WriteMode):
         numbered = (f"WHEN {literal(name)} THEN {number}" for number, name in enumerate(self.plan.files.read))
         return f"CASE {SOURCE_FILE} {' '.join(numbered)} END"
 
-    def repeated_keys(self, rows: str) -> str:
-        keys = listed(self.keys)
+    def repeated_keys(self, rows: str, *per: str) -> str:
+        keys = listed([*self.keys, *per])
         return f"(SELECT {keys} FROM {rows} GROUP BY {keys} HAVING count(*) > 1) r"
 
     def apply_changes(self, schema: pa.Schema, merge_on: tuple[str, ...]) -> TableChange:

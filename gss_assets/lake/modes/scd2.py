@@ -1,17 +1,20 @@
 """Write mode `scd2`."""
 
+from dataclasses import replace
 from datetime import timedelta
+from functools import cached_property
 
 import pyarrow as pa
 
 from gss_assets import settings
 from gss_assets.errors import LoadError
-from gss_assets.lake.columns import widened
+from gss_assets.lake.columns import find_column, widened
+from gss_assets.lake.modes.effective_dates import EffectiveDates
 from gss_assets.lake.modes.keyed import CHANGES, KeyedMode
-from gss_assets.lake.plan import DELETE_FLAG, STORED, TableChange, WritePlan, digest
+from gss_assets.lake.modes.versions import FOREVER, VersionTerms
+from gss_assets.lake.plan import DELETE_FLAG, STORED, TableChange, WritePlan, count, digest
 from gss_assets.lake.tables import LakeTable
-from gss_assets.model.names import END_OF_TIME
-from gss_assets.sql.quoting import listed, quote
+from gss_assets.sql.quoting import equal, listed, quote
 
 _SURROGATE_KEY = "surrogate_key"
 _HISTORY = {_SURROGATE_KEY: pa.string(), "valid_from": pa.date32(), "valid_to": pa.date32(), "is_current": pa.bool_()}
@@ -26,36 +29,107 @@ class Scd2(KeyedMode):
     def live_rows(cls, plan: WritePlan, table: LakeTable | None) -> str:
         return "t.is_current"
 
+    @property
+    def ranking(self) -> list[str]:
+        return [*filter(None, [self._effective and quote(self._effective)]), *super().ranking]
+
+    def rows_to_mend(self, accepted: str, newest: str) -> str:
+        if self._effective is None:
+            return super().rows_to_mend(accepted, newest)
+        return f"SELECT * FROM {accepted} t WHERE {self.key_is_in(newest)}"
+
     def change(self, accepted: str, rows: int) -> TableChange:
-        newest = self.one_row_per_key(accepted)
         self._refuse_unfit_columns()
-        day = f"DATE '{self.plan.snapshot_date}'"
-        stored = widened(self.table.schema, self.schema) if self.table else self.schema
-        values = [field for field in stored if field.name not in _HISTORY]
-        current = f"(SELECT * FROM {self.stored} WHERE is_current) t"
-        key = digest(map(self.schema.field, self.keys), "s", f"'{self.plan.snapshot_date}'")
-        fresh = ", ".join(f"{'s' if f.name in self.schema.names else 't'}.{quote(f.name)}" for f in values)
-        changed = f"FROM {newest} s LEFT JOIN {current} ON {self.same_key} WHERE ({self.is_new} OR {self.differs})"
-        closed = f"SELECT {listed((f.name for f in values), 't')}, t.{_SURROGATE_KEY}, t.valid_from, {day}, FALSE"
-        parts = [
-            f"SELECT {fresh}, {key} AS {_SURROGATE_KEY}, {day} AS valid_from, DATE '{END_OF_TIME}' AS valid_to, "
-            f"TRUE AS is_current, FALSE AS {DELETE_FLAG}, CASE WHEN {self.is_older} THEN 'older' "
-            f"WHEN t.valid_from = {day} THEN 'update' ELSE 'insert' END AS _gss_kind {changed}",
-            f"{closed}, FALSE, 'update' {changed} AND t.valid_from <> {day} AND NOT {self.is_older}",
-        ]
+        terms = VersionTerms(self, self._ignored())
+        # With no rows, a file's columns have no types.
+        is_untyped = not rows and self._effective and pa.types.is_string(self.schema.field(self._effective).type)
+        dates = EffectiveDates(terms, self._effective) if self._effective and not is_untyped else None
+        parts = [self._by_source_dates(terms, dates.versions(accepted))] if dates else self._by_day(terms, accepted)
         if gone := self.rows_to_end():
-            parts.append(
-                f"{closed}, t.valid_from = {day}, CASE WHEN t.valid_from = {day} THEN 'delete' ELSE 'update' END "
-                f"FROM {gone} t"
-            )
+            # An effective date may be a day ahead of the load's.
+            parts.append(self._closing(terms, f"FROM {gone} t", is_empty=f"t.valid_from >= {terms.day}"))
+        if terms.since and self.table:
+            parts.append(self._leading_versions(terms.since))
         self.session.define(CHANGES, " UNION ALL ".join(parts), keep=True)
-        change = self.apply_changes(pa.schema([*values, *self.added_columns]), (_SURROGATE_KEY,))
-        if change.operation != "none":
-            self._refuse_rewriting_the_past()
-        return change
+        change = self.apply_changes(pa.schema([*self._values, *self.added_columns]), (_SURROGATE_KEY,))
+        if dates is None:
+            if change.operation != "none":
+                self._refuse_rewriting_the_past()
+            return change
+        if dates.takes_the_loads_day or (gone and count(self.session, gone)):
+            self._refuse_rewriting_the_past(days_ahead=1)
+        return replace(change, warnings=(*change.warnings, *dates.warnings))
 
     def suits(self, table: LakeTable) -> bool:
         return super().suits(table) and all(name in table.schema.names for name in _HISTORY)
+
+    @cached_property
+    def _effective(self) -> str | None:
+        name, comparing = self.plan.write.effective_column, self.plan.comparing
+        if name is None or (comparing and comparing.keys_only):
+            return None
+        return find_column(name, self.schema.names, "`effective_column`")
+
+    @cached_property
+    def _values(self) -> list[pa.Field]:
+        stored = widened(self.table.schema, self.schema) if self.table else self.schema
+        return [field for field in stored if field.name not in _HISTORY]
+
+    def _ignored(self) -> list[str]:
+        names = [field.name for field in self._values]
+        return [find_column(name, names, "part of `ignore`") for name in self.plan.write.ignore]
+
+    def _by_day(self, terms: VersionTerms, accepted: str) -> list[str]:
+        """The changes that the load's own date dates."""
+        rows = terms.paired(self.one_row_per_key(accepted), with_ends=terms.since is not None)
+        changed = f"FROM {rows} WHERE ({self.is_new} OR {self.differs})"
+        opens = f"({self.is_new} OR (t.valid_from <> {terms.day} AND {terms.makes_version('s', 't')}))"
+        start = f"CASE WHEN {opens} THEN {terms.opening(terms.day)} ELSE t.valid_from END"
+        kind = f"CASE WHEN {self.is_older} THEN 'older' WHEN {opens} THEN 'insert' ELSE 'update' END"
+        return [
+            f"{self._arriving(start, FOREVER, opens, kind)} {changed}",
+            self._closing(terms, f"{changed} AND NOT ({self.is_new}) AND {opens} AND NOT {self.is_older}"),
+        ]
+
+    def _by_source_dates(self, terms: VersionTerms, versions: str) -> str:
+        opens = f"({self.is_new} OR t.valid_from <> s._gss_from)"
+        kind = f"CASE WHEN {opens} THEN 'insert' ELSE 'update' END"
+        return (
+            f"{self._arriving('s._gss_from', 's._gss_to', opens, kind)} FROM {terms.paired(versions)} "
+            f"WHERE {opens} OR s._gss_to <> {FOREVER} OR {self.differs}"
+        )
+
+    def _arriving(self, start: str, end: str, opens: str, kind: str) -> str:
+        """The columns of CHANGES for a row `s`, which either `opens` a version or replaces the values of `t`."""
+        values = ", ".join(f"{'s' if f.name in self.schema.names else 't'}.{quote(f.name)}" for f in self._values)
+        key = f"CASE WHEN {opens} THEN {self._surrogate_key('s', start)} ELSE t.{_SURROGATE_KEY} END"
+        return (
+            f"SELECT {values}, {key} AS {_SURROGATE_KEY}, {start} AS valid_from, {end} AS valid_to, "
+            f"({end} = {FOREVER}) AS is_current, FALSE AS {DELETE_FLAG}, {kind} AS _gss_kind"
+        )
+
+    def _closing(self, terms: VersionTerms, rows: str, is_empty: str = "FALSE") -> str:
+        return (
+            f"SELECT {self._stored_values}, t.{_SURROGATE_KEY}, t.valid_from, {terms.day}, FALSE, {is_empty}, "
+            f"CASE WHEN {is_empty} THEN 'delete' ELSE 'update' END {rows}"
+        )
+
+    def _leading_versions(self, since: str) -> str:
+        """For keys from before `since` was set. Moving their first version would change a key that facts may hold."""
+        keys = listed(self.keys)
+        firsts = f"SELECT {keys}, min(valid_from) AS _gss_first FROM {self.stored} GROUP BY {keys}"
+        return (
+            f"SELECT {self._stored_values}, {self._surrogate_key('t', since)}, {since}, t.valid_from, FALSE, FALSE, "
+            f"'insert' FROM {self.stored} t JOIN ({firsts} HAVING min(valid_from) > {since}) f "
+            f"ON {equal(self.keys, 't', 'f')} AND t.valid_from = f._gss_first"
+        )
+
+    @property
+    def _stored_values(self) -> str:
+        return listed((field.name for field in self._values), "t")
+
+    def _surrogate_key(self, alias: str, start: str) -> str:
+        return digest(map(self.schema.field, self.keys), alias, f"CAST({start} AS TEXT)")
 
     def _refuse_unfit_columns(self) -> None:
         if name := next((name for name in self.schema.names if name.casefold() in _HISTORY), None):
@@ -64,11 +138,11 @@ class Scd2(KeyedMode):
             if pa.types.is_floating(field.type) or pa.types.is_nested(field.type):
                 raise LoadError(f"Key {field.name} is {field.type}, which gives no stable surrogate key. Cast it.")
 
-    def _refuse_rewriting_the_past(self) -> None:
+    def _refuse_rewriting_the_past(self, days_ahead: int = 0) -> None:
         day = self.plan.snapshot_date
         last_change = "max(CASE WHEN is_current THEN valid_from ELSE valid_to END)"
         newest = self.session.rows(f"SELECT {last_change} FROM {STORED}")[0][0]
-        if newest and newest > day:
+        if newest and (newest - day).days > days_ahead:
             remedy = f"Run with --snapshot-date {newest} or later."
             # A schedule in another zone may be a day ahead.
             if newest > settings.today() + timedelta(days=1):
