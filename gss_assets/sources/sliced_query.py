@@ -74,7 +74,7 @@ class SlicedQuery(LakeQuery):
         given = {name.casefold(): value for name, value in self.work.parameters.items()}
         day = given.get("snapshot_date") if "snapshot_date" in used else None
         return {
-            "its SQL": hashed(self.sql),
+            "its SQL": hashed(self.sql.strip()),
             "its contract": hashed(contract),
             "$snapshot_date": hashed(day),
             "a parameter": hashed([(name, given.get(name)) for name in sorted(used)]),

@@ -50,3 +50,10 @@ def test_moving_a_query_into_a_file_does_not_append_its_rows_again(loader):
     load("SELECT 2 AS id\n", sql_file="b.sql")
     assert load("SELECT 2 AS id") == Action.SKIP_UNCHANGED
     assert loader.column() == [1, 2]
+
+
+def test_moving_an_incremental_query_into_a_file_rebuilds_nothing(loader):
+    loader.run(loader.dataset("bronze.a", sql="SELECT 1 AS id"))
+    sql, sliced = "SELECT id FROM bronze.a", {"incremental": {"by": "id", "inputs": {"bronze.a": "id"}}}
+    loader.run(loader.dataset(sql=sql, **sliced))
+    assert loader.run(loader.dataset(sql=f"{sql}\n", sql_file="q.sql", **sliced)).action == Action.SKIP_UNCHANGED
