@@ -11,6 +11,7 @@ from gss_assets.lake.columns import find_column, spell_type, widened
 from gss_assets.lake.modes.base import WriteMode
 from gss_assets.lake.plan import INCOMING, STORED, TableChange, WritePlan, count
 from gss_assets.lake.quality import Screening, enforce, judge_size, screen_rows
+from gss_assets.lake.subsets import near_slices
 from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.model.checks import Check, CheckResult
 from gss_assets.model.clock import zone_named
@@ -103,9 +104,16 @@ def _define_stored(mode: WriteMode) -> None:
         columns.append(f"t.{name}" if field.name in have.names else f"{null} AS {name}")
     rows = f"(SELECT * FROM {INCOMING} WHERE FALSE) n"
     if table:
-        mode.session.attach("gss_table", table)
+        mode.session.attach("gss_table", _rows_needed(mode.plan, table))
         rows = "gss_table t" + ("" if set(loaded) <= set(have.names) else f" LEFT JOIN {rows} ON TRUE")
     mode.session.define(STORED, f"SELECT {', '.join(columns)} FROM {rows}")
+
+
+def _rows_needed(plan: WritePlan, table: LakeTable) -> LakeTable:
+    """Only checks look at the slices that stay."""
+    if plan.slices is None or plan.checks:
+        return table
+    return near_slices(table, find_column(plan.slices.column, table.schema.names, "a slice"), plan.slices)
 
 
 def _refuse_unfit_load(mode: WriteMode) -> None:

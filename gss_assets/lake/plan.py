@@ -28,7 +28,7 @@ INCOMING = "gss_incoming"
 """The relation that holds a load's rows, under the schema that `columns.fit_schema` gave."""
 STORED = "gss_stored"
 DELETE_FLAG = "_gss_delete"
-_FILES_PER_TABLE, _FEWEST_ROWS_PER_FILE, _MOST_ROWS_PER_FILE = 100, 1024, 2_000_000
+_FILES_PER_TABLE, _FEWEST_ROWS_PER_FILE, _MOST_ROWS_PER_FILE = 200, 1024, 2_000_000
 
 
 class Session(Protocol):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from functools import cached_property
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -9,6 +10,8 @@ import pyarrow as pa
 from gss_assets.lake.failures import storage_errors
 from gss_assets.lake.tables import DataFile, LakeTable
 from gss_assets.lake.values import BATCH_ROWS
+from gss_assets.model.slices import Slices
+from gss_assets.sql.slicing.conditions import around_slices
 from gss_assets.storage import locate
 
 
@@ -16,7 +19,24 @@ class SomeRows(LakeTable):
     def __init__(self, table: LakeTable, condition: str) -> None:
         """The condition is in SQL that DuckDB and deltalake both read."""
         super().__init__(table.name, table.location, table.delta)
-        self.files, self.condition = table.files, condition
+        self.condition, self._whole = condition, table
+
+    @cached_property
+    def files(self) -> list[DataFile]:
+        """Without those that the log shows to have none of the rows."""
+        every, needed = (self.delta.file_uris(file_pruning_predicate=each) for each in (None, self.condition))
+        needless = set(map(_file_name, every)) - set(map(_file_name, needed))
+        return [file for file in self._whole.files if _file_name(file.path) not in needless]
+
+    def visible_snapshot(self, as_of: date | None) -> date | None:
+        return self._whole.visible_snapshot(as_of)
+
+
+def near_slices(table: LakeTable, column: str, slices: Slices) -> LakeTable:
+    """A part of the table that has all its rows of those slices."""
+    kind = table.schema.field(column).type
+    near = around_slices(column, slices) if pa.types.is_temporal(kind) or pa.types.is_integer(kind) else None
+    return SomeRows(table, near) if near and slices else table
 
 
 class SomeFiles(LakeTable):
@@ -43,6 +63,10 @@ class SomeFiles(LakeTable):
                     given |= {name.casefold(): pa.repeat(value, len(batch)) for name, value in constants.items()}
                     columns = (given.get(name.casefold(), pa.nulls(len(batch))) for name in self.schema.names)
                     yield pa.RecordBatch.from_arrays(list(map(_cast, columns, self.schema.types)), schema=self.schema)
+
+
+def _file_name(path: str) -> str:
+    return path.rpartition("/")[2]
 
 
 def _cast(values: pa.Array, kind: pa.DataType) -> pa.Array:

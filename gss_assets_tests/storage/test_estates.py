@@ -145,3 +145,17 @@ def test_chinook_is_exact_after_two_runs_and_maintenance(azure_container):
         header, *expected = (chinook / f"{table}.csv").read_text().splitlines()
         _, *rows = gss("query", f"SELECT {header} FROM gold.{table}", "--csv").output.splitlines()
         assert sorted(rows) == sorted(expected)
+
+
+def test_an_incremental_query_rewrites_its_slices_there(container, monkeypatch):
+    monkeypatch.setenv("GSS_LAKE", f"{container.url}/lake")
+    loader = Loader("local", Source("sqlite://"), monkeypatch)
+    location = loader.lake.location("bronze.t")
+    node = loader.dataset("gold.g", sql="FROM bronze.t", incremental={"by": "k", "inputs": {"bronze.t": "k"}})
+    for last in (0, 1):
+        rows = pa.table({"k": range(3000), "n": [0] * 2999 + [last]})
+        write_deltalake(location, rows, mode="overwrite", storage_options=delta_options(location))
+        outcome = loader.run(node)
+    table = loader.lake.open("gold.g")
+    assert outcome.reason == "Recomputing 1 slice by k: 2999."
+    assert (len(table.paths_at(0) & table.paths_at(1)), table.read().sort_by("k")) == (2, rows)

@@ -1,7 +1,7 @@
 """Reads rows as Arrow, stages them on disk, queries them with DuckDB and commits them with deltalake."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from datetime import date
 from typing import TYPE_CHECKING, Any, Self
 
@@ -36,13 +36,14 @@ class ArrowBackend:
 
     def __init__(self, supervision: Supervision) -> None:
         self._check_cancelled = supervision.check_cancelled
-        self._queries = ExitStack()
+        # A session of its own, which users' SQL cannot see the load's relations in.
+        self._queries = DuckSession(self._check_cancelled)
         self.session = DuckSession(self._check_cancelled, supervision.sql_memory_mb)
         self._spools = Spools(self.session.register, self._check_cancelled)
 
     @contextmanager
     def opened(self) -> Iterator[Self]:
-        with self._queries, closing(self._spools), closing(self.session):
+        with closing(self._queries), closing(self._spools), closing(self.session):
             yield self
 
     def rows_of(self, data: Any) -> pa.RecordBatchReader:
@@ -62,9 +63,7 @@ class ArrowBackend:
         parameters: Mapping[str, Any],
         date_fix: DateFix | None,
     ) -> pa.RecordBatchReader:
-        # A session of its own, which users' SQL cannot see the load's relations in.
-        session = self._queries.enter_context(closing(DuckSession(self._check_cancelled)))
-        return run_query(session, to_duckdb(sql, dialect), tables, as_of, parameters, date_fix=date_fix)
+        return run_query(self._queries, to_duckdb(sql, dialect), tables, as_of, parameters, date_fix=date_fix)
 
     def collected(self, query: Callable[[], Rows]) -> pa.Table:
         rows: pa.RecordBatchReader = query()

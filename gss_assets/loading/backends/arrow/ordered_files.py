@@ -20,10 +20,9 @@ from gss_assets.lake.columns import describe, fit_batch
 from gss_assets.lake.commit import KEEP_LOG, TABLE_PROPERTIES, WRITER, Commit
 from gss_assets.lake.duckdb_session import DuckSession
 from gss_assets.lake.file_statistics import FileStatistics
-from gss_assets.lake.subsets import SomeFiles
+from gss_assets.lake.subsets import SomeFiles, near_slices
 from gss_assets.lake.tables import DataFile, LakeTable
 from gss_assets.sql.quoting import listed, quote
-from gss_assets.sql.slicing.conditions import around_slices
 from gss_assets.storage import delta_options, is_remote, locate
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_.-]+")
@@ -77,11 +76,9 @@ class OrderedFiles:
         self._publish([added for added, _ in written], replaced)
 
     def _files_with_slices(self, table: LakeTable) -> list[DataFile]:
-        column, slices, files = self._layout.column, self._layout.slices, table.files
-        kind = table.schema.field(column).type
-        if slices and (pa.types.is_date(kind) or pa.types.is_integer(kind)) and (near := around_slices(column, slices)):
-            names = {uri.rpartition("/")[2] for uri in table.delta.file_uris(file_pruning_predicate=near)}
-            files = [file for file in files if file.path in names]
+        assert self._layout.slices is not None
+        column = self._layout.column
+        files, kind = near_slices(table, column, self._layout.slices).files, table.schema.field(column).type
         stored = f"SELECT DISTINCT {quote(column)} FROM {self._attached(table, files)} WHERE {self._change.where}"
         wanted = self._session.stream(stored).read_all()[0].cast(kind)
 
