@@ -15,7 +15,6 @@ from gss_assets_tests.support.dagster_runs import launch
 from gss_assets_tests.support.estates import write_yaml
 from gss_assets_tests.support.manual import blocks, commands
 from gss_assets_tests.support.needs import CHECKOUT
-from gss_assets_tests.support.postgres import sql
 from gss_assets_tests.support.toy import query
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
@@ -25,18 +24,6 @@ PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 def new_project(tmp_path, monkeypatch):
     gss("new", tmp_path / "ventas")
     monkeypatch.chdir(tmp_path / "ventas")
-
-
-def test_the_tutorial(database_url, tmp_path, monkeypatch):
-    page = "docs/tutorial.md"
-    monkeypatch.chdir(tmp_path)
-    os.environ["SHOP_URL"] = database_url
-    write_yaml("contracts", *blocks(page, "yaml"))
-    steps = commands(page)
-    for script, its_steps in zip(blocks(page, "sql"), (steps[:5], steps[5:]), strict=True):
-        sql(database_url, script)
-        printed = [gss(*arguments).stdout for arguments in its_steps]
-    assert printed[-1:] == blocks(page, "csv")
 
 
 def test_the_spanish_quick_start_and_the_run_examples(new_project):

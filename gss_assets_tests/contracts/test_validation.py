@@ -61,7 +61,7 @@ FIX = "parquet_date_fix: {columns: [born], %s}"
         ("target: bronze.regions", "target: Bronze.ORDERS", 17, "write the same table, bronze.orders"),
         ("target: bronze.regions", "target: bronze.orders.old", 17, "inside the folder of bronze.orders"),
         ("engine: local}", "engine: lokal}", 5, "Did you mean 'local'?"),
-        ("type: sqlite", "type: oracle", 3, "must be 'sqlite', 'postgresql' or 'sqlserver'"),
+        ("type: sqlite", "type: oracle", 3, "'sqlserver', 'mysql' or 'sqlalchemy'"),
     ],
 )
 def test_one_fault_gives_one_error_with_its_line_and_remedy(tmp_path, old, new, line, words):

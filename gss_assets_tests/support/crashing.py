@@ -27,7 +27,7 @@ def arrange(boundary, loads):
 
     if boundary == "mid-read":
         take = StagedWrite.take
-        StagedWrite.take = lambda self, rows: take(self, rows.from_batches(rows.schema, one_batch_then_die(rows)))
+        StagedWrite.take = lambda self, rows, _: take(self, rows.from_batches(rows.schema, one_batch_then_die(rows)))
     elif boundary == "mid-write":
         # Its data files are written, and the log entry that would publish them is not.
         def write_files_only(commit, rows, _):
