@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pkgutil import resolve_name
 
 from gss_assets.commit_log.stamp import Stamp
 from gss_assets.commit_log.trail import Trail
@@ -12,13 +13,7 @@ from gss_assets.lake.plan import TableChange, WritePlan
 from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.backends.base import Backend
 from gss_assets.loading.backfill import keep_stored_day
-from gss_assets.loading.checkpoints.as_loaded import AsLoaded
 from gss_assets.loading.checkpoints.base import Checkpoint
-from gss_assets.loading.checkpoints.file import FileCheckpoint
-from gss_assets.loading.checkpoints.file_set import FileSetAsLoaded, FileSetCheckpoint
-from gss_assets.loading.checkpoints.inputs import InputsCheckpoint
-from gss_assets.loading.checkpoints.slices import SlicesCheckpoint
-from gss_assets.loading.checkpoints.watermark import WatermarkCheckpoint
 from gss_assets.loading.describing import describe_table
 from gss_assets.loading.other_dates import warn_of_other_date
 from gss_assets.loading.parts import joined_outcome, visible_rows
@@ -28,14 +23,15 @@ from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Counts, Outcome
 from gss_assets.sources.base import CheckpointKind, Source
 
-# For a load, and for a comparison.
-_CHECKPOINTS: dict[CheckpointKind, tuple[type[Checkpoint], type[Checkpoint]]] = {
-    "none": (Checkpoint, AsLoaded),
-    "watermark": (WatermarkCheckpoint, AsLoaded),
-    "file": (FileCheckpoint, AsLoaded),
-    "files": (FileSetCheckpoint, FileSetAsLoaded),
-    "inputs": (InputsCheckpoint, AsLoaded),
-    "slices": (SlicesCheckpoint, AsLoaded),
+_AS_LOADED = "as_loaded:AsLoaded"
+# For a load, and for a comparison. By name, since some import the file readers or the SQL parser.
+_CHECKPOINTS: dict[CheckpointKind, tuple[str, str]] = {
+    "none": ("base:Checkpoint", _AS_LOADED),
+    "watermark": ("watermark:WatermarkCheckpoint", _AS_LOADED),
+    "file": ("file:FileCheckpoint", _AS_LOADED),
+    "files": ("file_set:FileSetCheckpoint", "file_set:FileSetAsLoaded"),
+    "inputs": ("inputs:InputsCheckpoint", _AS_LOADED),
+    "slices": ("slices:SlicesCheckpoint", _AS_LOADED),
 }
 
 
@@ -72,7 +68,8 @@ class _Load:
         self._parts: list[Outcome] = []
         self._commits = 0
         self._last_stamp: Stamp | None = None
-        kind = _CHECKPOINTS[source.checkpoint][bool(request.comparison)]
+        name = _CHECKPOINTS[source.checkpoint][bool(request.comparison)]
+        kind: type[Checkpoint] = resolve_name(f"gss_assets.loading.checkpoints.{name}")
         # A full refresh stands on nothing that the table holds.
         self.checkpoint = kind(source, write, None if request.full_refresh else self._table)
 
