@@ -7,11 +7,12 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import psutil
@@ -27,6 +28,17 @@ class Figures:
     cpu: float
     megabytes: float
     said: Mapping[str, Any] = field(default_factory=dict)
+
+
+def in_turn(programs: Mapping[str, Callable[[], Figures]], repeats: int = 3) -> dict[str, Figures]:
+    """The medians of each, by name. They take turns, so that a slow spell of the machine falls on all of them."""
+    rounds = [{name: run() for name, run in programs.items()} for _ in range(repeats)]
+    return {name: _medians([each[name] for each in rounds]) for name in programs}
+
+
+def _medians(tries: list[Figures]) -> Figures:
+    wall, cpu, megabytes = map(median, zip(*((each.wall, each.cpu, each.megabytes) for each in tries), strict=True))
+    return Figures(wall, cpu, megabytes, tries[-1].said)
 
 
 @cache

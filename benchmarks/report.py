@@ -1,8 +1,9 @@
 """Prints figures, and each target beside what was measured."""
 
 import sys
+from collections.abc import Callable, Mapping
 
-from benchmarks.measuring import Figures
+from benchmarks.measuring import Figures, in_turn
 
 
 def show(name: str, figures: Figures) -> Figures:
@@ -10,12 +11,16 @@ def show(name: str, figures: Figures) -> Figures:
     return figures
 
 
+def show_in_turn(programs: Mapping[str, Callable[[], Figures]]) -> list[Figures]:
+    return [show(name, figures) for name, figures in in_turn(programs).items()]
+
+
 def at_least(what: str, measured: float, target: float) -> None:
-    print(f"  {'met   ' if measured >= target else 'MISSED'} {what}: {measured:.1f} (target: at least {target:g})")
+    print(f"  {'met   ' if measured >= target else 'MISSED'} {what}: {measured:.2f} (target: at least {target:g})")
 
 
 def at_most(what: str, measured: float, target: float) -> None:
-    print(f"  {'met   ' if measured <= target else 'MISSED'} {what}: {measured:.1f} (target: at most {target:g})")
+    print(f"  {'met   ' if measured <= target else 'MISSED'} {what}: {measured:.2f} (target: at most {target:g})")
 
 
 def same(first: object, *others: object) -> None:
