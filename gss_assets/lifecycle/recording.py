@@ -104,10 +104,11 @@ class Recorder:
     def _open_task(self, db: Connection) -> None:
         node, request = self._order.node, self._order.request
         pipeline = self._order.estate.pipelines.get(self._key.pipeline)
+        is_incremental = node.watermark or (node.load and node.load.incremental)
         columns: Row = {
             "start_ts": self._started_at,
             "decision": Action.PROCESS.value,
-            "load_mode": request.comparison or ("incremental" if node.watermark else "full"),
+            "load_mode": request.comparison or ("incremental" if is_incremental else "full"),
             "medallion_layer": node.layer,
             "execution_engine": node.engine,
             "notebook_path": pipeline and (pipeline.executable_path or pipeline.databricks_path),

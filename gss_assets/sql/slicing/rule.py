@@ -64,10 +64,17 @@ class SliceRule:
             raise UnreadableSql("The query is nested too deeply to trace.") from None
 
     def own_expressions(self, table: str) -> list[str]:
-        """How the query itself computes `by` from that table alone, where that is not what the contract states."""
-        found = (self._from_its_own(read) for read in self._trace.reads if read.table == table.lower())
-        unlike = (node for node in found if node is not None and self._trace.is_certain)
-        return list(dict.fromkeys(_unqualified(node).sql(self._dialect) for node in unlike))
+        """The slices that the query itself shows a row of that table to affect, besides the stated one."""
+        found: list[exp.Expr] = []
+        for read in (read for read in self._trace.reads if read.table == table.lower()):
+            if self._trace.is_certain and (own := self._from_its_own(read)):
+                found.append(_unqualified(own))
+            if read.is_optional and self._gives_by(read):
+                # With the row, the nulls that stood in for it come or go.
+                found.append(exp.null())
+                if self._trace.is_certain and _is_of(read, result := seen_from(read, self._result)):
+                    found.append(_unqualified(result).transform(_as_null))
+        return list(dict.fromkeys(node.sql(self._dialect) for node in found))
 
     def truncation(self, table: str) -> Truncation | None:
         """`by` in terms of one column of the table, if its rows of other slices provably play no part."""
@@ -211,6 +218,11 @@ def _is_of(read: TableRead, node: exp.Expr) -> bool:
 
 def _unqualified(node: exp.Expr) -> exp.Expr:
     return node.transform(lambda part: exp.column(part.name, quoted=True) if isinstance(part, exp.Column) else part)
+
+
+def _as_null(node: exp.Expr) -> exp.Expr:
+    """Of the column's own type."""
+    return exp.Case().when(exp.false(), node.copy()) if isinstance(node, exp.Column) else node
 
 
 def _determine(keys: Sequence[exp.Expr], node: exp.Expr) -> bool:

@@ -24,6 +24,8 @@ class TableRead:
     table: str
     is_direct: bool = True
     """Whether leaving out some of its rows only leaves out the rows that are made of them."""
+    is_optional: bool = False
+    """Whether an outer join puts nulls in the place of its rows."""
 
     def column(self, name: str) -> exp.Column:
         return exp.column(name.lower(), str(self.number), quoted=True)
@@ -174,6 +176,8 @@ class _Scope:
             _indirect(self.reads)
         if join.side in ("LEFT", "FULL") or join.kind in ("SEMI", "ANTI") or join.method in ("ASOF", "POSITIONAL"):
             _indirect(source.reads)
+        for read in [*self.reads * (join.side in ("RIGHT", "FULL")), *source.reads * (join.side in ("LEFT", "FULL"))]:
+            read.is_optional = True
         self.sources.append((join.this.alias_or_name.lower(), source))
         stated = map(self.restated, _conjuncts(on)) if (on := join.args.get("on")) else ()
         return [*(left.eq(right) for left, right in pairs.values()), *stated]

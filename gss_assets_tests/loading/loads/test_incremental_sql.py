@@ -159,6 +159,18 @@ def test_an_expression_takes_the_type_of_by(loader, computed, stated, dialect):
     assert loader.verify(node).status == "equal"
 
 
+@pytest.mark.parametrize("day", ["CAST(sold_at AS DATE)", "coalesce(CAST(sold_at AS DATE), DATE '1900-01-01')"])
+def test_the_rows_that_an_outer_join_made_up_come_and_go(loader, day):
+    put(loader, FIRST[:2])
+    put(loader, pa.table({"id": [1, 2, 3]}), "bronze.known")
+    sql = f"SELECT {day} AS day, id FROM bronze.known LEFT JOIN bronze.t USING (id)"
+    loader.run(node := gold(loader, sql))
+    put(loader, FIRST[1:3])
+    assert loader.run(node).reason.startswith("Recomputing")
+    assert loader.column("id", "gold.g") == [1, 2, 3]
+    assert loader.verify(node).status == "equal"
+
+
 def test_a_slip_in_the_contract_fails_the_first_load(loader):
     put(loader, FIRST)
     for sql, incremental, error in (
