@@ -314,6 +314,16 @@ def test_a_restored_or_undone_table_goes_on_from_its_own_stamp(loader, daily):
     assert totals(loader) == {None: 50, 1: 30, 2: 30, 3: 40}
 
 
+def test_a_repair_does_not_inherit_the_versions_of_a_restored_stamp(loader, daily):
+    delta(loader).update({"n": "0"}, predicate="id = 4")
+    loader.run(daily)
+    delta(loader, "gold.g").restore(0)
+    assert loader.verify(daily, repair=True).status == "repaired"
+    delta(loader).restore(0)
+    loader.run(daily)
+    assert totals(loader)[3] == 40
+
+
 def test_a_load_that_crashed_after_its_commit_is_confirmed_and_not_repeated(loader, daily):
     put(loader, [(6, 9, 1)], mode="append")
     loader.run(daily, crash_after_commit=True)
