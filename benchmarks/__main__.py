@@ -4,12 +4,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import files, incremental, loading, orchestrating, planning, reporting
+from benchmarks import files, incremental, loading, orchestrating, planning, reporting, small_loads
 from gss_assets_tests.support.postgres import find_binaries, running_server
 
 BENCHMARKS = {
     "plan": planning.plan,
     "decision": planning.decision,
+    "start": small_loads.start,
+    "nothing-new": small_loads.nothing_new,
     "load": loading.load,
     "verify": loading.verify,
     "incremental": incremental.slices,

@@ -2,13 +2,14 @@
 
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 import duckdb
 from deltalake import DeltaTable
 
 from benchmarks.measuring import Figures, gss, ours
-from benchmarks.report import at_most, same, show
+from benchmarks.report import at_most, same, show_in_turn
 from gss_assets_tests.support.postgres import Server
 
 ROWS = 2_000_000
@@ -78,15 +79,18 @@ class Sales:
 def delimited(_server: Server, folder: Path) -> None:
     """A CSV of 10 mixed columns to Delta: the whole process."""
     sales = Sales(folder)
+    typed = partial(sales.load, "typed")
     sales.write(10)
-    sales.load("typed")  # Dagster's instance is created once, not on every run
-    start, bare_start = show("gss run, 10 rows", sales.load("typed")), show("the floor, 10 rows", sales.floor())
+    typed()  # Dagster's instance is created once, not on every run
+    start, bare_start = show_in_turn({"gss run, 10 rows": typed, "the floor, 10 rows": sales.floor})
     for rows in (ROWS, 10 * ROWS):
-        size = sales.write(rows)
-        mine = show(f"gss run with a schema, {size}", sales.load("typed"))
-        bare = show("the floor: pyarrow.csv into deltalake", sales.floor())
+        loads = {
+            f"gss run with a schema, {sales.write(rows)}": typed,
+            "the floor: pyarrow.csv into deltalake": sales.floor,
+        }
         if rows == ROWS:
-            show("gss run without a schema", sales.load("inferred"))
+            loads["gss run without a schema"] = partial(sales.load, "inferred")
+        mine, bare, *_ = show_in_turn(loads)
         same(*sales.summaries)
         at_most("CPU beyond start-up, in floors", (mine.cpu - start.cpu) / (bare.cpu - bare_start.cpu), 2)
         at_most("MB", mine.megabytes, 600)

@@ -11,8 +11,8 @@ import duckdb
 from deltalake import DeltaTable
 from openpyxl import Workbook
 
-from benchmarks.measuring import Figures, gss, ours, peer
-from benchmarks.report import at_least, at_most, same, show
+from benchmarks.measuring import Figures, gss, in_turn, ours, peer
+from benchmarks.report import at_least, at_most, same, show, show_in_turn
 from gss_assets_tests.support.postgres import Server, sql
 
 _TABLE = """
@@ -73,10 +73,12 @@ def verify(server: Server, folder: Path) -> None:
     for rows in (10, 2_000_000, 20_000_000):  # the first creates Dagster's instance
         sql(url, _TABLE, [rows])
         commands = {"first load": ("run", "all", "--full-refresh"), "verify": ("verify",)}
-        for name, command in (commands | {"verify --keys-only": ("verify", "--keys-only")}).items():
-            measured[name, rows] = run(*command)
+        commands["verify --keys-only"] = ("verify", "--keys-only")
+        runs = {name: partial(run, *command) for name, command in commands.items()}
+        for name, figures in in_turn(runs, repeats=3 if rows == 2_000_000 else 1).items():
+            measured[name, rows] = figures
             if rows > 10:
-                show(f"{name}, {rows // 10**6} million rows", measured[name, rows])
+                show(f"{name}, {rows // 10**6} million rows", figures)
     server.drop(url)
     first = measured["first load", 2_000_000].cpu
     at_most("CPU of verifying, in first loads", measured["verify", 2_000_000].cpu / first, 1.5)
@@ -108,7 +110,11 @@ def workbook(_server: Server, folder: Path) -> None:
         times = date(2020, 1, 1) + timedelta(days=n % 2000), datetime(2020, 1, 1) + timedelta(seconds=n * 61)
         sheet.append([n, *texts, *numbers, *times, n % 3 == 0, f"note {n}" if n % 5 else None])
     book.save(path := folder / "book.xlsx")
-    mine = show("gss-assets, all checks on", ours("read_workbook", "gss_assets", path))
-    theirs = show("pandas with openpyxl", peer("read_workbook", "pandas", path))
+    mine, theirs = show_in_turn(
+        {
+            "gss-assets, all checks on": partial(ours, "read_workbook", "gss_assets", path),
+            "pandas with openpyxl": partial(peer, "read_workbook", "pandas", path),
+        }
+    )
     same(mine.said["summary"], theirs.said["summary"])
-    at_least("times less CPU", theirs.cpu / mine.cpu, 6)
+    at_least("times less CPU", theirs.cpu / mine.cpu, 8)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import yaml
 
 from benchmarks.estates import fill, layered_graph
 from benchmarks.measuring import Figures, gss, ours, peer
-from benchmarks.report import at_least, at_most, same, show
+from benchmarks.report import at_least, at_most, same, show, show_in_turn
 from gss_assets.metadata.store import embedded_store
 from gss_assets_tests.support.databricks import SUCCESS, Databricks
 from gss_assets_tests.support.postgres import Server
@@ -77,10 +78,10 @@ def definitions(_server: Server, folder: Path) -> None:
         store.migrate()
         fill(store, size)
         graph = {key[1]: [parent for _, parent in parents] for key, parents in layered_graph(size).items()}
-        mine = show(f"gss-assets, {size:,} nodes", ours("load_definitions", GSS_HOME=folder / str(size)))
-        peers = []
+        programs = {f"gss-assets, {size:,} nodes": partial(ours, "load_definitions", GSS_HOME=folder / str(size))}
         for name, edges in (("bare assets in one job", dict.fromkeys(graph, ())), ("the same, with our edges", graph)):
-            (folder / "graph.json").write_text(json.dumps(edges))
-            peers.append(show(name, peer("load_definitions", folder / "graph.json")))
+            (folder / name).write_text(json.dumps(edges))
+            programs[name] = partial(peer, "load_definitions", folder / name)
+        mine, *peers = show_in_turn(programs)
         same(mine.said["shape"], peers[1].said["shape"])
         at_most("times the CPU of bare assets", mine.cpu / peers[0].cpu, 1.5)

@@ -1,10 +1,11 @@
 """The JSON plan and single decisions, beside gss-bi-udfs."""
 
+from functools import partial
 from pathlib import Path
 
 from benchmarks.estates import fill
-from benchmarks.measuring import Figures, ours, peer
-from benchmarks.report import at_least, at_most, same, show
+from benchmarks.measuring import ours, peer
+from benchmarks.report import at_least, at_most, same, show_in_turn
 from gss_assets.metadata.migrations import MIGRATIONS
 from gss_assets.metadata.store import postgres_store
 from gss_assets_tests.support.postgres import Server, sql
@@ -28,12 +29,16 @@ ANALYZE"""
 
 def plan(server: Server, _folder: Path) -> None:
     """The JSON plan of a group: the call alone, best of three."""
-    url = _estate(server, 1000, 100)
-    usual = show("gss-assets, 1,000 nodes, 100 tasks each", ours("plan", "gss_assets", url))
-    _index_as_a_user_would(url)
-    old = show("gss-bi-udfs 4.2.1, with an index", peer("plan", "gss_spark_flow", url))
+    sizes = ((1000, 100), (10_000, 100), (1000, 1000))
+    urls = {f"gss-assets, {nodes:,} nodes, {days:,} tasks each": _estate(server, nodes, days) for nodes, days in sizes}
+    theirs = _index_as_a_user_would(_estate(server, 1000, 100))
+    usual, wide, deep, old = show_in_turn(
+        {name: partial(ours, "plan", "gss_assets", url) for name, url in urls.items()}
+        | {"gss-bi-udfs 4.2.1, with an index": partial(peer, "plan", "gss_spark_flow", theirs)}
+    )
+    for url in urls.values():
+        server.drop(url)
     same(usual.said["plan"], old.said["plan"])
-    wide, deep = _larger(server, 10_000, 100), _larger(server, 1000, 1000)
     at_least("times faster", old.wall / usual.wall, 10)
     most = max(figures.said["statements"] for figures in (usual, wide, deep))
     at_most(f"statements (the peer sends {old.said['statements']})", most, 20)
@@ -43,26 +48,23 @@ def plan(server: Server, _folder: Path) -> None:
 
 def decision(server: Server, _folder: Path) -> None:
     """500 single decisions, as a notebook's loop asks for them: best of three."""
-    url = _estate(server, 1000, 100)
-    usual = show("gss-assets, 1,000 nodes, 100 tasks each", ours("decision", "gss_assets", url))
-    helped = show("gss-bi-udfs 4.2.1, with our indexes", peer("decision", "gss_spark_flow", url))
-    _index_as_a_user_would(url)
-    old = show("gss-bi-udfs 4.2.1, with an index", peer("decision", "gss_spark_flow", url))
+    url, theirs = _estate(server, 1000, 100), _index_as_a_user_would(_estate(server, 1000, 100))
+    usual, helped, old = show_in_turn(
+        {
+            "gss-assets, 1,000 nodes, 100 tasks each": partial(ours, "decision", "gss_assets", url),
+            "gss-bi-udfs 4.2.1, with our indexes": partial(peer, "decision", "gss_spark_flow", url),
+            "gss-bi-udfs 4.2.1, with an index": partial(peer, "decision", "gss_spark_flow", theirs),
+        }
+    )
     same(*(figures.said["decisions"] for figures in (usual, helped, old)))
     at_most("cost beside the peer's", usual.wall / old.wall, 1)
 
 
-def _index_as_a_user_would(url: str) -> None:
+def _index_as_a_user_would(url: str) -> str:
     for name, *_ in (index for migration in MIGRATIONS for index in migration.indexes):
         sql(url, f"DROP INDEX metadata.{name}")
     sql(url, "CREATE INDEX ON metadata.task_run (dataset); ANALYZE")
-
-
-def _larger(server: Server, nodes: int, days: int) -> Figures:
-    url = _estate(server, nodes, days)
-    figures = show(f"gss-assets, {nodes:,} nodes, {days:,} tasks each", ours("plan", "gss_assets", url))
-    server.drop(url)
-    return figures
+    return url
 
 
 def _estate(server: Server, nodes: int, days: int) -> str:
