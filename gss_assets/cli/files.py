@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from gss_assets.cli.terminal import warn
 from gss_assets.errors import InputError
 from gss_assets.model.files import ReadOptions
+from gss_assets.sources.files.cells.values import spell_schema
+from gss_assets.sources.files.parquet.retyping import refuse_unspellable
 from gss_assets.sources.files.reader import read_path
-from gss_assets.sources.files.retyping import refuse_unspellable
-from gss_assets.sources.files.values import spell_schema
 
 _FORMATS = get_args(get_args(ReadOptions.model_fields["format"].annotation)[0])
 _PRINTED_ROWS = 10_000

@@ -30,10 +30,10 @@ from gss_assets.contracts.parse.folder import read_contracts
 from gss_assets.environment import Environment
 from gss_assets.errors import Cancelled, InputError
 from gss_assets.model.request import parse_date
-from gss_assets.operations.preview import wording
+from gss_assets.operations.preview import preview_text
 from gss_assets.operations.preview.previewer import PreviewChoices, Previewer
 from gss_assets.operations.preview.result import DatasetPreview
-from gss_assets.operations.preview.workplace import opened_workplace
+from gss_assets.operations.preview.scratch_space import opened_scratch_space
 from gss_assets.redaction import redact
 
 _NO_METADATA = "There is no metadata yet, so every dataset counts as new."
@@ -87,15 +87,15 @@ def preview(
     proposal = propose_changes(contracts, deployed)
     objections = [f"{place}: {objection}" for place, objection in find_objections(contracts, deployed, proposal)]
     warnings = [redact(str(each)) for each in (*[_NO_METADATA] * (not store), *contracts.report.warnings, *objections)]
-    warn(*map(wording.printable, warnings))
+    warn(*map(preview_text.printable, warnings))
     stop = threading.Event()
-    with _signals_set(stop), opened_workplace(environment, store, scratch, stop) as place, _printing_to_stderr():
-        previewer = Previewer(place, proposal, choices, lambda line: click.echo(wording.printable(line), err=True))
+    with _signals_set(stop), opened_scratch_space(environment, store, scratch, stop) as place, _printing_to_stderr():
+        previewer = Previewer(place, proposal, choices, lambda line: click.echo(preview_text.printable(line), err=True))
         results = _unless_stopped(previewer.run, stop)
     if as_json:
         print_json([result.to_plain() for result in results])
     elif markdown:
-        click.echo(wording.markdown(results, warnings))
+        click.echo(preview_text.markdown(results, warnings))
     else:
         _print_results(results)
     if any(result.is_fault for result in results):
@@ -104,12 +104,12 @@ def preview(
 
 def _print_results(results: list[DatasetPreview]) -> None:
     if not results:
-        click.echo(wording.NO_CHANGE)
+        click.echo(preview_text.NO_CHANGE)
         return
     for result in results:
-        click.echo("\n".join(wording.details(result)) + "\n")
-    print_table(wording.HEADERS, map(wording.summary_row, results))
-    click.echo(f"\n{wording.summary(results)} The real lake and metadata are as they were.")
+        click.echo("\n".join(preview_text.details(result)) + "\n")
+    print_table(preview_text.HEADERS, map(preview_text.summary_row, results))
+    click.echo(f"\n{preview_text.summary(results)} The real lake and metadata are as they were.")
 
 
 @contextmanager

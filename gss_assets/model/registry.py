@@ -72,17 +72,17 @@ WRITE_MODES = {
 """By `write.mode`."""
 
 DATABASES = {
-    "sqlite": f"{_DATABASES}.sqlite:SQLite",
+    "sqlite": f"{_DATABASES}.sqlite.database:SQLite",
     "postgresql": f"{_DATABASES}.postgresql:PostgreSQL",
-    "sqlserver": f"{_DATABASES}.sqlserver:SqlServer",
-    "mysql": f"{_DATABASES}.mysql:MySQL",
-    "sqlalchemy": f"{_DATABASES}.any_dialect:AnyDialect",
+    "sqlserver": f"{_DATABASES}.sqlserver.database:SqlServer",
+    "mysql": f"{_DATABASES}.mysql.database:MySQL",
+    "sqlalchemy": f"{_DATABASES}.sqlalchemy.database:SqlAlchemyDatabase",
 }
 """By a connection's `type`."""
 
 SOURCES = {
     "connection": f"{_DATABASES}.source:DatabaseRows",
-    "file": f"{_SOURCES}.files.each:file_source",
+    "file": f"{_SOURCES}.files.each_file:file_source",
     "dataflow_id": f"{_SOURCES}.dataflow:DataflowEntity",
     "sql": f"{_SOURCES}.sliced_query:query_source",
     "python": f"{_SOURCES}.function:FunctionResult",

@@ -14,8 +14,8 @@ from gss_assets.model.files import ReadOptions
 from gss_assets.model.names import folder_parts
 from gss_assets.notebook.session import get_spark
 from gss_assets.sources.files.errors import ConversionError, UnreadableFile
+from gss_assets.sources.files.folders.versions import list_versions
 from gss_assets.sources.files.formats import family_of
-from gss_assets.sources.files.versions import list_versions
 from gss_assets.storage import locate
 from gss_assets.urls import checked_location
 

@@ -139,8 +139,8 @@ def _new_files(deployment: Deployment, sources: dict[NodeKey, FileSource]) -> dg
     )
     def gss_new_files(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Runs a file's dataset and its descendants when a new version lands."""
-        from gss_assets.sources.files.intake import signature_of_due_files
-        from gss_assets.sources.files.versions import latest_version
+        from gss_assets.sources.files.folders.intake import signature_of_due_files
+        from gss_assets.sources.files.folders.versions import latest_version
 
         seen: dict[str, str] = json.loads(context.cursor or "{}")
         history = deployment.environment.store.history(estate, sources)

@@ -14,13 +14,13 @@ from gss_assets.lake.frames import as_stream
 from gss_assets.model.columns import MAX_PRECISION, Column
 from gss_assets.model.files import DataflowSource, ReadOptions
 from gss_assets.sources.files.content import Content
-from gss_assets.sources.files.parquet import ParquetRows, parts_of
+from gss_assets.sources.files.folders.versions import FileVersion, sha256_of
+from gss_assets.sources.files.latest_file import LatestFile
+from gss_assets.sources.files.layout.tables import Reading
+from gss_assets.sources.files.parquet.reader import ParquetRows, parts_of
+from gss_assets.sources.files.parquet.retyping import with_types
 from gss_assets.sources.files.reader import FileData
-from gss_assets.sources.files.retyping import with_types
 from gss_assets.sources.files.secrecy import Secrecy
-from gss_assets.sources.files.source import LatestFile
-from gss_assets.sources.files.tables import Reading
-from gss_assets.sources.files.versions import FileVersion, sha256_of
 from gss_assets.storage import delta_options, explain, locate
 
 _MODELS = "models$"

@@ -28,7 +28,7 @@ from gss_assets.records.values import wrapped_list
 from gss_assets.sources.base import Readers, Rows, Source, TableForm
 from gss_assets.sources.lake_inputs import open_inputs
 from gss_assets.sources.marked_rows import MarkedRows, mark_as_value
-from gss_assets.sources.pages import SpooledPages
+from gss_assets.sources.spooled_pages import SpooledPages
 
 
 @dataclass(frozen=True)

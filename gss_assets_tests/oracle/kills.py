@@ -29,7 +29,10 @@ _PROCESSES.set_forkserver_preload(
         "pyarrow.dataset",
         "pyarrow.parquet",
         "sqlalchemy.dialects.sqlite",
-        *(f"gss_assets.sources.{name}" for name in ("databases.source", "databases.sqlite", "files.source")),
+        *(
+            f"gss_assets.sources.{name}"
+            for name in ("databases.source", "databases.sqlite.database", "files.latest_file")
+        ),
         *(f"gss_assets.lake.modes.{mode}" for mode in MODES),
     ]
 )

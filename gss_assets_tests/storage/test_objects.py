@@ -16,7 +16,7 @@ from gss_assets.lake.tables import Lake
 from gss_assets.loading.handwritten import write_table
 from gss_assets.model.load import WriteSpec
 from gss_assets.operations.maintenance import maintain_table
-from gss_assets.sources.files.writer import write_version
+from gss_assets.sources.files.workbooks.writer import write_version
 from gss_assets.storage import delta_options, locate
 from gss_assets_tests.support.azurite import ACCOUNT, KEY, signature
 from gss_assets_tests.support.commands import gss

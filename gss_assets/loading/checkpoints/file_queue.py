@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from gss_assets.errors import Cancelled, GssError, LoadError, LockLost, TransientError, listed_names
 from gss_assets.model.checks import ChecksFailed
-from gss_assets.sources.files.dropped import DroppedFile
-from gss_assets.sources.files.each import EachFile, OpenedFile, shared_schema
+from gss_assets.sources.files.each_file import EachFile, OpenedFile, shared_schema
 from gss_assets.sources.files.errors import ConversionError, UnreadableFile
-from gss_assets.sources.files.intake import in_order
+from gss_assets.sources.files.folders.entries import DroppedFile
+from gss_assets.sources.files.folders.intake import in_order
 
 _BATCH_FILES = 1000
 _BATCH_BYTES = 16 * 2**20

@@ -24,12 +24,12 @@ from gss_assets.model.outcome import Action, Counts, Outcome
 from gss_assets.model.request import RowSelection
 from gss_assets.planning.commands import command
 from gss_assets.sources.base import Source
-from gss_assets.sources.files.arrival import is_arriving
-from gss_assets.sources.files.dropped import DroppedFile
-from gss_assets.sources.files.each import EachFile, OpenedFile
+from gss_assets.sources.files.each_file import EachFile, OpenedFile
 from gss_assets.sources.files.errors import UnreadableFile
-from gss_assets.sources.files.intake import GZIP, Intake
-from gss_assets.sources.files.versions import FileVersion, natural_order, no_file_in
+from gss_assets.sources.files.folders.arrival import is_arriving
+from gss_assets.sources.files.folders.entries import DroppedFile
+from gss_assets.sources.files.folders.intake import GZIP, Intake
+from gss_assets.sources.files.folders.versions import FileVersion, natural_order, no_file_in
 
 
 class _FileBatches(Checkpoint):

@@ -7,7 +7,7 @@ from datetime import date
 from gss_assets.contracts.deploy.proposal import Proposal
 from gss_assets.contracts.validate.edges import tables_needed
 from gss_assets.errors import GssError, InputError, listed_names
-from gss_assets.lake.table_delta import Sampling, TableDelta, table_delta
+from gss_assets.lake.table_difference import Sampling, TableDifference, table_difference
 from gss_assets.lake.tables import LakeTable
 from gss_assets.model.checks import CheckResult, ChecksFailed
 from gss_assets.model.estate import Estate, Node
@@ -15,9 +15,9 @@ from gss_assets.model.names import NodeKey
 from gss_assets.model.request import LoadRequest
 from gss_assets.operations.preview.result import DatasetPreview, PreviewStatus
 from gss_assets.operations.preview.sandbox import Sandbox, TrialLoad
+from gss_assets.operations.preview.scratch_space import ScratchSpace
 from gss_assets.operations.preview.secrecy import HiddenValues, hidden_values
 from gss_assets.operations.preview.touched import changed_datasets, ended_datasets, with_descendants
-from gss_assets.operations.preview.workplace import Workplace
 from gss_assets.operations.selection import has_history
 from gss_assets.planning.dates import names_the_date
 from gss_assets.planning.graph import reachable
@@ -45,7 +45,7 @@ class PreviewChoices:
 
 class Previewer:
     def __init__(
-        self, place: Workplace, proposal: Proposal, choices: PreviewChoices, log: Callable[[str], None]
+        self, place: ScratchSpace, proposal: Proposal, choices: PreviewChoices, log: Callable[[str], None]
     ) -> None:
         self._place, self._proposal, self._choices, self._log = place, proposal, choices, log
         self._before, self._after, self._lake = proposal.before, proposal.after, place.environment.lake
@@ -202,8 +202,8 @@ class Previewer:
         alone, cause = self._compare(baseline.after, trial.after, sampling), _cause(self._before, result.node)
         return replace(result, drift=drift, drift_cause=cause, change_alone=alone)
 
-    def _compare(self, before: LakeTable | None, after: LakeTable | None, sampling: Sampling) -> TableDelta:
-        delta = table_delta(before, after, self._request.snapshot_date, sampling, self._place.raise_if_cancelled)
+    def _compare(self, before: LakeTable | None, after: LakeTable | None, sampling: Sampling) -> TableDifference:
+        delta = table_difference(before, after, self._request.snapshot_date, sampling, self._place.raise_if_cancelled)
         examples = {
             kind: [{name: text and _shortened(redact(text)) for name, text in row.items()} for row in rows]
             for kind, rows in delta.examples.items()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from gss_assets.lake.table_delta import TableDelta
+from gss_assets.lake.table_difference import TableDifference
 from gss_assets.metadata.rows import node_columns
 from gss_assets.model.checks import CheckResult
 from gss_assets.model.names import NodeKey
@@ -22,12 +22,12 @@ class DatasetPreview:
     """Why the change touches it."""
     message: str | None = None
     """Why it was not built."""
-    delta: TableDelta | None = None
+    delta: TableDifference | None = None
     """From the real table to what its next load would leave."""
-    drift: TableDelta | None = None
+    drift: TableDifference | None = None
     """From the real table to what the deployed contracts would leave, when that is not the same."""
     drift_cause: str | None = None
-    change_alone: TableDelta | None = None
+    change_alone: TableDifference | None = None
     """With `drift`: from what the deployed contracts would leave to what the proposed ones would."""
     checks: tuple[CheckResult, ...] = ()
     notes: tuple[str, ...] = ()
@@ -57,7 +57,7 @@ class DatasetPreview:
         }
 
 
-def _plain_delta(delta: TableDelta | None) -> dict[str, Any]:
+def _plain_delta(delta: TableDifference | None) -> dict[str, Any]:
     counts = ("rows_added", "rows_removed", "rows_before", "rows_after")
     names = ("columns_added", "columns_removed", "columns_compared")
     retyped, examples = (delta.columns_retyped, delta.examples) if delta else ({}, {})

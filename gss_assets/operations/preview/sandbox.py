@@ -16,7 +16,7 @@ from gss_assets.model.history import HolderKind
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Outcome
 from gss_assets.model.request import LoadRequest
-from gss_assets.operations.preview.workplace import Workplace
+from gss_assets.operations.preview.scratch_space import ScratchSpace
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class TrialLoad:
 class Sandbox:
     """One estate's loads. Each reads what the earlier ones built, and every other table from the real lake."""
 
-    def __init__(self, place: Workplace, name: str, estate: Estate) -> None:
+    def __init__(self, place: ScratchSpace, name: str, estate: Estate) -> None:
         self._place, self._estate = place, estate
         self.lake = ScratchLake(f"{place.lakes}/{name}", place.environment.lake, place.raise_if_cancelled)
         self.loads: dict[NodeKey, TrialLoad] = {}

@@ -41,7 +41,7 @@ class ExcelIOManager(DeltaIOManager):
             return outcome
         if delivery.work.request.is_backfill and delivery.work.request.is_for_other_date:
             return outcome  # readers take the newest workbook for the present
-        from gss_assets.sources.files.writer import write_version
+        from gss_assets.sources.files.workbooks.writer import write_version
 
         environment = self.environment(delivery)
         rows = environment.lake.read(load.target, delivery.work.request.snapshot_date)
@@ -50,7 +50,7 @@ class ExcelIOManager(DeltaIOManager):
 
     def store_output(self, context: dg.OutputContext, data: Any) -> Outcome:
         from gss_assets.lake.frames import as_stream
-        from gss_assets.sources.files.writer import write_version
+        from gss_assets.sources.files.workbooks.writer import write_version
 
         rows = data.toArrow() if declared.library_of(type(data)) == "pyspark" else as_stream(data).read_all()
         folder = _folder(context.asset_key, declared.plain(context.definition_metadata))

@@ -1,1 +1,1 @@
-"""Databases as sources: PostgreSQL, SQLite and SQL Server, streamed as Arrow with their declared types."""
+"""Databases as sources, streamed as Arrow with their declared types. Each connection `type` has a module or package."""

@@ -1,1 +1,1 @@
-"""Versioned workbooks, delimited text and Parquet."""
+"""Files as sources. `reader` hands a file to the package of its format: workbooks, delimited text, JSON or Parquet."""

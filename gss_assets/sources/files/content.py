@@ -12,8 +12,8 @@ from upath import UPath
 
 from gss_assets.errors import InputError, TransientError
 from gss_assets.sources.files.errors import UnreadableFile
+from gss_assets.sources.files.folders.versions import FileVersion, data_files, sha256_of
 from gss_assets.sources.files.formats import is_gzip
-from gss_assets.sources.files.versions import FileVersion, data_files, sha256_of
 
 _BLOCK_BYTES = 2**20
 

@@ -13,19 +13,19 @@ from gss_assets.environment import Environment
 from gss_assets.errors import TransientError
 from gss_assets.model.files import FileSource, ReadOptions
 from gss_assets.sources.files.content import Content, Opener
-from gss_assets.sources.files.delimited import read_delimited
+from gss_assets.sources.files.delimited.reader import read_delimited
 from gss_assets.sources.files.errors import UnreadableFile
+from gss_assets.sources.files.folders.versions import FileVersion, Listing, list_versions, no_file_in, sha256_of
 from gss_assets.sources.files.formats import OLE, ZIP, extension, family_of, family_of_content, parquet_parts
-from gss_assets.sources.files.header import declared_columns
-from gss_assets.sources.files.json_records import read_json
+from gss_assets.sources.files.json.reader import read_json
+from gss_assets.sources.files.layout.header import declared_columns
+from gss_assets.sources.files.layout.tables import Reading, declared_schema, read_grid
 from gss_assets.sources.files.limits import TEXT, WORKBOOK, Limits, check_size
-from gss_assets.sources.files.parquet import ParquetPart, ParquetRows, parts_of
-from gss_assets.sources.files.retyping import with_types
+from gss_assets.sources.files.parquet.reader import ParquetPart, ParquetRows, parts_of
+from gss_assets.sources.files.parquet.retyping import with_types
 from gss_assets.sources.files.secrecy import Secrecy
-from gss_assets.sources.files.sheets import damaged
-from gss_assets.sources.files.tables import Reading, declared_schema, read_grid
-from gss_assets.sources.files.versions import FileVersion, Listing, list_versions, no_file_in, sha256_of
-from gss_assets.sources.files.workbooks import read_workbook
+from gss_assets.sources.files.workbooks.reader import read_workbook
+from gss_assets.sources.files.workbooks.sheets import damaged
 from gss_assets.storage import locate
 
 

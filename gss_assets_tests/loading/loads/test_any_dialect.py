@@ -7,7 +7,7 @@ import pytest
 
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import describe
-from gss_assets.sources.databases.any_flavors import FLAVORS
+from gss_assets.sources.databases.sqlalchemy.flavors import FLAVORS
 from gss_assets_tests.support.loading import Loader, Source, refuse_after_parts
 from gss_assets_tests.support.mysql_values import EVERY_TYPE, VALUES
 from gss_assets_tests.support.sqlserver.samples import SAMPLES, ZONE, create_samples

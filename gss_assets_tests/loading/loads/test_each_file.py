@@ -75,7 +75,7 @@ def test_a_known_file_is_not_opened_and_a_touched_one_only_once(loader, folder, 
     loader.run(node := each(loader))
     (folder / "d1.csv").touch()
     assert loader.run(node).counts.rows_in == 0
-    monkeypatch.delattr("gss_assets.sources.files.versions.FileVersion.of")
+    monkeypatch.delattr("gss_assets.sources.files.folders.versions.FileVersion.of")
     assert (loader.run(node).action, held(loader)) == ("SKIP_UNCHANGED", "1a:d1")
 
 

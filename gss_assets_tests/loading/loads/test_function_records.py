@@ -15,7 +15,7 @@ from gss_assets.errors import Cancelled, LoadError
 from gss_assets.lake.columns import describe
 from gss_assets.loading.handwritten import write_table
 from gss_assets.model.load import WriteSpec
-from gss_assets.sources import pages as spooling
+from gss_assets.sources import spooled_pages as spooling
 from gss_assets_tests.support.loading import DAY
 
 BY_ID = {"column": "id", "type": "long"}

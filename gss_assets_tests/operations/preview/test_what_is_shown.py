@@ -6,8 +6,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from gss_assets.model.names import NodeKey
+from gss_assets.operations.preview.preview_text import markdown
 from gss_assets.operations.preview.result import DatasetPreview
-from gss_assets.operations.preview.wording import markdown
 from gss_assets_tests.support.previews import FROM_SHOP, counts
 
 MASKED = FROM_SHOP | {"mask": {"email": "hash"}}

@@ -7,7 +7,7 @@ import pytest
 
 from gss_assets.errors import InputError, LoadError, TransientError
 from gss_assets.model.request import RowSelection
-from gss_assets.sources.databases.any_flavors import FLAVORS
+from gss_assets.sources.databases.sqlalchemy.flavors import FLAVORS
 from gss_assets_tests.support import mariadb as maria
 from gss_assets_tests.support.loading import Source
 from gss_assets_tests.support.postgres import PASSWORD, free_port, sql

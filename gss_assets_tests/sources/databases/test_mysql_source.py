@@ -12,7 +12,7 @@ from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import WatermarkSpec
 from gss_assets.sources.databases.batches import BATCH_BYTES
 from gss_assets.sources.databases.chunks import chunk_end
-from gss_assets.sources.databases.mysql_connection import connect_to
+from gss_assets.sources.databases.mysql.connection import connect_to
 from gss_assets_tests.support.mariadb import SYSTEM_ZONE, running_server, sql
 from gss_assets_tests.support.postgres import PASSWORD, free_port
 

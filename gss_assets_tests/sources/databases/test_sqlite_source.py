@@ -11,8 +11,8 @@ from gss_assets.lake.columns import describe
 from gss_assets.lake.values import BATCH_ROWS
 from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
-from gss_assets.sources.databases import sqlite
 from gss_assets.sources.databases.batches import BATCH_BYTES
+from gss_assets.sources.databases.sqlite import database as sqlite
 from gss_assets_tests.support.loading import Source
 
 

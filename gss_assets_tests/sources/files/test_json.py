@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from gss_assets.errors import InputError
 from gss_assets.lake.columns import describe
 from gss_assets.model.files import FileSource, ReadOptions
-from gss_assets.sources.files import json_syntax
-from gss_assets.sources.files.json_records import read_json
+from gss_assets.sources.files.json import scanner
+from gss_assets.sources.files.json.reader import read_json
 from gss_assets.sources.files.reader import read_file
 from gss_assets_tests.support.manual import blocks
 
@@ -23,8 +23,8 @@ LINES = '{"a": 1, "b": "ñ😀"}\n{"a": 2}\n'
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
     """So that every record is in a chunk of its own, and is cut by a block's end."""
-    monkeypatch.setattr(json_syntax, "CHUNK_RECORDS", 1)
-    monkeypatch.setattr(json_syntax, "_BLOCK", 7)
+    monkeypatch.setattr(scanner, "CHUNK_RECORDS", 1)
+    monkeypatch.setattr(scanner, "_BLOCK", 7)
 
 
 def read(content, name="x.json", **options):
@@ -157,7 +157,7 @@ def test_what_cannot_be_read_exactly_is_explained(content, message):
 
 
 def test_a_record_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(json_syntax, "LONGEST_RECORD", 100)
+    monkeypatch.setattr(scanner, "LONGEST_RECORD", 100)
     assert read(json.dumps(TWO * 20)).num_rows == 40
     with pytest.raises(InputError, match="line 1: one object takes over"):
         read(json.dumps({"data": TWO * 20}))

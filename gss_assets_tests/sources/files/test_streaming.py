@@ -13,8 +13,8 @@ import pytest
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError, TransientError
 from gss_assets.model.files import FileSource, ReadOptions
+from gss_assets.sources.files.folders.versions import latest_version
 from gss_assets.sources.files.reader import read_path
-from gss_assets.sources.files.versions import latest_version
 from gss_assets_tests.support.files import aged, read, warnings_of
 from gss_assets_tests.support.generated_text import generated, packed
 
@@ -25,14 +25,14 @@ def in_tiny_parts(seed=0):
     chance = Random(seed)
     sizes = {
         "content._BLOCK_BYTES": chance.randint(20, 99),
-        "records._SHORTEST_STRETCH": chance.randint(1, 60),
-        "records._LONGEST_STRETCH": chance.randint(60, 200),
-        "records._SHORTEST_FOR_ARROW": 0,
-        "delimited._PART_CELLS": chance.randint(1, 30),
-        "delimited._WIDE_PART_ROWS": 0,
-        "shelf._MEMORY_BYTES": chance.randrange(200),
-        "row_set._WINDOW_ROWS": chance.randint(1, 12),
-        "parquet._BATCH_ROWS": 2,
+        "delimited.splitter._SHORTEST_STRETCH": chance.randint(1, 60),
+        "delimited.splitter._LONGEST_STRETCH": chance.randint(60, 200),
+        "delimited.splitter._SHORTEST_FOR_ARROW": 0,
+        "delimited.reader._PART_CELLS": chance.randint(1, 30),
+        "delimited.reader._WIDE_PART_ROWS": 0,
+        "cells.shelf._MEMORY_BYTES": chance.randrange(200),
+        "cells.row_set._WINDOW_ROWS": chance.randint(1, 12),
+        "parquet.reader._BATCH_ROWS": 2,
     }
     with pytest.MonkeyPatch.context() as patch:
         for name, size in sizes.items():
@@ -125,7 +125,7 @@ def test_a_late_byte_settles_the_encoding(save, tiny_parts):
 
 
 def test_a_quote_left_open_is_refused_before_it_swallows_the_file(save, tiny_parts, monkeypatch):
-    monkeypatch.setattr("gss_assets.sources.files.records._LONGEST_ROW", 256)
+    monkeypatch.setattr("gss_assets.sources.files.delimited.splitter._LONGEST_ROW", 256)
     assert read(save(f'k,v\nx,"{"y" * 250}"\nx,z\n'))["v"] == ["y" * 250, "z"]
     with pytest.raises(InputError, match="row 3 does not end within the limit"):
         read(save('k,v\nx,1\nx,"2\n' + "x,3\n" * 99))

@@ -12,9 +12,9 @@ from gss_assets.errors import InputError
 from gss_assets.model.columns import parse_schema
 from gss_assets.model.files import ReadOptions
 from gss_assets.model.locales import conventions
-from gss_assets.sources.files.bad_cells import BadCells, ColumnContext
-from gss_assets.sources.files.grid import Cells
-from gss_assets.sources.files.values import convert_column, infer_column
+from gss_assets.sources.files.cells.bad_cells import BadCells, ColumnContext
+from gss_assets.sources.files.cells.grid import Cells
+from gss_assets.sources.files.cells.values import convert_column, infer_column
 
 # Even so, Hypothesis also draws constants from whichever of our modules are imported, so edges are given as examples.
 seeded = settings(derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])

@@ -16,9 +16,9 @@ import pytest
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError
 from gss_assets.model.files import FileSource
+from gss_assets.sources.files.folders.versions import latest_version
 from gss_assets.sources.files.reader import read_source
-from gss_assets.sources.files.versions import latest_version
-from gss_assets.sources.files.writer import write_version
+from gss_assets.sources.files.workbooks.writer import write_version
 from gss_assets_tests.support.files import aged, read, workbook
 
 SOURCE = FileSource(file="caja")
@@ -100,7 +100,7 @@ def test_a_text_file_is_passed_over_while_it_grows_and_picked_once_it_rests(fold
         with monkeypatch.context() as during_the_wait:
             # Not time.sleep itself: a thread that an earlier Spark test left would write to the file too.
             clock = SimpleNamespace(time=time.time, sleep=lambda _: print("3", file=file, flush=True))
-            during_the_wait.setattr("gss_assets.sources.files.arrival.time", clock)
+            during_the_wait.setattr("gss_assets.sources.files.folders.arrival.time", clock)
             assert latest_version(Environment.from_settings(), SOURCE).name == "v1.csv"
         # A writer that has only paused looks finished.
         assert latest_version(Environment.from_settings(), SOURCE).name == "v2.csv"
@@ -113,9 +113,7 @@ def test_part_files_are_one_table(folder):
 
 
 def test_finding_the_latest_loads_no_reader():
-    code = (
-        "import sys; from gss_assets.sources.files.versions import latest_version; assert 'pandas' not in sys.modules"
-    )
+    code = "import sys, gss_assets.sources.files.folders.versions; assert 'pandas' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

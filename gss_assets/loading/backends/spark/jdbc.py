@@ -26,10 +26,10 @@ from gss_assets.loading.backends.spark.workspace import SparkWorkspace
 from gss_assets.model.load import Partitioning
 from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark
-from gss_assets.sources.databases import sqlserver_errors
 from gss_assets.sources.databases.database import Database
-from gss_assets.sources.databases.mysql import MySQL
-from gss_assets.sources.databases.sqlserver import SqlServer
+from gss_assets.sources.databases.mysql.database import MySQL
+from gss_assets.sources.databases.sqlserver import errors as sqlserver_errors
+from gss_assets.sources.databases.sqlserver.database import SqlServer
 from gss_assets.sql import tsql
 
 _FETCH_ROWS = 10_000

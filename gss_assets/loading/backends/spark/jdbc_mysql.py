@@ -10,10 +10,10 @@ from pyspark.sql import functions as sf
 from gss_assets.arrow_values import infinity_of
 from gss_assets.errors import LoadError
 from gss_assets.loading.backends.spark.columns import refuse_misfits
-from gss_assets.sources.databases.any_types import Form
+from gss_assets.sources.databases.column_form import Form
 from gss_assets.sources.databases.database import Database
-from gss_assets.sources.databases.mysql import MySQL
-from gss_assets.sources.databases.mysql_connection import SESSION, TLS_FILES, explain, url_options
+from gss_assets.sources.databases.mysql.connection import SESSION, TLS_FILES, explain, url_options
+from gss_assets.sources.databases.mysql.database import MySQL
 
 _TLS_MODES = {"disabled": "disable", "required": "trust", "verify_ca": "verify-ca", "verify_identity": "verify-full"}
 _FETCH_ROWS = 1000

@@ -16,7 +16,7 @@ from sqlalchemy.exc import DBAPIError, NoSuchTableError, UnreflectableTableError
 from gss_assets.model.clock import now
 from gss_assets.operations.discovery.tables import ColumnKind, FoundColumn, FoundTable, TableId, UnusableTable
 from gss_assets.redaction import redact
-from gss_assets.sources.databases.any_dialect import engine_for
+from gss_assets.sources.databases.sqlalchemy.database import engine_for
 from gss_assets.sql.quoting import quote
 
 SAMPLE_ROWS = 10_000

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from gss_assets.errors import InputError
 from gss_assets.operations.discovery.catalogs.base import IN_THE_FUTURE, Catalog
 from gss_assets.operations.discovery.tables import ColumnKind, FoundColumn, FoundTable, TableId
-from gss_assets.sources.databases.mysql_connection import connect_to
+from gss_assets.sources.databases.mysql.connection import connect_to
 
 _TABLES = """
 SELECT table_name, table_type LIKE '%VIEW', table_comment FROM information_schema.tables

@@ -12,8 +12,8 @@ from gss_assets.errors import LoadError
 from gss_assets.lake.values import TIMESTAMP, to_array
 from gss_assets.operations.discovery.catalogs.base import IN_THE_FUTURE, Catalog
 from gss_assets.operations.discovery.tables import FoundColumn, FoundTable, TableId
-from gss_assets.sources.databases.sqlite import open_read_only
-from gss_assets.sources.databases.sqlite_types import converter, declared_type
+from gss_assets.sources.databases.sqlite.column_types import converter, declared_type
+from gss_assets.sources.databases.sqlite.database import open_read_only
 from gss_assets.sql.quoting import backticked
 
 

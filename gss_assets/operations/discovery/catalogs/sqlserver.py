@@ -10,7 +10,7 @@ from gss_assets.errors import InputError
 from gss_assets.model.load import SqlSource
 from gss_assets.operations.discovery.catalogs.base import Catalog
 from gss_assets.operations.discovery.tables import FoundColumn, TableId
-from gss_assets.sources.databases.sqlserver import SqlServer, connection_string
+from gss_assets.sources.databases.sqlserver.database import SqlServer, connection_string
 
 _ROLES = ("owner", "accessadmin", "securityadmin", "ddladmin", "backupoperator", "datareader", "datawriter")
 _SYSTEM_SCHEMAS = {"sys", "INFORMATION_SCHEMA", "guest", "cdc", "db_denydatareader", "db_denydatawriter"}
