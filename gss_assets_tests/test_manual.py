@@ -3,10 +3,12 @@
 import os
 import re
 import runpy
+from pathlib import Path
 
 import click
 import dagster as dg
 import pytest
+import yaml
 
 from gss_assets.cli import main
 from gss_assets.orchestration.instance import open_instance
@@ -15,8 +17,10 @@ from gss_assets_tests.support.dagster_runs import launch
 from gss_assets_tests.support.estates import write_yaml
 from gss_assets_tests.support.manual import blocks, commands
 from gss_assets_tests.support.needs import CHECKOUT
+from gss_assets_tests.support.postgres import sql
 from gss_assets_tests.support.toy import query
 
+SPANISH = "docs/inicio-rapido.md"
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 
 
@@ -26,8 +30,25 @@ def new_project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "ventas")
 
 
-def test_the_spanish_quick_start_and_the_run_examples(new_project):
-    for arguments in (*commands("docs/inicio-rapido.md"), *commands("docs/cli.md")):
+def test_the_first_steps_of_the_readme_and_of_the_spanish_quick_start(database_url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.environ["SHOP_URL"] = database_url
+    sql(database_url, "CREATE TABLE orders (id int PRIMARY KEY, updated_at timestamp NOT NULL)")
+    sql(database_url, "INSERT INTO orders VALUES (7, '2026-04-01')")
+    for arguments in commands("README.md"):
+        gss(*arguments)
+    assert query("SELECT id FROM bronze.shop_orders") == ["7"]
+    shown, discovered = (
+        yaml.safe_load(*blocks("README.md", "yaml")),
+        yaml.safe_load(Path("contracts/shop.yml").read_text()),
+    )
+    assert shown.items() <= discovered.items()
+    assert blocks(SPANISH, "yaml") == blocks("README.md", "yaml")
+    assert commands(SPANISH)[:4] == commands("README.md")
+
+
+def test_the_spanish_sample_project_and_the_run_examples(new_project):
+    for arguments in (*commands(SPANISH)[4:], *commands("docs/cli.md")):
         gss(*arguments)
     assert query("SELECT * FROM gold.revenue ORDER BY 1") == ["AR,165.75", "UY,80.00"]
 
