@@ -54,7 +54,8 @@ def test_the_spanish_sample_project_and_the_run_examples(new_project):
 
 
 def test_the_report_and_the_metadata_queries(new_project):
-    gss("apply", "contracts")
+    for arguments in commands("docs/applying.md"):
+        gss(*arguments)
     printed = [gss(*arguments).stdout for arguments in (*commands("docs/report.md"), *commands("docs/metadata.md"))]
     assert ("Wrote quarter.html" in printed[1], "metadata.task_run" in printed[2]) == (True, True)
 
@@ -66,7 +67,7 @@ def test_adopting(grocer_url):
 
 def test_the_hand_written_assets(new_project, tmp_path):
     gss("apply", "contracts")
-    (tmp_path / "mine.py").write_text(*blocks("docs/dagster.md", "python"))
+    (tmp_path / "mine.py").write_text(blocks("docs/own-assets.md", "python")[0])
     defs = dg.Definitions.merge(
         runpy.run_path(tmp_path / "mine.py")["defs"], dg.Definitions(jobs=[dg.define_asset_job("j")])
     )

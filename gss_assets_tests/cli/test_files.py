@@ -25,6 +25,12 @@ def test_an_ambiguous_value_is_bad_input_until_a_locale_settles_it(tmp_path):
     assert gss("read", path, "--locale", "en-US", "--types").stdout == "a date, b double\n"
 
 
+def test_the_manuals_local_spellings_are_read(tmp_path):
+    written, read = manual.blocks("docs/file-values.md", "csv")
+    (tmp_path / "a.csv").write_text(written)
+    assert gss(*manual.commands("docs/file-values.md", FILE=tmp_path / "a.csv")[0]).stdout == read
+
+
 def test_the_manual_and_the_runbook_work_on_a_workbook_and_a_dataflow(tmp_path, monkeypatch):
     monkeypatch.setenv("GSS_FILES_ROOT", str(tmp_path))
     rows = [["cuenta", "importe", "fecha"], ["007", "1.234", date(1753, 1, 1)], ["020", "5", "03/04/2026"]]

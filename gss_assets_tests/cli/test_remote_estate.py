@@ -163,7 +163,8 @@ class TestAnAmbiguousLaunch:
         return fabric
 
     def manual_command(self, verb, **placeholders):
-        return next(line for line in manual.commands("docs/remote.md", **placeholders) if line[:2] == ["remote", verb])
+        shown = manual.commands("docs/remote-runs.md", **placeholders)
+        return next(line for line in shown if line[:2] == ["remote", verb])
 
     def test_is_settled_by_naming_its_run(self, fabric):
         (ours,) = (run for run in fabric.runs if run.parameters)

@@ -40,7 +40,13 @@ def test_the_schema_refuses_what_validation_refuses(old, new):
 
 
 def test_the_examples_of_the_manual_make_one_valid_estate(tmp_path):
-    for number, example in enumerate(manual.blocks("docs/contracts.md", "yaml")):
+    examples = [manual.blocks(f"docs/{page}.md", "yaml")[-1] for page in ("contracts", "dataflows", "remote")]
+    for number, example in enumerate(examples):
         assert accepts(example), example
         write_yaml(tmp_path, example, f"{number}.yml")
+    assert gss("validate", tmp_path).stderr == ""
+
+
+def test_the_manuals_managed_copy_is_valid(tmp_path):
+    write_yaml(tmp_path, *manual.blocks("docs/copy-data.md", "yaml"))
     assert gss("validate", tmp_path).stderr == ""

@@ -17,10 +17,10 @@ PAGE = "docs/notebooks.md"
 
 @pytest.fixture
 def followed(postgres_metadata, clock):
-    """The page's Python, run in order as one notebook."""
+    """The page's Python and then that of Copy Data, run in order as one notebook."""
     names = {}
     with remote_services():
-        for block in manual.blocks(PAGE, "python"):
+        for block in (*manual.blocks(PAGE, "python"), *manual.blocks("docs/copy-data.md", "python")):
             exec(block, names)
     return postgres_metadata
 

@@ -1,4 +1,4 @@
-"""What docs/loading.md and docs/quality.md promise, on lists of dicts. It imports nothing of the product.
+"""What the manual promises of loads and their checks, on lists of dicts. It imports nothing of the product.
 
 A row has an `id`, a `serial` that no other version of any row has, and the `minute` of its change, which is the
 watermark. A null is a missing key. Where the docs allow several results, a function gives each of them.

@@ -18,7 +18,7 @@ def services():
 
 def test_the_manuals_hand_written_assets_run_to_their_end(services):
     example = {"WORKSPACE_URL": services.databricks.url, "WORKSPACE_ID": "ws", "PIPELINE_ID": "item"}
-    exec(manual.blocks("docs/remote.md", "python")[0], example)
+    exec(manual.blocks("docs/own-assets.md", "python")[1], example)
     result = dg.materialize([example["policies"], example["claims"]], resources=example["resources"])
     links = [event.materialization.metadata["remote_run_url"] for event in result.get_asset_materialization_events()]
     runs = [*services.fabric.runs, *services.databricks.runs]

@@ -121,7 +121,7 @@ def test_a_task_that_a_release_closed_is_not_taken_for_the_jobs_word(steps, old,
 
 
 def test_it_rejects_a_parent_recorded_as_skipped(steps, old, bronze):
-    """The limit that docs/remote.md warns of."""
+    """The limit that docs/remote-runs.md warns of."""
     steps.estate = replace(steps.estate, policies={"recibos": Policy("recibos", 60)})
     steps.run(bronze)
     assert steps.run(bronze).skipped
