@@ -48,7 +48,7 @@ def test_no_file_has_the_value_after_the_manual_s_steps(tmp_path, home, monkeypa
 
     policy = ", exclude: [password], mask: {email: hash}"
     write_yaml("contracts", CONTRACT.replace(" POLICY", policy).replace("CHECK", "AND n <> 2"))
-    apply, look, purge, purge_child = commands("docs/columns.md")
+    apply, look, purge, purge_child = commands("docs/purging.md")
     gss(*apply)
     assert "staff_by_office" in gss(*look).stdout and files_holding("leaked", home / "lake/bronze")
     gss(*purge)
