@@ -11,7 +11,7 @@ FIRST_SAFE_TIMESTAMP_DAY = date(1900, 1, 1)
 _FIRST_DAY, END_DAY = (date.min - date(1970, 1, 1)).days, (date.max - date(1970, 1, 1)).days + 1
 LAST_ZONED_MICROSECOND = 9 * 10**17
 """About the year 30000, beyond which zone arithmetic overflows."""
-_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+UNITS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def leaves(values: pa.Array) -> Iterator[pa.Array]:
@@ -38,7 +38,7 @@ def extremes(values: pa.Array) -> list[pa.Scalar]:
 
 
 def units_per_day(kind: pa.DataType) -> int:
-    return 1 if kind == pa.date32() else 86_400 * _PER_SECOND[kind.unit]
+    return 1 if kind == pa.date32() else 86_400 * UNITS_PER_SECOND[kind.unit]
 
 
 def infinity_of(kind: pa.DataType) -> int:

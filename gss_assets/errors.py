@@ -73,3 +73,8 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 def listed_names(names: Sequence[str], most: int = 20) -> str:
     """For a message, which must stay short however many there are."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def plural(count: int, noun: str) -> str:
+    """The noun in the form that follows that number."""
+    return noun if count == 1 else f"{noun}s"

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from gss_assets.cli.terminal import warn
+from gss_assets.errors import plural
 from gss_assets.operations.discovery.discover import discover_database
 from gss_assets.operations.discovery.drafts import DatasetDraft
 from gss_assets.operations.discovery.survey import TableChoice
@@ -32,7 +33,7 @@ def discover(
         click.echo(f"Not added again, since their datasets were removed: {', '.join(findings.removed)}.")
     warn(*findings.warnings)
     if count := len(findings.added):
-        added = f"Added {count} dataset{'s' * (count > 1)} to {findings.path}."
+        added = f"Added {count} {plural(count, 'dataset')} to {findings.path}."
         click.echo(f"{added} Review it, then run `gss apply {shlex.quote(str(into))}`.")
     else:
         click.echo("No new tables, so nothing was changed.")

@@ -86,11 +86,12 @@ def preview(
     deployed = load_deployed(store) if store else DeployedState()
     proposal = propose_changes(contracts, deployed)
     objections = [f"{place}: {objection}" for place, objection in find_objections(contracts, deployed, proposal)]
-    warnings = [redact(str(each)) for each in (*[_NO_METADATA] * (not store), *contracts.report.warnings, *objections)]
+    notes = [] if store else [_NO_METADATA]
+    warnings = [redact(str(each)) for each in (*notes, *contracts.report.warnings, *objections)]
     warn(*map(preview_text.printable, warnings))
     stop = threading.Event()
-    with _signals_set(stop), opened_scratch_space(environment, store, scratch, stop) as place, _printing_to_stderr():
-        previewer = Previewer(place, proposal, choices, lambda line: click.echo(preview_text.printable(line), err=True))
+    with _signals_set(stop), opened_scratch_space(environment, store, scratch, stop) as space, _printing_to_stderr():
+        previewer = Previewer(space, proposal, choices, lambda line: click.echo(preview_text.printable(line), err=True))
         results = _unless_stopped(previewer.run, stop)
     if as_json:
         print_json([result.to_plain() for result in results])

@@ -22,7 +22,8 @@ class LoadedFile(NamedTuple):
     """False for one that was loaded as the latest file, so that no row says where it came from."""
 
     def to_text(self) -> str:
-        return ",".join([self.digest, self.signature, self.modified, *["unnamed"] * (not self.is_named_in_rows)])
+        text = f"{self.digest},{self.signature},{self.modified}"
+        return text if self.is_named_in_rows else f"{text},unnamed"
 
     @classmethod
     def from_text(cls, text: str) -> "LoadedFile":

@@ -77,8 +77,9 @@ class Trail:
         return [entry for entry in later if entry.stamp is None or entry.stamp.kind == "rows"]
 
     def foreign_edits(self, node: str) -> list[LogEntry]:
-        """Those of them that were made by something other than that node."""
-        return [entry for entry in self.since_last_load(node) if entry.is_edit_by_another_than(node)]
+        """Those of them that were made by something other than that node, apart from any RESTORE."""
+        later = (entry for entry in self.since_last_load(node) if entry.operation != "RESTORE")
+        return [entry for entry in later if entry.is_edit_by_another_than(node)]
 
     @property
     def was_emptied_by_undo(self) -> bool:

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from gss_assets.errors import LoadError, did_you_mean
 from gss_assets.lake.values import TIMESTAMP, in_zone
+from gss_assets.model.names import column_id
 from gss_assets.model.names import lake_name as lake_name
 
 ANY_TYPE = {b"gss_any_type": b""}
@@ -32,7 +33,7 @@ _SPELLED = {
 def find_column(name: str, names: Iterable[str], role: str) -> str:
     """The lake's spelling of a column that a contract names."""
     known = {candidate.casefold(): candidate for candidate in names}
-    found = known.get(lake_name(name).casefold())
+    found = known.get(column_id(name))
     if found is None:
         hint = did_you_mean(name, known.values()) or f" The columns are: {', '.join(known.values())}."
         raise LoadError(f"There is no column {name!r}, which the contract names as {role}.{hint}")
@@ -137,7 +138,7 @@ def _fit_values(values: pa.Array, field: pa.Field, zone: str) -> pa.Array:
 def _distinct_names(names: list[str]) -> list[str]:
     seen: dict[str, str] = {}
     for name in names:
-        folded = lake_name(name).casefold()
+        folded = column_id(name)
         if folded in seen:
             raise LoadError(
                 f"Columns {seen[folded]!r} and {name!r} would both be {lake_name(name)} in the lake, where case "

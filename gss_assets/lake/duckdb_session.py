@@ -33,6 +33,10 @@ if TYPE_CHECKING:
     import duckdb
 
 
+# Reading takes some memory for each column.
+_COMPARING_MB, _MB_PER_COLUMN = 450, 8
+
+
 class _Rescannable:
     """DuckDB asks for a new stream each time that it scans."""
 
@@ -219,3 +223,10 @@ def _plain_files(table: LakeTable, snapshot: date | None) -> list[str] | None:
     if any(folder != (f"{SNAPSHOT_COLUMN}={day}" if day else "") for folder, day in folders):
         return None
     return [f"{table.location}/{unquote(file.path)}" for file in files]
+
+
+def memory_for_comparing(columns: int = 0) -> float | None:
+    """In MB, unless GSS_SQL_MEMORY_MB is set. A comparison of two whole tables would take all that it is allowed."""
+    if "sql_memory_mb" in current_settings().model_fields_set:
+        return None
+    return max(_COMPARING_MB, _MB_PER_COLUMN * columns)

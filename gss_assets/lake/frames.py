@@ -16,6 +16,10 @@ def is_table(data: Any) -> bool:
     return hasattr(data, "__arrow_c_stream__") or _is_pandas(data)
 
 
+def is_spark_frame(data: Any) -> bool:
+    return type(data).__module__.startswith("pyspark.")
+
+
 def as_stream(data: Any) -> pa.RecordBatchReader:
     """A pyarrow table, batch or reader, a pandas DataFrame, a list of dicts, or what exports an Arrow stream."""
     if isinstance(data, list) and all(isinstance(record, Mapping) for record in data):

@@ -31,10 +31,10 @@ def state_of(table: LakeTable, snapshot: date | None) -> InputState:
     # Under column mapping, a column that was dropped and added again differs only in its hidden name.
     columns = json.loads(table.delta.schema().to_json()) if table.has_column_mapping else describe(table.schema)
     day = snapshot.isoformat() if snapshot else None
-    return InputState(table.version, day, hashed((table.delta.metadata().id, files)), hashed(columns))
+    return InputState(table.version, day, short_hash((table.delta.metadata().id, files)), short_hash(columns))
 
 
-def hashed(value: object) -> str:
+def short_hash(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()[:32]
 
 

@@ -28,7 +28,7 @@ _CHUNK_BYTES = 8 * 2**20
 
 @dataclass(frozen=True)
 class ScratchLake(Lake):
-    """A commit asks for its table's `location`, which only a table that was taken over has."""
+    """The lake of a preview. A commit needs its table's `location`, which only a table that was taken over has."""
 
     real: Lake
     check_cancelled: Callable[[], None]

@@ -8,15 +8,12 @@ from datetime import date
 import pyarrow as pa
 
 from gss_assets.lake.columns import spell_type
-from gss_assets.lake.duckdb_session import DuckSession
+from gss_assets.lake.duckdb_session import DuckSession, memory_for_comparing
 from gss_assets.lake.subsets import SomeFiles
 from gss_assets.lake.tables import LakeTable
 from gss_assets.model.names import SNAPSHOT_COLUMN, column_id
-from gss_assets.settings import current_settings
 from gss_assets.sql.quoting import quote
 
-# It groups two whole tables, so it would take all the memory that it is allowed. Reading takes some for each column.
-_LEAN_MB, _MB_PER_COLUMN = 450, 8
 _COLUMNS_SORTED = 8
 _LONGEST_FETCHED = 2000
 # An engine adds a sum's terms in any order, which moves its last digits.
@@ -95,9 +92,8 @@ def table_difference(
     """Rows are compared on the columns that both have. Two copies of one table are known by their files' names."""
     old, new = _Side("gss_old", before, as_of), _Side("gss_new", after, as_of)
     shared = [name for name in new.own_columns if name in old.own_columns]
-    lean_mb = max(_LEAN_MB, _MB_PER_COLUMN * max(len(old.types), len(new.types)))
-    is_lean = "sql_memory_mb" not in current_settings().model_fields_set
-    with closing(DuckSession(check_cancelled, lean_mb if is_lean else None)) as session:
+    memory_mb = memory_for_comparing(max(len(old.types), len(new.types)))
+    with closing(DuckSession(check_cancelled, memory_mb)) as session:
         rows = _RowsCompared(session, old, new, shared if old.rows and new.rows else [], sampling)
         spelled = {name: (spell_type(old.types[name]), spell_type(new.types[name])) for name in shared}
         return TableDifference(

@@ -9,6 +9,7 @@ from typing import Any
 
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError, QueryFailed
+from gss_assets.lake.duckdb_session import memory_for_comparing
 from gss_assets.lake.masking import mask_key
 from gss_assets.lifecycle.work import PendingWrite, Work, WorkOrder
 from gss_assets.loading.backends.arrow.backend import ArrowBackend
@@ -18,10 +19,6 @@ from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.outcome import Outcome
 from gss_assets.model.registry import SOURCES
 from gss_assets.planning.queries import window_problem
-from gss_assets.settings import current_settings
-
-# A comparison joins two whole tables, so it would take all the memory that it is allowed.
-_COMPARING_MB = 450
 
 
 @dataclass(frozen=True)
@@ -42,8 +39,8 @@ class LakeEngine:
         load = work.load
         if load.column_policy.mask:
             mask_key()  # refused before anything is read
-        is_lean = work.request.comparison and "sql_memory_mb" not in current_settings().model_fields_set
-        supervision = Supervision(work.raise_if_cancelled, work.log, _COMPARING_MB if is_lean else None)
+        memory_mb = memory_for_comparing() if work.request.comparison else None
+        supervision = Supervision(work.raise_if_cancelled, work.log, memory_mb)
         new_source = partial(resolve_name(SOURCES[load.source_kind]), work, environment)
         try:
             return run_load(new_source, load.target, load.write, partial(self.new_backend, supervision))

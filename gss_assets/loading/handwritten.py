@@ -5,6 +5,7 @@ from typing import Any
 
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError
+from gss_assets.lake.frames import is_spark_frame
 from gss_assets.lake.plan import WritePlan
 from gss_assets.lake.tables import Lake
 from gss_assets.lifecycle.work import Work
@@ -43,7 +44,7 @@ def write_increment(work: Work, environment: Environment, data: Any, target: str
 
 
 def _parts_for(data: Any, supervision: Supervision) -> tuple[Backend, type[HandedRows]]:
-    if not type(data).__module__.startswith("pyspark."):
+    if not is_spark_frame(data):
         return ArrowBackend(supervision), RowsInMemory
     from gss_assets.loading.backends.spark.backend import SparkBackend
     from gss_assets.loading.backends.spark.frames import RowsOnSpark

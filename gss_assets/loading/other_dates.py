@@ -34,7 +34,7 @@ def warn_of_other_date(source: Source, table: LakeTable | None) -> None:
         if is_future or not is_read_as_of_then:
             work.warn(
                 f"This replaces the snapshot of {day} in {load.target} with the rows that its source holds today"
-                f"{', and that date is in the future' * is_future}. To get the old one back, run {restore} "
+                f"{', and that date is in the future' if is_future else ''}. To get the old one back, run {restore} "
                 "before the next load, and before `gss maintain` removes its files."
             )
     elif is_future:

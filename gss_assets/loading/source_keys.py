@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from gss_assets.lake.columns import fit_schema, lake_name
+from gss_assets.lake.columns import fit_schema
 from gss_assets.lake.modes.base import mode_of
 from gss_assets.lake.plan import WritePlan, count, sample
 from gss_assets.lake.side_tables import was_quarantined
 from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.backends.base import Backend, Fitting
 from gss_assets.loading.column_guard import ColumnGuard
+from gss_assets.model.names import column_id
 from gss_assets.model.request import RowSelection
 from gss_assets.sources.base import Source
 from gss_assets.sql.quoting import chained, has_match, quote
@@ -25,7 +26,7 @@ class SourceKeys:
         self._relation: str | None = None
         self._warn = warn
         stored = {name.casefold(): name for name in table.schema.names} if table and not plan.starts_over else {}
-        keys = [stored.get(lake_name(key).casefold()) for key in plan.write.keys]
+        keys = [stored.get(column_id(key)) for key in plan.write.keys]
         self._keys = list(filter(None, keys)) if all(keys) and plan.watermark_column and not plan.window else []
 
     def before_rows(self, selection: RowSelection) -> RowSelection:

@@ -242,7 +242,7 @@ class LoadSpec(Spec):
             problems.append(
                 "With `load: each`, no file holds the whole table. Use write mode append or merge, without `deletes`."
             )
-        labels = [check.label for check in self.checks] + [VERIFY_CHECK] * self.verify
+        labels = [check.label for check in self.checks] + ([VERIFY_CHECK] if self.verify else [])
         for label in sorted({label for label in labels if labels.count(label) > 1}):
             problems.append(f"Two checks are called {label}. Give one of them a `name`.")
         if problems := [*problems, *self._contradicted_columns()]:

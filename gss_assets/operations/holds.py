@@ -109,7 +109,8 @@ def _owned_by(holders: list[Holder], run_id: str) -> list[Holder]:
     ]
     if not owned:
         owners = " and ".join(
-            holder.run_id + f" (Dagster run {holder.execution_id})" * bool(holder.execution_id) for holder in holders
+            f"{holder.run_id} (Dagster run {holder.execution_id})" if holder.execution_id else holder.run_id
+            for holder in holders
         )
         raise InputError(
             f"{holders[0].node} is held by run {owners}, not by {run_id}. Nothing was released. "

@@ -160,7 +160,7 @@ def _failed(store: MetadataStore, estate: Estate, asked: RunSelection, choices: 
     """The newest failure's request, with every node that failed under it, and their descendants."""
     failures = _failures(store, estate, asked.nodes, asked.request)
     if not failures:
-        when = f" for {asked.request.snapshot_date}" * choices.backfill
+        when = f" for {asked.request.snapshot_date}" if choices.backfill else ""
         return replace(asked, nodes=[], notes=(f"Nothing in this group has failed{when}.",))
     request = next(reversed(failures.values()))
     redone = [key for key, its_request in failures.items() if its_request.identity == request.identity]

@@ -45,7 +45,7 @@ def explain_node(store: MetadataStore, dataset: str, pipeline: str | None) -> li
             warnings = ledger.warnings_of(db, [task, history.last_load.get(key)]).get(key, [])
         when = f" at {_when(task.moment, moment)}" if task.moment else ""
         lines.append(
-            f"Its newest task{' that stands' * bool(undo)} is {task.status}{when}, in run {task.run_id}."
+            f"Its newest task{' that stands' if undo else ''} is {task.status}{when}, in run {task.run_id}."
             + (f" {error}" if error else "")
         )
         lines += [f"Warning, from its last load: {warning}" for warning in warnings]

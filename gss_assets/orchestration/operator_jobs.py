@@ -26,7 +26,7 @@ def gss_show_locks(context: dg.OpExecutionContext, gss_environment: dg.ResourceP
     for holder in holders:
         run = context.instance.get_run_by_id(holder.execution_id) if holder.execution_id else None
         state = f" That run is {run.status.value}." if run else ""
-        zombie = " It is past the zombie threshold." * is_zombie(holder, now())
+        zombie = " It is past the zombie threshold." if is_zombie(holder, now()) else ""
         text = for_ui(f"{describe_holder(holder, now())}{state}{zombie} {release_advice(holder)}")
         context.log.info(text.replace(holder.run_id, run.run_id) if run else text)
     context.log.info(f"{len(holders)} lock(s) are held." if holders else "No lock is held.")

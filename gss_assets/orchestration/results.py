@@ -41,7 +41,8 @@ def outcome_metadata(outcome: Outcome, column_notes: Mapping[str, str] | None = 
 
 def explain_skip(outcome: Outcome) -> str:
     why = outcome.details.get("explanation", outcome.reason)
-    return f"Skipped. {why}" + " To load it anyway, use --force." * (outcome.action == Action.SKIP_FRESH)
+    remedy = " To load it anyway, use --force." if outcome.action == Action.SKIP_FRESH else ""
+    return f"Skipped. {why}{remedy}"
 
 
 def observation(asset_key: dg.AssetKey, outcome: Outcome, partition: str | None = None) -> dg.AssetObservation:

@@ -150,7 +150,8 @@ def _new_files(deployment: Deployment, sources: dict[NodeKey, FileSource]) -> dg
             try:
                 if (load := estate.nodes[key].load) and load.takes_each_file:
                     due = signature_of_due_files(deployment.environment, source, load.target)
-                    landed += [key] * (due not in ("", seen.get(name)))
+                    if due and due != seen.get(name):
+                        landed.append(key)
                     seen[name] = due
                     continue
                 version = latest_version(deployment.environment, source)

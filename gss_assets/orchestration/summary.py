@@ -24,7 +24,7 @@ def summarize(store: MetadataStore, run_id: str) -> str:
     for key, step in sorted(steps.items()):
         names[_ENDINGS.get(step.status, "failed")].append(key.dataset or key.pipeline)
     parts = (
-        f"{len(listed)} {ending} ({', '.join(listed[:_NAMES_SHOWN])}{', ...' * (len(listed) > _NAMES_SHOWN)})"
+        f"{len(listed)} {ending} ({', '.join(listed[:_NAMES_SHOWN])}{', ...' if len(listed) > _NAMES_SHOWN else ''})"
         for ending, listed in sorted(names.items())
     )
     is_good = all(step.status in GOOD_STATUSES for step in steps.values())

@@ -93,7 +93,8 @@ def _verify_job(deployment: Deployment) -> dg.JobDefinition:
         for result in _verify(deployment, context.resources, context.run_id, nodes, **options):
             line, asset_key = f"{result.node}: {result.status}. {result.summary}", deployment.asset_keys[result.node]
             (context.log.warning if result.is_fault else context.log.info)(line)
-            faults += [line] * result.is_fault
+            if result.is_fault:
+                faults.append(line)
             if result.status == "repaired":
                 context.log_event(dg.AssetObservation(asset_key, f"Repaired: {result.summary}"))
             # Keys alone cannot show that the table is right.

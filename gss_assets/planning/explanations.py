@@ -49,7 +49,8 @@ def explain_freshness(decision: Decision, zone: ZoneInfo) -> str:
 def describe_load(load: LoadSpec, parents: Iterable[str]) -> str:
     """Its source, mode, keys and watermark, in Markdown."""
     inputs = ", ".join(f"`{table}`" for table in parents)
-    origin = f"a query{' over ' * bool(inputs)}{inputs}" if load.sql else load.origin
+    query = f"a query over {inputs}" if inputs else "a query"
+    origin = query if load.sql else load.origin
     above = f" where `{load.watermark.column}` is above its watermark" if load.watermark else ""
     keys = f", by the key {', '.join(f'`{key}`' for key in load.write.keys)}" if load.write.keys else ""
     return f"Reads {origin}{above}. Writes `{load.target}` in mode {load.write.mode}{keys}."

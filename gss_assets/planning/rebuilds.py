@@ -23,7 +23,8 @@ def rebuild_advice(before: Estate, after: Estate, key: NodeKey) -> str | None:
     if now.replaces_table:
         loss = f"The next load of {key} drops the earlier loads that {new.target} keeps, because {switch}."
         return f"{loss} To keep them, name a new target." if old.outlives_its_source else None
-    reasons = [switch] * (was.keeps_versions != now.keeps_versions or (was.repeats_rows and now.keyed))
+    changes_meaning_of_rows = was.keeps_versions != now.keeps_versions or (was.repeats_rows and now.keyed)
+    reasons = [switch] if changes_meaning_of_rows else []
     reasons += _layout_changes(old, new)
     # A load that reads everything and ends what it lacks, or that is a record of its day, needs no help.
     if new.watermark or not (new.write.ends_absent_rows or new.outlives_its_source):

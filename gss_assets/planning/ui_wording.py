@@ -43,7 +43,7 @@ _ADDED = "\nIn Dagster's UI: "
 def for_ui(message: str) -> str:
     """The message with remedies that can be followed in the UI."""
     has_options = any(found["option"] for found in _REMEDY.finditer(message))
-    return _REMEDY.sub(_reword, message) + _WHERE * has_options
+    return _REMEDY.sub(_reword, message) + (_WHERE if has_options else "")
 
 
 def for_both(message: str, reword: Callable[[str], str] = for_ui) -> str:

@@ -51,7 +51,7 @@ class RecordRules:
 
 
 class RecordShape:
-    """Give `add` every chunk of records. Only then ask for the `schema`, and for each chunk's `batch`."""
+    """The columns of some records. `add` every chunk, and only then ask for the `schema` and each chunk's `batch`."""
 
     def __init__(self, rules: RecordRules) -> None:
         self.rules, self.fields_seen = rules, 0

@@ -152,4 +152,5 @@ def _secret_variable(workspace: Workspace) -> str:
 
 def _workspace_secret(workspace: Workspace) -> str | None:
     shares_principal = settings.variable("AZURE_CLIENT_ID") in (None, workspace.client_id)
-    return settings.variable(_secret_variable(workspace), *["AZURE_CLIENT_SECRET"] * shares_principal)
+    fallbacks = ["AZURE_CLIENT_SECRET"] if shares_principal else []
+    return settings.variable(_secret_variable(workspace), *fallbacks)

@@ -20,6 +20,8 @@ from gss_assets.sources.databases.database import Database
 if TYPE_CHECKING:
     from gss_assets.sources.files.reader import FileData
 
+_KEYS_NAMED = 5
+
 CheckpointKind = Literal["none", "watermark", "file", "files", "inputs", "slices"]
 TableForm = Literal["arrow", "pandas", "spark", "unstated"]
 
@@ -114,3 +116,9 @@ class Source(ABC):
     def extent(self, watermark: WatermarkSpec, lower: Watermark | None) -> tuple[Watermark | None, int]:
         """The column's greatest value now, and how many rows have none. The load will read from above `lower`."""
         raise NotImplementedError
+
+
+def spell_keys(rows: pa.RecordBatch) -> str:
+    """A few rows' columns for a message, as in `id=1, line=2; id=3, line=1`."""
+    found = rows.slice(0, _KEYS_NAMED).to_pylist()
+    return "; ".join(", ".join(f"{name}={str(value)[:80]}" for name, value in row.items()) for row in found)

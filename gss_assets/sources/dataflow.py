@@ -12,14 +12,15 @@ from upath import UPath
 from gss_assets.errors import LoadError, TransientError, did_you_mean
 from gss_assets.lake.frames import as_stream
 from gss_assets.model.columns import MAX_PRECISION, Column
+from gss_assets.model.file_lineage import file_lineage
 from gss_assets.model.files import DataflowSource, ReadOptions
 from gss_assets.sources.files.content import Content
 from gss_assets.sources.files.folders.versions import FileVersion, sha256_of
 from gss_assets.sources.files.latest_file import LatestFile
-from gss_assets.sources.files.layout.tables import Reading
 from gss_assets.sources.files.parquet.reader import ParquetRows, parts_of
 from gss_assets.sources.files.parquet.retyping import with_types
 from gss_assets.sources.files.reader import FileData
+from gss_assets.sources.files.reading import Reading
 from gss_assets.sources.files.secrecy import Secrecy
 from gss_assets.storage import delta_options, explain, locate
 
@@ -227,9 +228,8 @@ def _read_snapshot(folder: UPath) -> tuple[pa.Table, str]:
             raise TransientError(f"{folder} holds no Parquet file. Wait for the dataflow's refresh to end.")
         content = Content(FileVersion.of(folder))
         with content.unchanged():
-            return ParquetRows(
-                folder.name, parts, Secrecy()
-            ).read().read_all(), f"{folder.name} sha256:{content.digest}"
+            rows = ParquetRows(folder.name, parts, Secrecy()).read().read_all()
+        return rows, file_lineage(folder.name, content.digest)
     from deltalake import QueryBuilder
 
     # Unlike the pyarrow engine, this one reads deletion vectors and column mapping.

@@ -18,7 +18,7 @@ import pyarrow as pa
 from gss_assets.commit_log.trail import Trail
 from gss_assets.environment import Environment
 from gss_assets.errors import GssError, LoadError, did_you_mean
-from gss_assets.lake.frames import as_stream, is_table
+from gss_assets.lake.frames import as_stream, is_spark_frame, is_table
 from gss_assets.lake.record_columns import is_from_records, with_known_columns
 from gss_assets.lake.tables import LakeTable
 from gss_assets.lifecycle.work import Work
@@ -66,7 +66,7 @@ class FunctionResult(Source):
         if self.work.load.watermark:
             return self._marked.read(selection)
         result = self._result
-        if _is_on_spark(result):
+        if is_spark_frame(result):
             return self.readers.rows_of(result)
         if is_table(result) and (rows := as_stream(result)).schema.names:
             return self.readers.rows_of(pa.RecordBatchReader.from_batches(rows.schema, self._guarded(rows)))
@@ -77,7 +77,7 @@ class FunctionResult(Source):
 
     @cached_property
     def _function(self) -> Callable[..., Any]:
-        return _find(self._reference)
+        return _import_function(self._reference)
 
     @cached_property
     def _result(self) -> Any:
@@ -106,7 +106,7 @@ class FunctionResult(Source):
     def _marked(self) -> Source:
         """The result, as a source that keeps to a watermark's bounds."""
         parts = self.work, self.environment, self.readers
-        if not _is_on_spark(self._result):
+        if not is_spark_frame(self._result):
             return MarkedRows(*parts, self._spooled(self._result))
         if self.work.node.engine != "spark":
             raise LoadError(f"{self._reference} returns a Spark DataFrame. Set the pipeline's engine to spark.")
@@ -114,7 +114,7 @@ class FunctionResult(Source):
         return on_spark
 
     def _spooled(self, result: Any) -> Callable[[], pa.RecordBatchReader]:
-        """Runs the function to its end."""
+        """Runs the function to its end, and returns what gives its rows, each time that it is called."""
         load, request, pages = self.work.load, self.work.request, SpooledPages(self._reference)
         if not request.comparison:  # which reads twice
             self.opened.callback(pages.close)
@@ -139,7 +139,7 @@ class FunctionResult(Source):
                 yield from self._pieces(page)
 
     def _guarded(self, pages: Iterable[Any]) -> Iterator[Any]:
-        """The user's code runs on for each page."""
+        """The pages, with errors explained and a cancel noticed, since the user's code runs on for each."""
         with self._explained():
             for page in pages:
                 yield page
@@ -157,10 +157,6 @@ class FunctionResult(Source):
             own = [f for f in frames if f.filename == home] or [f for f in frames if f.filename == frames[0].filename]
             where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
             raise LoadError(f"{self._reference} raised {type(error).__name__}{where}: {error}") from error
-
-
-def _is_on_spark(result: Any) -> bool:
-    return type(result).__module__.startswith("pyspark.")
 
 
 def _arguments(
@@ -181,7 +177,7 @@ def _arguments(
         ) from None
     arguments: dict[str, Any] = {"context": context} if "context" in signature.parameters else {}
     for name, given in bound.arguments.items():
-        form = _form(function, signature.parameters[name].annotation)
+        form = _table_form(function, signature.parameters[name].annotation)
         arguments[name] = tuple(read(table, form) for table in given) if isinstance(given, tuple) else read(given, form)
     call = signature.bind_partial()
     call.arguments.update(arguments)
@@ -189,7 +185,7 @@ def _arguments(
     return call
 
 
-def _find(reference: str) -> Callable[..., Any]:
+def _import_function(reference: str) -> Callable[..., Any]:
     module_name, _, name = reference.partition(":")
     # A console script, unlike `python` and `dagster`, does not look in the working folder.
     if str(Path.cwd()) not in sys.path:
@@ -206,7 +202,7 @@ def _find(reference: str) -> Callable[..., Any]:
     return function
 
 
-def _form(function: Callable[..., Any], annotation: Any) -> TableForm:
+def _table_form(function: Callable[..., Any], annotation: Any) -> TableForm:
     if isinstance(annotation, str):
         first = annotation.partition(".")[0]
         annotation = getattr(inspect.unwrap(function), "__globals__", {}).get(first)

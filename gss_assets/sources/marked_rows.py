@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as compute
 
+from gss_assets.arrow_values import UNITS_PER_SECOND
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError, did_you_mean
 from gss_assets.lake.values import TIMESTAMP
@@ -16,11 +17,9 @@ from gss_assets.lifecycle.work import Work
 from gss_assets.model.names import column_id
 from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
-from gss_assets.sources.base import Readers, Rows, Source
+from gss_assets.sources.base import Readers, Rows, Source, spell_keys
 
-_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _FROM_TEXT = {"timestamp": TIMESTAMP, "date": pa.date32(), "long": pa.int64()}
-_KEYS_NAMED = 5
 
 
 class HandedRows(Source):
@@ -54,7 +53,7 @@ class MarkedRows(HandedRows):
         self._is_text = self._at >= 0 and spec.type in _FROM_TEXT and _is_text(self._schema.types[self._at])
         if self._is_text:
             self._schema = self._schema.set(self._at, self._schema.field(self._at).with_type(_FROM_TEXT[spec.type]))
-        self._unmarked: list[pa.RecordBatch] = []
+        self._unmarked: pa.RecordBatch | None = None
 
     def extent(self, watermark: WatermarkSpec, lower: Watermark | None) -> tuple[Watermark | None, int]:
         greatest, without = None, 0
@@ -69,14 +68,13 @@ class MarkedRows(HandedRows):
                 own = greatest_mark(marks.filter(compute.invert(unmarked)), self._spec)
             greatest = own if own and own.is_after(greatest) else greatest
             without += unmarked.true_count
-            if unmarked.true_count and not self._unmarked:
-                self._unmarked = [batch.filter(unmarked).slice(0, _KEYS_NAMED)]
+            if unmarked.true_count and self._unmarked is None:
+                self._unmarked = batch.filter(unmarked)
         return greatest, without
 
     def rows_without(self, watermark: WatermarkSpec, keys: Sequence[str]) -> str:
         shown = self._named(keys) or self._schema.names[:1]
-        found = (row for batch in self._unmarked for row in batch.select(shown).to_pylist())
-        return "; ".join(", ".join(f"{name}={str(value)[:80]}" for name, value in row.items()) for row in found)
+        return "" if self._unmarked is None else spell_keys(self._unmarked.select(shown))
 
     def read(self, selection: RowSelection) -> Rows:
         batches = () if selection.nothing else (self._selected(batch, selection) for batch in self._batches())
@@ -130,7 +128,7 @@ class MarkedRows(HandedRows):
 
 
 def mark_as_value(mark: Watermark) -> Any:
-    """In Python's type for it. A timestamp is in UTC, and is cut to microseconds."""
+    """A watermark in Python's type for it. A timestamp is in UTC, and is cut to microseconds."""
     if mark.type == "timestamp":
         since, fraction = mark.order
         epoch = datetime(1970, 1, 1)
@@ -143,7 +141,7 @@ def mark_as_value(mark: Watermark) -> Any:
         "long": int,
         "double": float,
         "decimal": Decimal,
-        "boolean": "true".__eq__,
+        "boolean": lambda text: text == "true",
         "rowversion": lambda text: bytes.fromhex(text[2:]),
     }
     return read.get(mark.type, str)(mark.text)
@@ -177,7 +175,7 @@ def greatest_mark(marks: pa.ChunkedArray, spec: WatermarkSpec) -> Watermark | No
 def mark_as_scalar(mark: Watermark, kind: pa.DataType) -> pa.Scalar:
     if pa.types.is_timestamp(kind):
         since, fraction = Watermark.of("timestamp", mark.text).order
-        scale = _PER_SECOND[kind.unit]
+        scale = UNITS_PER_SECOND[kind.unit]
         return pa.scalar(since // timedelta(seconds=1) * scale + int(fraction * scale), kind)
     if pa.types.is_integer(kind) and mark.type in ("long", "double", "decimal"):
         # Earlier records may have had fractions.

@@ -11,7 +11,7 @@ import pyarrow as pa
 from gss_assets.environment import Environment
 from gss_assets.errors import LoadError, QueryFailed
 from gss_assets.lake.columns import find_column, spell_type
-from gss_assets.lake.input_changes import ChangedFiles, UnknownChanges, hashed
+from gss_assets.lake.input_changes import ChangedFiles, UnknownChanges, short_hash
 from gss_assets.lake.subsets import SomeRows
 from gss_assets.lake.tables import LakeTable
 from gss_assets.lifecycle.work import Work
@@ -74,10 +74,10 @@ class SlicedQuery(LakeQuery):
         given = {name.casefold(): value for name, value in self.work.parameters.items()}
         day = given.get("snapshot_date") if "snapshot_date" in used else None
         return {
-            "its SQL": hashed(self.sql.strip()),
-            "its contract": hashed(contract),
-            "$snapshot_date": hashed(day),
-            "a parameter": hashed([(name, given.get(name)) for name in sorted(used)]),
+            "its SQL": short_hash(self.sql.strip()),
+            "its contract": short_hash(contract),
+            "$snapshot_date": short_hash(day),
+            "a parameter": short_hash([(name, given.get(name)) for name in sorted(used)]),
         }
 
     def reason_to_always_rebuild(self) -> str | None:

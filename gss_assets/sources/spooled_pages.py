@@ -20,7 +20,7 @@ _CHUNK_BYTES = 2**22
 
 
 class SpooledPages:
-    """`add` each record or table, then `read` them any number of times. Its file has no name."""
+    """Pages in a temporary file. `add` each record or table, then `read` them any number of times."""
 
     def __init__(self, origin: str) -> None:
         self._origin, self._folder = origin, staging_folder()

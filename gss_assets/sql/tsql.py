@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from gss_assets.model.watermark import Watermark
 from gss_assets.sql.tokens import TSQL_TOKENS
 
+TEXT_ORDER = "{} COLLATE Latin1_General_BIN2"
+"""Makes the text in {} sort by code point."""
 _TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d)(?:T(\d\d:\d\d)(:\d\d)?(?:\.(\d+))?)?(?:(Z)|([+-]\d\d):?(\d\d)?)?")
 
 

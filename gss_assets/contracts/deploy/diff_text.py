@@ -169,4 +169,5 @@ def _show_value(name: str, value: Any, other: Any = None) -> str:
     # Of a long query, show the stretch where it starts to differ.
     agreed = next((at for at, pair in enumerate(zip(text, rival, strict=False)) if pair[0] != pair[1]), len(rival))
     start = max(0, agreed - _LONGEST_VALUE // 4)
-    return f"{'...' * (start > 0)}{text[start : start + _LONGEST_VALUE]}{'...' * (start + _LONGEST_VALUE < len(text))}"
+    end = start + _LONGEST_VALUE
+    return f"{'...' if start else ''}{text[start:end]}{'...' if end < len(text) else ''}"

@@ -25,7 +25,8 @@ class ByRows(Comparison):
         if self.loose and self._differing and self._extra_rows:
             missing, self._extra = self._unpaired(missing, self._extra), self._unpaired(self._extra, missing)
             self._differing, self._extra_rows = count(session, missing), count(session, self._extra)
-        self._extra_rows *= self.asked.is_whole
+        if not self.asked.is_whole:
+            self._extra_rows = 0
         return missing, self._differing
 
     def change(self, accepted: str, rows: int) -> TableChange:

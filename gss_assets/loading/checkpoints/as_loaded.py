@@ -13,6 +13,7 @@ from gss_assets.metadata import watermarks
 from gss_assets.metadata.ledger import past_reads
 from gss_assets.metadata.tasks import find_task
 from gss_assets.model.difference import Unverifiable
+from gss_assets.model.file_lineage import file_name_in
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Action, Outcome
 from gss_assets.model.request import REPAIR, RowSelection
@@ -101,8 +102,8 @@ class AsLoaded(Checkpoint):
         with self.work.store.read() as db:
             reads = past_reads(db, self.work.node.key)
         latest = self.source.lineage()[0]
-        name, last = latest.rpartition(" ")[0], reads[-1].input if reads else latest
-        if name != last.rpartition(" ")[0] and not last.endswith(self.source.content_id()):
+        name, last = file_name_in(latest), reads[-1].input if reads else latest
+        if name != file_name_in(last) and not last.endswith(self.source.content_id()):
             raise Unverifiable(f"Its latest file, {name}, is not the one that was loaded last. {_LOAD_FIRST}")
 
     def _refuse_a_later_commit(self) -> None:

@@ -11,6 +11,7 @@ from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.checkpoints.base import Checkpoint
 from gss_assets.metadata.ledger import PastRead, past_reads
 from gss_assets.metadata.tasks import unconfirmed_reads, was_refreshed_after
+from gss_assets.model.file_lineage import file_name_in
 from gss_assets.model.history import Task
 from gss_assets.model.outcome import Action, Outcome
 
@@ -122,7 +123,7 @@ class FileCheckpoint(Checkpoint):
             if is_known or (table and self._may_be_trimmed_away(read, table)):
                 break
             lacks_last_load = True
-            lost += [] if read.input.endswith(content) else [read.input.rpartition(" ")[0]]
+            lost += [] if read.input.endswith(content) else [file_name_in(read.input)]
         if lacks_last_load and not lost and _rows_before(last) > (table.count() if table else 0):
             lost = ["a file whose load failed after its commit"]
         if lost:
@@ -134,7 +135,7 @@ class FileCheckpoint(Checkpoint):
         content, reads = self.source.content_id(), self._reads
         if self.table and reads and not reads[-1].input.endswith(content) and self._reads_of_it(self.table):
             self.notes.append(
-                f"This file was loaded before {reads[-1].input.rpartition(' ')[0]}, so the table went back to its "
+                f"This file was loaded before {file_name_in(reads[-1].input)}, so the table went back to its "
                 "rows. If the later file was moved by mistake, put it back and run again."
             )
 

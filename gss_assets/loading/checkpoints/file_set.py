@@ -19,6 +19,7 @@ from gss_assets.loading.parts import summed
 from gss_assets.metadata.ledger import past_reads
 from gss_assets.model.checks import ChecksFailed
 from gss_assets.model.difference import Unverifiable
+from gss_assets.model.file_lineage import file_lineage, name_and_digest
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Action, Counts, Outcome
 from gss_assets.model.request import RowSelection
@@ -62,7 +63,7 @@ class _FileBatches(Checkpoint):
     def accept(self, outcome: Outcome) -> None:
         self.queue.done(self.batch)
         for opened in self.batch:
-            self.inputs[opened.file.name] = f"{opened.file.name} sha256:{opened.digest}"
+            self.inputs[opened.file.name] = file_lineage(opened.file.name, opened.digest)
             self.notes += opened.data.warnings
 
     def _place(self, name: str) -> int:
@@ -77,6 +78,8 @@ class _FileBatches(Checkpoint):
 
 
 class FileSetCheckpoint(_FileBatches):
+    """Loads the files that are new or have changed, and lists in its stamps those that the table holds."""
+
     def __init__(self, source: Source, write: WriteSpec, table: LakeTable | None) -> None:
         super().__init__(source, write, table)
         self._intake = Intake(source.environment, self.source.spec, self.files.by_name)
@@ -88,17 +91,17 @@ class FileSetCheckpoint(_FileBatches):
         if not super().lost_history():
             return []
         with self.work.store.read() as db:
-            reads = [read.input.rpartition(" sha256:") for read in past_reads(db, self.work.node.key)]
+            reads = [name_and_digest(read.input) for read in past_reads(db, self.work.node.key)]
         held = {loaded.digest for loaded in self.files.by_name.values()}
         have = self.files.by_name.keys() | self._intake.present.keys()
-        lost = [name for name, _, digest in reads if name not in have and digest[:DIGEST_LENGTH] not in held]
+        lost = [name for name, digest in reads if name not in have and digest[:DIGEST_LENGTH] not in held]
         warnings = []
         if lost and (self.files.stamps_since_full_list is not None or self.trail.ending == "created"):
             warnings.append(
                 f"The target was restored or replaced, and lacks the rows of {listed_names(lost)}. To load them, put "
                 "those files back in the folder and run again."
             )
-        if edits := [entry for entry in self.trail.foreign_edits(self.node) if entry.operation != "RESTORE"]:
+        if edits := self.trail.foreign_edits(self.node):
             warnings.append(
                 f"Something else has changed the target since its last load ({edits[0]}). To compare it with the "
                 f"files that are still in the folder: {command('verify', self.work.node.key)}"
@@ -135,8 +138,9 @@ class FileSetCheckpoint(_FileBatches):
         for opened in self.batch:
             name, loaded = opened.file.name, _as_loaded(opened.file, opened.digest)
             former = self.former_names.get(name)
-            if (twin := self._names_by_digest.setdefault(loaded.digest, name)) not in (name, former):
-                self._twins += [f"{name} (as {twin})"] * bool(outcome.counts.rows_in and not self.write.keys)
+            twin = self._names_by_digest.setdefault(loaded.digest, name)
+            if twin not in (name, former) and outcome.counts.rows_in and not self.write.keys:
+                self._twins.append(f"{name} (as {twin})")
             self.files.update({name: loaded} | ({former: None} if former else {}))
         vars(self).pop("_names_in_order", None)
         if self.write.keys and outcome.counts.rows_deleted:
@@ -208,13 +212,13 @@ class FileSetCheckpoint(_FileBatches):
                 return True
             if name in known:
                 return False
-        if not (self._unnamed or moment in self._gone):
+        if not (self._digests_without_a_name or moment in self._departed):
             return True
         digest = version.content_hash()[:DIGEST_LENGTH]
-        if digest in self._unnamed:
+        if digest in self._digests_without_a_name:
             self.files.update({file.name: _as_loaded(file, digest)._replace(is_named_in_rows=False)})
             return False
-        if former := self._gone.get(moment, {}).pop(digest, None):
+        if former := self._departed.get(moment, {}).pop(digest, None):
             self.former_names[file.name] = former
         return True
 
@@ -246,11 +250,11 @@ class FileSetCheckpoint(_FileBatches):
         return {loaded.digest: name for name, loaded in self.files.by_name.items()}
 
     @cached_property
-    def _unnamed(self) -> set[str]:
+    def _digests_without_a_name(self) -> set[str]:
         return {loaded.digest for loaded in self.files.by_name.values() if not loaded.is_named_in_rows}
 
     @cached_property
-    def _gone(self) -> dict[str, dict[str, str]]:
+    def _departed(self) -> dict[str, dict[str, str]]:
         """The names that have left the folder, by the time and digest that a renamed file keeps."""
         gone: dict[str, dict[str, str]] = {}
         for name, loaded in self.files.by_name.items():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from gss_assets.commit_log.basis import Basis, InputState
 from gss_assets.commit_log.stamp import Stamp
-from gss_assets.errors import listed_names
+from gss_assets.errors import listed_names, plural
 from gss_assets.lake.columns import describe, find_column
 from gss_assets.lake.input_changes import ChangedFiles, UnknownChanges, changed_files, state_of
 from gss_assets.lake.plan import WritePlan
@@ -56,8 +56,8 @@ class SlicesCheckpoint(Checkpoint):
             self._skips = True
             self._now = replace(was, inputs=self._now.inputs, referenced=self._now.referenced)
             return None
-        names = [*map(str, self._slices.values), *["null"] * self._slices.has_null]
-        counted = f"{len(names)} slice{'s' * (len(names) != 1)} by {self._query.spec.by}"
+        names = [*map(str, self._slices.values), *(["null"] if self._slices.has_null else [])]
+        counted = f"{len(names)} {plural(len(names), 'slice')} by {self._query.spec.by}"
         self._say(f"Recomputing {counted}: {listed_names(names, _SLICES_NAMED)}." if names else "No slice has changed.")
         return RowSelection(slices=self._slices)
 

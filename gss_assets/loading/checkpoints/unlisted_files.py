@@ -9,6 +9,7 @@ from gss_assets.lake.duckdb_session import DuckSession
 from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.checkpoints.base import Checkpoint
 from gss_assets.metadata.ledger import past_reads
+from gss_assets.model.file_lineage import has_digest, name_and_digest
 from gss_assets.model.names import SOURCE_FILE
 
 
@@ -39,15 +40,14 @@ def _loaded_as_latest(checkpoint: Checkpoint, table: LakeTable) -> dict[str, Loa
     stamps = [stamp for stamp in trail.loads() if stamp.files is None]
     inputs = [stamp.input or recorded.get(stamp.task_run_id or "", "") for stamp in stamps]
     has_other_rows = any(e.stamp.windowed if e.stamp else e.operation == "WRITE" for e in trail)
-    if trail.ending != "created" or has_other_rows or not all(" sha256:" in each for each in inputs):
+    if trail.ending != "created" or has_other_rows or not all(map(has_digest, inputs)):
         raise LoadError(
             f"{table.name} has rows with no {SOURCE_FILE}, and its log does not say which files they came from, so "
             "`load: each` could append them again. Name a new target, or put every file in the folder and rebuild it "
             "with --full-refresh."
         )
-    read = (each.rpartition(" sha256:") for each in inputs)
     # A file that was saved again under one name was appended each time.
     found: dict[str, LoadedFile] = {}
-    for name, _, digest in read:
+    for name, digest in map(name_and_digest, inputs):
         found.setdefault(name, LoadedFile(digest[:DIGEST_LENGTH], is_named_in_rows=False))
     return found

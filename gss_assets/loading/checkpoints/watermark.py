@@ -143,7 +143,7 @@ class WatermarkCheckpoint(Checkpoint):
         return self._stored
 
     def _edited_by_others(self) -> str | None:
-        edits = [entry for entry in self.trail.foreign_edits(self.node) if entry.operation != "RESTORE"]
+        edits = self.trail.foreign_edits(self.node)
         if not (edits and self.trail.last_load(self.node)):
             return None
         clear = command("watermark set", self.work.node.key, "--clear", "--reason", "why")

@@ -40,7 +40,7 @@ class Drafter:
         self._names = dict(_loaded_names(self._kept, table.key))
 
     def draft(self) -> DatasetDraft:
-        """Raises UnusableTable."""
+        """The table's source, write mode, watermark and comments. Raises UnusableTable."""
         if not self._kept:
             raise UnusableTable("all of its columns look like secrets")
         self._choose_source()
@@ -56,7 +56,7 @@ class Drafter:
                 name for name, loaded in self._names.items() if name != loaded
             ],
             "Not read as their declared types, which some values do not fit": [
-                each.name for each in self._kept if each.misfit
+                each.name for each in self._kept if each.read_as
             ],
         }
         source: dict[str, Any] = {"connection": self._connection}
@@ -77,7 +77,7 @@ class Drafter:
 
     def _selected(self, column: FoundColumn) -> str:
         own, loaded = self._catalog.quote(column.name), self._catalog.quote(self._names[column.name])
-        expression = column.misfit or own
+        expression = column.read_as or own
         return loaded if expression == loaded else f"{expression} AS {loaded}"
 
     def _choose_write(self) -> bool:
@@ -117,7 +117,7 @@ class Drafter:
             return None
         if column.nullable:
             return "may be null"
-        if column.misfit:
+        if column.read_as:
             return "holds other values than times"
         return column.doubt
 

@@ -10,7 +10,7 @@ from typing import Any
 from gss_assets.errors import InputError, did_you_mean
 from gss_assets.model.column_policy import ColumnPolicy
 from gss_assets.operations.discovery.catalogs.base import Catalog
-from gss_assets.operations.discovery.declared import DeclaredSoFar, listed, mapping, source_of
+from gss_assets.operations.discovery.declared import DeclaredSoFar, as_list, as_mapping, source_of
 from gss_assets.operations.discovery.drafts import DatasetDraft, Drafter, secret_columns
 from gss_assets.operations.discovery.tables import FoundTable, TableId, UnusableTable
 from gss_assets.sql.tokens import name_parts
@@ -67,7 +67,7 @@ class Survey:
             if table is None:
                 self._report_vanished(source["table"], dataset)
                 continue
-            hidden = (*listed(source.get("exclude")), *mapping(source.get("mask")))
+            hidden = (*as_list(source.get("exclude")), *as_mapping(source.get("mask")))
             policy = ColumnPolicy.model_construct(exclude=tuple(map(str, hidden)))
             if clear := [column for column in secrets[table] if not policy.excludes(column)]:
                 self._findings.warnings.append(

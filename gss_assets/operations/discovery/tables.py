@@ -28,7 +28,7 @@ class FoundColumn:
     doubt: str | None = None
     """Why its values cannot be trusted to rise with time, as the end of a sentence."""
     is_readable: bool = True
-    misfit: str | None = None
+    read_as: str | None = None
     """An expression to read in its place, since some values do not fit its declared type."""
 
 

@@ -5,7 +5,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from gss_assets.errors import listed_names
+from gss_assets.errors import listed_names, plural
 from gss_assets.lake.table_difference import ExampleRow, TableDifference
 from gss_assets.operations.preview.result import DatasetPreview
 
@@ -25,18 +25,22 @@ def summary(results: Sequence[DatasetPreview]) -> str:
 
 def summary_row(result: DatasetPreview) -> tuple[str, ...]:
     names = printable(result.node.dataset), printable(result.node.pipeline), result.status.replace("_", " ")
-    if (delta := result.delta) is None:
+    if (difference := result.difference) is None:
         return (*names, "", "", "")
-    columns = {"added": delta.columns_added, "removed": delta.columns_removed, "retyped": delta.columns_retyped}
+    columns = {
+        "added": difference.columns_added,
+        "removed": difference.columns_removed,
+        "retyped": difference.columns_retyped,
+    }
     changes = ", ".join(f"{len(found)} {verb}" for verb, found in columns.items() if found)
-    return (*names, f"{delta.rows_added:,}", f"{delta.rows_removed:,}", changes)
+    return (*names, f"{difference.rows_added:,}", f"{difference.rows_removed:,}", changes)
 
 
 def details(result: DatasetPreview) -> list[str]:
     """A heading and what follows it. Examples start with their sign, and every other line with spaces."""
     target = f" -> {result.target}" if result.target else ""
     lines = [f"{result.node}{target}, since {result.reason}.", *(f"  {text}" for text in _sentences(result))]
-    if shown := result.change_alone or result.delta:
+    if shown := result.change_alone or result.difference:
         lines += _examples(shown)
     return list(map(printable, lines))
 
@@ -66,13 +70,17 @@ def markdown(results: Sequence[DatasetPreview], warnings: Sequence[str]) -> str:
 
 
 def _has_news(result: DatasetPreview) -> bool:
-    return result.delta is None or result.delta.differs or any(check.status != "PASSED" for check in result.checks)
+    return (
+        result.difference is None
+        or result.difference.differs
+        or any(check.status != "PASSED" for check in result.checks)
+    )
 
 
 def _sentences(result: DatasetPreview) -> Iterator[str]:
     yield from (result.message or "").splitlines()
-    if result.delta:
-        yield from _of_delta(result.delta)
+    if result.difference:
+        yield from _of_difference(result.difference)
     if result.drift and result.change_alone:
         yield f"{result.drift_cause}: even the deployed contracts would {_effect(result.drift)}."
         yield f"Beyond that, this change would {_effect(result.change_alone)}."
@@ -86,29 +94,31 @@ def _sentences(result: DatasetPreview) -> Iterator[str]:
     yield from result.notes
 
 
-def _of_delta(delta: TableDifference) -> Iterator[str]:
-    sizes = f"{delta.rows_before:,} before, {delta.rows_after:,} after"
-    yield f"Rows: {delta.rows_added:,} added, {delta.rows_removed:,} removed ({sizes})."
-    retyped = {name: " to ".join(types) for name, types in delta.columns_retyped.items()}
-    for verb, columns in (("added", delta.columns_added), ("removed", delta.columns_removed), ("retyped", retyped)):
+def _of_difference(difference: TableDifference) -> Iterator[str]:
+    sizes = f"{difference.rows_before:,} before, {difference.rows_after:,} after"
+    yield f"Rows: {difference.rows_added:,} added, {difference.rows_removed:,} removed ({sizes})."
+    retyped = {name: " to ".join(types) for name, types in difference.columns_retyped.items()}
+    changes = {"added": difference.columns_added, "removed": difference.columns_removed, "retyped": retyped}
+    for verb, columns in changes.items():
         if columns:
             yield f"Columns {verb}: {_with_types(columns)}."
-    if delta.changes_columns and delta.rows_before and delta.rows_after:
-        shared = listed_names(delta.columns_compared)
+    if difference.changes_columns and difference.rows_before and difference.rows_after:
+        shared = listed_names(difference.columns_compared)
         yield f"Rows are compared on the columns that stay: {shared}." if shared else "No column stays, so no row does."
-    if delta.rows_added == delta.rows_removed and delta.columns_differing:
-        yield f"Values differ in: {listed_names(delta.columns_differing)}."
-    if all(delta.snapshots):
-        yield "The new snapshot of {1} is compared with the stored one of {0}.".format(*delta.snapshots)
-    if delta.rows_rounded:
-        yield f"{delta.rows_rounded:,} of the changed rows differ only in the last digits of doubles, as sums do."
+    if difference.rows_added == difference.rows_removed and difference.columns_differing:
+        yield f"Values differ in: {listed_names(difference.columns_differing)}."
+    if all(difference.snapshots):
+        yield "The new snapshot of {1} is compared with the stored one of {0}.".format(*difference.snapshots)
+    if difference.rows_rounded:
+        yield f"{difference.rows_rounded:,} of the changed rows differ only in the last digits of doubles, as sums do."
 
 
-def _effect(delta: TableDifference) -> str:
-    if not delta.differs:
+def _effect(difference: TableDifference) -> str:
+    if not difference.differs:
         return "do nothing"
-    rows = f"add {delta.rows_added:,} row{'s' * (delta.rows_added != 1)} and remove {delta.rows_removed:,}"
-    columns = [*delta.columns_added, *delta.columns_removed, *delta.columns_retyped]
+    added = difference.rows_added
+    rows = f"add {added:,} {plural(added, 'row')} and remove {difference.rows_removed:,}"
+    columns = [*difference.columns_added, *difference.columns_removed, *difference.columns_retyped]
     return f"{rows}, and change the columns {listed_names(columns)}" if columns else rows
 
 
@@ -116,13 +126,14 @@ def _with_types(columns: Mapping[str, str]) -> str:
     return listed_names([f"{name} ({kind})" for name, kind in columns.items()])
 
 
-def _examples(delta: TableDifference) -> Iterator[str]:
-    for kind, rows in delta.examples.items():
+def _examples(difference: TableDifference) -> Iterator[str]:
+    for kind, rows in difference.examples.items():
         names = list(rows[0])
         # Of a wide row, its first columns and those that tell the two sides apart.
-        chosen = sorted(names, key=lambda name: name not in (*names[:2], *delta.columns_differing))[:_COLUMNS_SHOWN]
+        telling = (*names[:2], *difference.columns_differing)
+        chosen = sorted(names, key=lambda name: name not in telling)[:_COLUMNS_SHOWN]
         for row in rows:
-            yield f"{_SIGNS[kind]} {_spelled(row, chosen)}{', …' * (len(chosen) < len(names))}"
+            yield f"{_SIGNS[kind]} {_spelled(row, chosen)}{', …' if len(chosen) < len(names) else ''}"
 
 
 def _spelled(row: ExampleRow, names: Sequence[str]) -> str:
@@ -147,7 +158,7 @@ def _fenced(lines: Sequence[str]) -> str:
     marked = [lines[0] if lines[0][0].isalnum() else f" {lines[0]}", *lines[1:]]
     wrapped = [part for line in marked for part in textwrap.wrap(line, _WIDTH, subsequent_indent="    ")]
     kept = _within(wrapped, _SECTION_BYTES)
-    text = "\n".join(kept + ["  …"] * (len(kept) < len(wrapped)))
+    text = "\n".join([*kept, "  …"] if len(kept) < len(wrapped) else kept)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}diff\n{text}\n{fence}"
 

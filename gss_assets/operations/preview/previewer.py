@@ -45,13 +45,13 @@ class PreviewChoices:
 
 class Previewer:
     def __init__(
-        self, place: ScratchSpace, proposal: Proposal, choices: PreviewChoices, log: Callable[[str], None]
+        self, space: ScratchSpace, proposal: Proposal, choices: PreviewChoices, log: Callable[[str], None]
     ) -> None:
-        self._place, self._proposal, self._choices, self._log = place, proposal, choices, log
-        self._before, self._after, self._lake = proposal.before, proposal.after, place.environment.lake
+        self._space, self._proposal, self._choices, self._log = space, proposal, choices, log
+        self._before, self._after, self._lake = proposal.before, proposal.after, space.environment.lake
         self._lake_shown = str(locate(self._lake.root))
-        self._proposed = Sandbox(place, "proposed", proposal.after)
-        self._deployed = Sandbox(place, "deployed", proposal.before)
+        self._proposed = Sandbox(space, "proposed", proposal.after)
+        self._deployed = Sandbox(space, "deployed", proposal.before)
         self._request = LoadRequest(
             choices.snapshot_date, parameters=choices.parameters, force=True, allow_deletes=choices.allow_deletes
         )
@@ -62,7 +62,7 @@ class Previewer:
     def run(self) -> list[DatasetPreview]:
         """Parents first, and then those that the change removes or disables."""
         for key in with_descendants(self._after, self._changed):
-            self._place.raise_if_cancelled()
+            self._space.raise_if_cancelled()
             self._results[key] = self._preview(self._after.nodes[key])
         kept = "It is not loaded any more. Its table stays as it is."
         ended = [
@@ -87,7 +87,7 @@ class Previewer:
             self._log(f"Building {node.key}")
             return self._build(node, result.noting(*self._notes(node, parents)))
         except GssError as error:
-            self._place.raise_if_cancelled()
+            self._space.raise_if_cancelled()
             return replace(result, status="failed", message=self._shown(str(error)))
 
     def _obstacle(self, node: Node, parents: list[DatasetPreview]) -> tuple[PreviewStatus, str] | None:
@@ -126,7 +126,7 @@ class Previewer:
             yield "Only what is new since its last load was read and checked. For every row, use --full-refresh."
 
     def _has_lost_its_table(self, key: NodeKey, target: str) -> bool:
-        store = self._place.store
+        store = self._space.store
         if store is None or key not in self._before.nodes or self._lake.exists(target):
             return False
         return key in store.history(self._before, [key]).last_load
@@ -136,7 +136,7 @@ class Previewer:
         if not (choices.full_refresh and load):
             return False
         return choices.discard_history or not (
-            self._lake.exists(load.target) and has_history(self._place.environment, load)
+            self._lake.exists(load.target) and has_history(self._space.environment, load)
         )
 
     def _build(self, node: Node, result: DatasetPreview) -> DatasetPreview:
@@ -148,10 +148,11 @@ class Previewer:
         if trial.error:
             result = result.noting(*self._unloaded_parents(node))
         else:
-            result = replace(result, delta=self._compare(trial.before, trial.after, sampling))
+            result = replace(result, difference=self._compare(trial.before, trial.after, sampling))
             if hidden.in_rows and self._choices.examples:
                 result = result.noting(f"No rows are shown: they may hold what {hidden.in_rows} masks or excludes.")
-        if self._choices.baseline and (result.delta is None or result.delta.differs) and self._was_loaded(node):
+        is_same = result.difference is not None and not result.difference.differs
+        if self._choices.baseline and not is_same and self._was_loaded(node):
             return self._beside_the_deployed(result, trial, sampling)
         return result
 
@@ -203,12 +204,14 @@ class Previewer:
         return replace(result, drift=drift, drift_cause=cause, change_alone=alone)
 
     def _compare(self, before: LakeTable | None, after: LakeTable | None, sampling: Sampling) -> TableDifference:
-        delta = table_difference(before, after, self._request.snapshot_date, sampling, self._place.raise_if_cancelled)
+        difference = table_difference(
+            before, after, self._request.snapshot_date, sampling, self._space.raise_if_cancelled
+        )
         examples = {
             kind: [{name: text and _shortened(redact(text)) for name, text in row.items()} for row in rows]
-            for kind, rows in delta.examples.items()
+            for kind, rows in difference.examples.items()
         }
-        return replace(delta, examples=examples)
+        return replace(difference, examples=examples)
 
     def _shown(self, text: str) -> str:
         """A message is about the real run, so it names the real lake."""

@@ -13,7 +13,7 @@ PreviewStatus = Literal["built", "failed", "blocked", "not_previewed", "disabled
 
 @dataclass(frozen=True)
 class DatasetPreview:
-    """Every text in it is fit to be shown."""
+    """One dataset's part of a preview. Every text in it is fit to be shown."""
 
     node: NodeKey
     target: str | None
@@ -22,7 +22,7 @@ class DatasetPreview:
     """Why the change touches it."""
     message: str | None = None
     """Why it was not built."""
-    delta: TableDifference | None = None
+    difference: TableDifference | None = None
     """From the real table to what its next load would leave."""
     drift: TableDifference | None = None
     """From the real table to what the deployed contracts would leave, when that is not the same."""
@@ -48,22 +48,22 @@ class DatasetPreview:
             "status": self.status,
             "reason": self.reason,
             "message": self.message,
-            **_plain_delta(self.delta),
-            "drift": self.drift and _plain_delta(self.drift) | {"cause": self.drift_cause},
-            "change_alone": self.change_alone and _plain_delta(self.change_alone),
+            **_plain_difference(self.difference),
+            "drift": self.drift and _plain_difference(self.drift) | {"cause": self.drift_cause},
+            "change_alone": self.change_alone and _plain_difference(self.change_alone),
             "checks": [{"name": each.label, "status": each.status, "message": each.message} for each in self.checks],
             "notes": self.notes,
             "warnings": self.warnings,
         }
 
 
-def _plain_delta(delta: TableDifference | None) -> dict[str, Any]:
+def _plain_difference(difference: TableDifference | None) -> dict[str, Any]:
     counts = ("rows_added", "rows_removed", "rows_before", "rows_after")
     names = ("columns_added", "columns_removed", "columns_compared")
-    retyped, examples = (delta.columns_retyped, delta.examples) if delta else ({}, {})
+    retyped, examples = (difference.columns_retyped, difference.examples) if difference else ({}, {})
     return {
-        **{name: getattr(delta, name, None) for name in counts},
-        **{name: list(getattr(delta, name, ())) for name in names},
+        **{name: getattr(difference, name, None) for name in counts},
+        **{name: list(getattr(difference, name, ())) for name in names},
         "columns_retyped": [{"column": name, "from": old, "to": new} for name, (old, new) in retyped.items()],
         "examples": [{"kind": kind, "row": dict(row)} for kind, rows in examples.items() for row in rows],
     }

@@ -30,44 +30,47 @@ class TrialLoad:
 class Sandbox:
     """One estate's loads. Each reads what the earlier ones built, and every other table from the real lake."""
 
-    def __init__(self, place: ScratchSpace, name: str, estate: Estate) -> None:
-        self._place, self._estate = place, estate
-        self.lake = ScratchLake(f"{place.lakes}/{name}", place.environment.lake, place.raise_if_cancelled)
+    def __init__(self, space: ScratchSpace, name: str, estate: Estate) -> None:
+        self._space, self._estate = space, estate
+        self.lake = ScratchLake(f"{space.lakes}/{name}", space.environment.lake, space.raise_if_cancelled)
         self.loads: dict[NodeKey, TrialLoad] = {}
 
     def load(self, key: NodeKey, request: LoadRequest) -> TrialLoad:
         try:
             self.loads[key] = self._load(self._estate.nodes[key], request)
         except GssError as error:
-            self._place.raise_if_cancelled()
+            self._space.raise_if_cancelled()
             self.loads[key] = TrialLoad(error=error)
         return self.loads[key]
 
     def _load(self, node: Node, request: LoadRequest) -> TrialLoad:
         if node.problem:
             raise InputError(node.problem)
-        engine, place, load = engine_named(node.engine), self._place, node.load
+        engine, space, load = engine_named(node.engine), self._space, node.load
         assert load is not None
-        if node.engine == "spark" and not place.lakes_are_shared:
+        if node.engine == "spark" and not space.lakes_are_shared:
             _refuse_a_cluster()
         # The ledger first: a table that is ahead of it is what a crash leaves, and a load knows what to do then.
         work = self._work(node, request)
-        quarantines = any(check.on_failure == "quarantine" for check in load.checks)
-        side = [quarantine_table(load.target)] * quarantines + [AUDIT_TABLE] * bool(load.parquet_date_fix)
-        with self.lake.taken_over((load.target, *side), request.snapshot_date):
+        written = [load.target]
+        if any(check.on_failure == "quarantine" for check in load.checks):
+            written.append(quarantine_table(load.target))
+        if load.parquet_date_fix:
+            written.append(AUDIT_TABLE)
+        with self.lake.taken_over(written, request.snapshot_date):
             before, write = self.lake.find(load.target), engine.run(work)
             assert callable(write)
-            outcome = write(replace(place.environment, connect=lambda: work.store, scratch_lake=self.lake))
+            outcome = write(replace(space.environment, connect=lambda: work.store, scratch_lake=self.lake))
         outcome = replace(outcome, warnings=(*work.trace.warnings, *outcome.warnings))
         return TrialLoad(before, self.lake.find(load.target), outcome)
 
     def _work(self, node: Node, request: LoadRequest) -> Work:
-        estate, key, store = self._estate, node.key, self._place.scratch_store.ready()
-        copy_node_history(self._place.store, store, key)
+        estate, key, store = self._estate, node.key, self._space.scratch_store.ready()
+        copy_node_history(self._space.store, store, key)
         lock = locks.new_holder(key, HolderKind.STEP, ledger.new_id(), None)
         with store.write() as db:
             locks.acquire(db, estate, lock)
-        last, stop = store.history(estate, [key]).last_load.get(key), self._place.stop
+        last, stop = store.history(estate, [key]).last_load.get(key), self._space.stop
         return Work(estate, node, request, store=store, lock=lock, task_run_id=lock.run_id, last_load=last, stop=stop)
 
 

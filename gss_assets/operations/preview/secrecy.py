@@ -26,7 +26,7 @@ class HiddenValues:
 
 
 def hidden_values(lake: ScratchLake, proposal: Proposal, key: NodeKey) -> HiddenValues:
-    """Once its parents have been built in `lake`."""
+    """What may not be shown of a dataset. Call it once its parents have been built in `lake`."""
     before, after = proposal.before, proposal.after
     lineage = sorted(reachable(before.parents, [key]) | reachable(after.parents, [key]))
     loads = {each: _old_and_new(before, after, each) for each in lineage}
@@ -39,7 +39,7 @@ def hidden_values(lake: ScratchLake, proposal: Proposal, key: NodeKey) -> Hidden
 
 
 def _old_and_new(before: Estate, after: Estate, key: NodeKey) -> tuple[LoadSpec | None, LoadSpec | None]:
-    """A dataset that was renamed is known by its target."""
+    """Its load before and after the change. A dataset that was renamed is known by its target."""
     old, new = _load_of(before, key), _load_of(after, key)
     if old is None and new:
         writers = (node.load for node in before.nodes.values() if node.active and node.target_table == new.target)
@@ -56,7 +56,7 @@ def _guarded(load: LoadSpec | None) -> set[str]:
 
 
 def _is_in_clear(lake: Lake, loads: tuple[LoadSpec | None, ...]) -> bool:
-    """As it is before a first masked load, or before a purge."""
+    """Whether their tables hold a guarded column in clear, as before a first masked load or before a purge."""
     policies = [load.column_policy for load in loads if load and load.column_policy.named]
     targets = {load.target for load in loads if load and policies}
     return any(

@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 
 from gss_assets.commit_log.stamp import Stamp, stamped_name
 from gss_assets.environment import Environment
-from gss_assets.errors import InputError, LoadError, LockHeld, did_you_mean
+from gss_assets.errors import InputError, LoadError, LockHeld, did_you_mean, listed_names
 from gss_assets.lake.rollback import put_back
 from gss_assets.metadata import executions, ledger, locks, pruning, undos, watermarks
 from gss_assets.metadata.history import read_own_history
@@ -121,7 +121,7 @@ class _RunUndo:
             yield "Undo the other datasets with --only, and rebuild these with `gss run --full-refresh` (UNDO-01)."
         elif not self._choices.and_later and any(each.later for each in planned):
             yield "Nothing was undone, because later writes were built on that run's tables."
-            yield from (f"  {each.node.key}: {_some(each.later)}" for each in planned if each.later)
+            yield from (f"  {each.node.key}: {listed_names(each.later, 5)}" for each in planned if each.later)
             yield "Add --and-later to take those back too; with --dry-run, it shows what would go."
 
     def _write(self, dataset: DatasetUndo, held: OperatorLocks) -> None:
@@ -174,7 +174,3 @@ def _chosen(estate: Estate, nodes: Sequence[NodeKey], names: Sequence[str]) -> l
             hint = did_you_mean(name, [key.dataset for key in nodes])
             raise InputError(f"That run has no dataset {name!r}.{hint}")
     return [key for key in sorted(nodes) if not names or known[key].intersection(names)]
-
-
-def _some(items: Sequence[str], most: int = 5) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")

@@ -14,6 +14,7 @@ from gss_assets.metadata import undos, watermarks
 from gss_assets.metadata.ledger import past_reads
 from gss_assets.metadata.tasks import all_tasks
 from gss_assets.model.estate import Estate, Node
+from gss_assets.model.file_lineage import file_name_in
 from gss_assets.model.history import Task
 from gss_assets.model.outcome import GOOD_STATUSES, Status
 from gss_assets.model.watermark import WatermarkSpec
@@ -216,7 +217,7 @@ class DatasetPlanner:
         with self._environment.store.read() as db:
             reads, undone = past_reads(db, self._node.key), _ids(tasks)
         kept = {read.input for read in reads if read.task_run_id not in undone}
-        return list(dict.fromkeys(read.input.rpartition(" ")[0] for read in reads if read.input not in kept))
+        return list(dict.fromkeys(file_name_in(read.input) for read in reads if read.input not in kept))
 
 
 def _ids(tasks: Sequence[Task]) -> set[str | None]:

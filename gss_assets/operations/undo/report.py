@@ -61,9 +61,10 @@ class UndoReport:
         if self.datasets and self.is_dry_run:
             return f"Dry run: nothing was changed. {run} can be undone."
         if self.datasets:
-            partly = f" for {', '.join(self.undo.only)}" if self.undo.only else " in the lake" * bool(self.remote)
+            partly = f" for {', '.join(self.undo.only)}" if self.undo.only else " in the lake" if self.remote else ""
             is_due = any(moves_checkpoint(task) for dataset in self.datasets for task in dataset.tasks)
-            return f"{run} is undone{partly}.{' Mend the cause before the next run loads these again.' * is_due}"
+            advice = " Mend the cause before the next run loads these again." if is_due else ""
+            return f"{run} is undone{partly}.{advice}"
         if self.earlier_undos:
             return f"{run} has nothing left to take back. {max(self.earlier_undos, key=lambda undo: undo.start_ts)}"
         return f"{run} wrote nothing that can be taken back."
@@ -87,7 +88,7 @@ def _sentences(dataset: DatasetUndo) -> Iterator[str]:
             if changed := sorted({name for name, _ in then.items() ^ present.items()}):
                 yield f"Its properties go back too: {', '.join(changed)}."
     if (rewind := dataset.rewind) and rewind.now != (value := rewind.mark and rewind.mark.text):
-        by_hand = ", as it was set by hand" * rewind.is_by_hand
+        by_hand = ", as it was set by hand" if rewind.is_by_hand else ""
         yield f"The watermark goes from {rewind.now or 'none'} to {value or 'none'}{by_hand}."
     for side, rows in dataset.side_rows.items():
         yield f"{side.name} loses {sum(rows.values())} rows."

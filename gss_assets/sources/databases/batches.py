@@ -34,7 +34,7 @@ def fetched_batches(
         yield pa.RecordBatch.from_arrays([to_array(*column) for column in columns], schema=schema)
 
 
-def joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def larger_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Small batches as fewer and larger ones, since each costs the same to check and to write."""
     for parts in _gathered(batches, pa.RecordBatch.get_total_buffer_size):
         yield from pa.Table.from_batches(parts).combine_chunks().to_batches()

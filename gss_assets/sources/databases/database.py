@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from datetime import date, timedelta
-from difflib import get_close_matches
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
@@ -17,11 +16,11 @@ from sqlalchemy.exc import ArgumentError
 
 from gss_assets import settings
 from gss_assets.errors import Cancelled, InputError, LoadError, QueryFailed, TransientError, did_you_mean
-from gss_assets.lake.columns import find_column, lake_name
+from gss_assets.lake.columns import find_column
 from gss_assets.lake.values import UnfitValue, misfit
 from gss_assets.model.files import DateFix
 from gss_assets.model.load import Connection, SqlSource
-from gss_assets.model.names import column_id
+from gss_assets.model.names import lake_name
 from gss_assets.model.registry import DATABASES
 from gss_assets.model.request import RowSelection, Window
 from gss_assets.model.watermark import Watermark, WatermarkSpec
@@ -31,8 +30,7 @@ from gss_assets.sql.quoting import quote
 from gss_assets.sql.tokens import STANDARD_TOKENS, Syntax, code_tokens, line_at, name_parts, prepare
 from gss_assets.urls import checked_database_url, unreadable
 
-# How alike two names must be for one to be taken for a slip: pasword, but not password_changed.
-_A_SLIP = 0.85
+CHECK_THE_LOGIN = "Check the user, the password and the database in the URL of the connection"
 _QUOTED = re.compile(r"""(?<!\w)(["'])(.*?)(?:\1(?!\w)|$)""")
 _LINE_NAMED = re.compile(r"(?: LINE (?=\d+: )|' at line )(\d+)")
 _COLUMNS_IN_CATALOG = {
@@ -53,6 +51,7 @@ class Database(ABC):
     dialect: ClassVar[str]
     """Its `type` in a connection."""
     url_schemes: ClassVar[tuple[str, ...]]
+    """Empty when it takes any."""
     url_example: ClassVar[str]
     tokens: ClassVar[Syntax] = STANDARD_TOKENS
     """Tells its quoted text and comments from code."""
@@ -83,8 +82,6 @@ class Database(ABC):
             query = apply_window(source.query, self.tokens, window, f"connection {source.connection}")
             self.query = prepare(query, self.tokens, parameters, self.placeholder)
             self.query_without_arguments = prepare(query, self.tokens, parameters, lambda _: "NULL")
-        self.query_as_written = self.query_without_arguments
-        """That, as it was before any column was left out of it."""
 
     @property
     def table_name(self) -> str:
@@ -92,17 +89,17 @@ class Database(ABC):
 
     @abstractmethod
     def connect(self) -> None:
-        """Also finds `columns`."""
+        """Open the connection, and set `columns`."""
 
     @abstractmethod
     def close(self) -> None: ...
 
     @abstractmethod
     def read(self, selection: RowSelection) -> pa.RecordBatchReader:
-        """Zone-less timestamps come out as they are; the lake places them in the connection's zone."""
+        """The selected rows. Zone-less timestamps stay so, and the lake places them in the connection's zone."""
 
     def warnings(self) -> tuple[str, ...]:
-        """About the values read so far. It may be asked after `close`."""
+        """Warnings about the values read so far. It may be asked after `close`."""
         return ()
 
     def upper_bound(self, spec: WatermarkSpec) -> Watermark | None:
@@ -154,20 +151,10 @@ class Database(ABC):
             self.query = self.query_without_arguments = f"SELECT {', '.join(kept)} FROM {self.table_name} q"
             self.close()
             self.connect()
-            self.withheld_columns = self._withheld([*columns])
+            self.withheld_columns = self.withheld_among_excluded(columns)
 
-    def _withheld(self, visible: list[str]) -> list[str]:
-        """MySQL lists no column on which the user has no grant, and refuses it just as it does a misspelt one."""
-        ids = list(map(column_id, visible))
-        unseen = [name for name in self.source.exclude if not get_close_matches(column_id(name), ids, 1, _A_SLIP)]
-        if not unseen or self.dialect != "mysql":
-            return []
-        try:
-            self.value(f"SELECT * FROM {self.table_name} LIMIT 0")
-        except (TransientError, Cancelled):
-            raise
-        except LoadError:
-            return unseen
+    def withheld_among_excluded(self, visible: Sequence[str]) -> list[str]:
+        """The excluded names that may be of columns hidden from this user. Most servers list every column."""
         return []
 
     def _become(self, columns: str, condition: str | None = None) -> None:
@@ -253,7 +240,7 @@ class Database(ABC):
         return QueryFailed(f"{reason} {remedy}.", line) if line else LoadError(f"{reason} {remedy}.")
 
     def _in_lines_of_query(self, reason: str) -> tuple[str, int | None]:
-        """The server counts lines from the query's first word, since the comments above that are not sent."""
+        """The reason with its line as the query has it, and that line. The comments above a query are not sent."""
         query, named = self.source.query, _LINE_NAMED.search(reason)
         # After QUERY comes a statement of a function that failed, with lines of its own.
         if not query or not named or " QUERY: " in reason:
@@ -262,7 +249,7 @@ class Database(ABC):
         return f"{reason[: named.start(1)]}{line}{reason[named.end(1) :]}", line
 
     def _without_values(self, said: str) -> str:
-        """A server quotes the value that it failed on, and seldom says of which column."""
+        """The server's words, cut before any value that they quote, since they seldom say of which column it is."""
         if not self.source.named:
             return said
         known = " ".join((self.query, str(self.url), *getattr(self, "columns", ())))
@@ -272,15 +259,23 @@ class Database(ABC):
         return said
 
 
-def _connection_url(name: str, connection: Connection, kind: type[Database]) -> URL:
-    backends, example = kind.url_schemes, kind.url_example
+def text_watermark(spec: WatermarkSpec) -> LoadError:
+    """The error for a column of text under a watermark of another type."""
+    return LoadError(
+        f"Watermark column {spec.column} is text, which does not sort as a {spec.type}. Cast it in a `query`."
+    )
+
+
+def connection_url(name: str, connection: Connection, kind: type[Database]) -> URL:
+    """The URL in the connection's variable, if it is one for that kind of database."""
+    example = kind.url_example
     text = settings.variable(connection.url_env)
     if text is None:
         raise InputError(
             f"Connection {name} needs the variable {connection.url_env}. Set it to a URL such as {example}."
         )
     scheme, _ = checked_database_url(text, connection.url_env, example)
-    if scheme not in backends:
+    if kind.url_schemes and scheme not in kind.url_schemes:
         raise InputError(f"{connection.url_env} is not a {connection.type} URL. Write it as {example}.")
     with suppress(ArgumentError, ValueError):
         return make_url(text)
@@ -295,11 +290,13 @@ def open_source(
     window: Window | None = None,
     stop: threading.Event | None = None,
 ) -> Iterator[Database]:
+    """The source's table or query, connected, and without its excluded columns."""
     kind: type[Database] = resolve_name(DATABASES[connection.type])
-    url = _connection_url(source.connection, connection, kind)
+    url = connection_url(source.connection, connection, kind)
     with closing(kind(url, connection.timezone, source, parameters or {}, window)) as database:
         database.stop = stop or database.stop
-        if not (listed := _listed_columns(connection, database) if source.exclude else []):
+        listed = _listed_columns(connection, database) if source.exclude else []
+        if not listed:
             database.connect()
         if source.exclude:
             database.leave_out_excluded(listed or database.columns)

@@ -8,20 +8,18 @@ from gss_assets.commit_log.stamp import Stamp
 from gss_assets.commit_log.trail import Trail
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError, did_you_mean
-from gss_assets.lake.columns import find_column, lake_name
+from gss_assets.lake.columns import find_column
 from gss_assets.lake.masking import under_policy
 from gss_assets.lake.stored_columns import StoredColumns
 from gss_assets.lake.values import UNCONSTRAINED_DECIMAL
 from gss_assets.lifecycle.work import Work
 from gss_assets.model.load import SqlSource
-from gss_assets.model.names import column_id
+from gss_assets.model.names import column_id, lake_name
 from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
-from gss_assets.sources.base import Readers, Rows, Source
+from gss_assets.sources.base import Readers, Rows, Source, spell_keys
 from gss_assets.sources.databases.chunks import chunk_end
 from gss_assets.sources.databases.database import Database, open_source
-
-_KEYS_NAMED = 5
 
 
 class DatabaseRows(Source):
@@ -86,8 +84,7 @@ class DatabaseRows(Source):
             columns = {lake_name(name): name for name in rows.schema.names}
             shown = [columns[find_column(key, columns, "a key")] for key in keys] or rows.schema.names[:1]
             for batch in rows:
-                found = batch.select(shown).slice(0, _KEYS_NAMED).to_pylist()
-                return "; ".join(", ".join(f"{name}={str(value)[:80]}" for name, value in row.items()) for row in found)
+                return spell_keys(batch.select(shown))
         return ""
 
     def _not_yet_reported(self, names: Sequence[str]) -> list[str]:
@@ -96,9 +93,9 @@ class DatabaseRows(Source):
         return [name for name in names if column_id(name) not in known]
 
     def _refuse_upper_case_guids(self) -> None:
-        """As keys they would match nothing, and every row would be inserted again."""
-        work, guids = self.work, {lake_name(name).casefold() for name in self._database.guid_columns}
-        keys = guids & {lake_name(key).casefold() for key in work.load.write.keys}
+        """Refuse a table whose keys hold them: those would match nothing, and every row would be inserted again."""
+        work, guids = self.work, set(map(column_id, self._database.guid_columns))
+        keys = guids & set(map(column_id, work.load.write.keys))
         table = self.environment.lake.find(work.load.target) if keys and not work.request.full_refresh else None
         if table is None or next(Trail(table).loads(), Stamp("")).format > 1:
             return

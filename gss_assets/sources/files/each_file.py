@@ -7,11 +7,12 @@ from itertools import chain
 import pyarrow as pa
 
 from gss_assets.environment import Environment
-from gss_assets.lake.columns import ANY_TYPE, fit_batch, lake_name, spell_type
+from gss_assets.lake.columns import ANY_TYPE, fit_batch, spell_type
 from gss_assets.lifecycle.work import Work
 from gss_assets.model.columns import quote_name
+from gss_assets.model.file_lineage import name_and_digest
 from gss_assets.model.files import FileSource
-from gss_assets.model.names import SOURCE_FILE
+from gss_assets.model.names import SOURCE_FILE, column_id
 from gss_assets.model.request import RowSelection
 from gss_assets.sources.base import Readers, Rows, Source
 from gss_assets.sources.files.errors import ConversionError
@@ -31,7 +32,7 @@ class OpenedFile:
     """A file whose columns are known. A small one has been read whole, and holds no handle."""
 
     def __init__(self, file: DroppedFile, data: FileData) -> None:
-        self.file, self.data, self.digest = file, data, data.lineage.rpartition(":")[2]
+        self.file, self.data, self.digest = file, data, name_and_digest(data.lineage)[1]
         rows, self._start, held = data.rows(), list[pa.RecordBatch](), 0
         while held < _HELD_BYTES and (batch := next(rows, None)) is not None:
             self._start.append(batch)
@@ -76,7 +77,7 @@ class EachFile(Source):
             return opened
 
         def wanted(field: pa.Field) -> pa.DataType:
-            kind = kinds.get(lake_name(field.name).casefold(), field.type)
+            kind = kinds.get(column_id(field.name), field.type)
             is_wider = kind == pa.string() or (pa.types.is_timestamp(kind) and field.type == pa.date32())
             return kind if is_wider and not spec.masks(field.name) else field.type
 

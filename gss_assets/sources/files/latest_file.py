@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
 
+from gss_assets.model.file_lineage import file_name_in
 from gss_assets.model.files import FileSource
 from gss_assets.model.request import RowSelection
 from gss_assets.sources.base import Rows, Source
@@ -35,12 +36,12 @@ class LatestFile(Source):
         return self._data.fingerprint
 
     def content_id(self) -> str:
-        return self._data.lineage[self._data.lineage.rfind(" ") + 1 :] if self._folder else super().content_id()
+        return self._data.lineage.rpartition(" ")[2] if self._folder else super().content_id()
 
     def passed_over(self, read: Sequence[str], last_load: datetime | None) -> list[str]:
         if (spec := self._folder) is None:
             return []
-        names = [entry.rpartition(" ")[0] for entry in (*read, self._data.lineage)]
+        names = [file_name_in(entry) for entry in (*read, self._data.lineage)]
         earlier = list_versions(self.environment.files_folder(spec.file), family_of(spec.format)).earlier
         return [
             path.name

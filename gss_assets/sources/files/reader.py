@@ -11,18 +11,20 @@ from upath import UPath
 
 from gss_assets.environment import Environment
 from gss_assets.errors import TransientError
+from gss_assets.model.file_lineage import file_lineage
 from gss_assets.model.files import FileSource, ReadOptions
 from gss_assets.sources.files.content import Content, Opener
 from gss_assets.sources.files.delimited.reader import read_delimited
 from gss_assets.sources.files.errors import UnreadableFile
 from gss_assets.sources.files.folders.versions import FileVersion, Listing, list_versions, no_file_in, sha256_of
-from gss_assets.sources.files.formats import OLE, ZIP, extension, family_of, family_of_content, parquet_parts
+from gss_assets.sources.files.formats import OLE, ZIP, Family, extension, family_of, family_of_content, parquet_parts
 from gss_assets.sources.files.json.reader import read_json
 from gss_assets.sources.files.layout.header import declared_columns
-from gss_assets.sources.files.layout.tables import Reading, declared_schema, read_grid
+from gss_assets.sources.files.layout.tables import read_grid
 from gss_assets.sources.files.limits import TEXT, WORKBOOK, Limits, check_size
 from gss_assets.sources.files.parquet.reader import ParquetPart, ParquetRows, parts_of
 from gss_assets.sources.files.parquet.retyping import with_types
+from gss_assets.sources.files.reading import Reading, declared_schema
 from gss_assets.sources.files.secrecy import Secrecy
 from gss_assets.sources.files.workbooks.reader import read_workbook
 from gss_assets.sources.files.workbooks.sheets import damaged
@@ -63,7 +65,7 @@ def read_source(environment: Environment, source: FileSource) -> FileData:
 
 
 def read_latest(listing: Listing, options: ReadOptions) -> FileData | None:
-    """None when the folder holds no version at all."""
+    """The latest complete version. None when the folder holds no version at all."""
     if listing.latest is not None:
         return _read_version(listing.latest, options, listing.warnings)
     if listing.arriving:
@@ -88,7 +90,7 @@ def _read_version(version: FileVersion, options: ReadOptions, warnings: Sequence
     path = version.path
     if not path.is_dir():
         # Before the time that hashing takes.
-        if (family := family_of(options.format) or family_of(extension(path))) not in ("parquet", "json"):
+        if (family := _expected_family(path, options)) not in ("parquet", "json"):
             check_size(path.name, version.size, WORKBOOK if family == "excel" else TEXT)
     elif not parquet_parts(path):
         raise UnreadableFile(f"{path} is a folder with no Parquet files. Name a file in it.")
@@ -100,7 +102,7 @@ def _read_version(version: FileVersion, options: ReadOptions, warnings: Sequence
 
 def file_data(read: Callable[[], Reading], content: Content, options: ReadOptions, warnings: Sequence[str]) -> FileData:
     fingerprint = sha256_of([content.digest.encode(), json.dumps(options.to_plain(), sort_keys=True).encode()])
-    return FileData(read, f"{content.path.name} sha256:{content.digest}", fingerprint, warnings)
+    return FileData(read, file_lineage(content.path.name, content.digest), fingerprint, warnings)
 
 
 def _read(content: Content, options: ReadOptions) -> Reading:
@@ -116,13 +118,13 @@ def _read(content: Content, options: ReadOptions) -> Reading:
 
 
 def _parse(content: Content, options: ReadOptions) -> Reading:
-    """The content decides, since exports are often misnamed."""
+    """Read it in the format that its content shows, since exports are often misnamed."""
     path, name, opened = content.path, content.path.name, content.opener()
     with opened() as file:
         head = file.read(2048)
     if not head:
         raise UnreadableFile(f"{name} is empty (0 bytes). Export or copy it again.")
-    expected = family_of(options.format) or family_of(extension(path))
+    expected = _expected_family(path, options)
     if head.startswith((ZIP, OLE)) or expected == "excel":
         whole = b"".join(_blocks(name, opened, WORKBOOK))
         # A web server may have sent a blank line or a notice before the workbook.
@@ -141,6 +143,10 @@ def _parse(content: Content, options: ReadOptions) -> Reading:
     if expected == "excel" and not (extension(path) == "xls" and b"\t" in start):
         raise damaged(name, "it does not start as a workbook does")
     return read_grid(read_delimited(name, partial(_blocks, name, opened, TEXT), options), options)
+
+
+def _expected_family(path: UPath, options: ReadOptions) -> Family | None:
+    return family_of(options.format) or family_of(extension(path))
 
 
 def _blocks(name: str, opened: Opener, limits: Limits) -> Iterator[bytes]:

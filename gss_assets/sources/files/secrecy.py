@@ -12,7 +12,7 @@ NOT_SHOWN = "not shown because of `exclude` or `mask`"
 
 @dataclass(frozen=True)
 class Secrecy:
-    """It is true when any column is excluded or masked."""
+    """A source's `exclude` and `mask`, as a reader asks about them. It is true when either names a column."""
 
     policy: ColumnPolicy = field(default_factory=ColumnPolicy)
 
@@ -30,5 +30,5 @@ class Secrecy:
         return bool(self) and (self.excludes(column) or self.policy.masks(column) or self.hides_all(among))
 
     def hides_all(self, names: Iterable[str]) -> bool:
-        """When a secret column is not among `names`, it may be misspelled, or they may be a row of data."""
+        """Whether `names` lack a secret column, which may then be misspelled, or they may be a row of data."""
         return bool(self) and not {column_id(name) for _, name in self.policy.named} <= set(map(column_id, names))

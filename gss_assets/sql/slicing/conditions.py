@@ -12,10 +12,10 @@ _MOST_RANGES = 8
 
 
 def in_slices(column: str, slices: Slices) -> str:
-    """Never null. `column` is SQL."""
+    """The condition that a row is of one of the slices. It is never null. `column` is SQL."""
     values = ", ".join(map(_spelled, slices.values))
-    terms = [f"({column} IS NOT NULL AND {column} IN ({values}))"] * bool(values)
-    return _either([*terms, *[f"{column} IS NULL"] * slices.has_null])
+    terms = [f"({column} IS NOT NULL AND {column} IN ({values}))"] if values else []
+    return _either(terms, column, slices)
 
 
 def around_slices(column: str, slices: Slices, days_before: int = 0, days_after: int = 1) -> str | None:
@@ -30,7 +30,7 @@ def around_slices(column: str, slices: Slices, days_before: int = 0, days_after:
             return None
         day, before, after = date.fromordinal, timedelta(days_before), timedelta(days_after)
         terms = [f"({name} >= '{day(first) - before}' AND {name} < '{day(last) + after}')" for first, last in ranges]
-    return _either([*terms, *[f"{name} IS NULL"] * slices.has_null])
+    return _either(terms, name, slices)
 
 
 def _ranges(points: Sequence[int]) -> list[tuple[int, int]]:
@@ -40,7 +40,10 @@ def _ranges(points: Sequence[int]) -> list[tuple[int, int]]:
     return list(zip(ends[::2], ends[1::2], strict=True))
 
 
-def _either(terms: Sequence[str]) -> str:
+def _either(terms: list[str], column: str, slices: Slices) -> str:
+    """Any of the terms, or the null slice if there is one."""
+    if slices.has_null:
+        terms = [*terms, f"{column} IS NULL"]
     return f"({' OR '.join(terms)})" if terms else "FALSE"
 
 

@@ -176,7 +176,8 @@ class _Scope:
             _indirect(self.reads)
         if join.side in ("LEFT", "FULL") or join.kind in ("SEMI", "ANTI") or join.method in ("ASOF", "POSITIONAL"):
             _indirect(source.reads)
-        for read in [*self.reads * (join.side in ("RIGHT", "FULL")), *source.reads * (join.side in ("LEFT", "FULL"))]:
+        optional = {"RIGHT": self.reads, "LEFT": source.reads, "FULL": [*self.reads, *source.reads]}
+        for read in optional.get(join.side, ()):
             read.is_optional = True
         self.sources.append((join.this.alias_or_name.lower(), source))
         stated = map(self.restated, _conjuncts(on)) if (on := join.args.get("on")) else ()

@@ -105,6 +105,7 @@ def test_a_load_of_such_a_table_is_undone(spark, loader, feature):
     loader.run(node)
     loader.undo(node)
     assert (sorted(map(tuple, spark.table(table).collect())), loader.watermark(node)) == ([(1, 1), (2, 2)], "2")
-    assert Trail(loader.lake.open("bronze.t")).foreign_edits("loads::bronze.t") == []
+    later = Trail(loader.lake.open("bronze.t")).since_last_load("loads::bronze.t")
+    assert [entry for entry in later if entry.is_edit_by_another_than("loads::bronze.t")] == []
     loader.undo(node, loader.runs(node)[0])
     assert (loader.rows(), Trail(loader.lake.open("bronze.t")).was_emptied_by_undo) == ([], True)

@@ -15,8 +15,8 @@ from gss_assets.model.files import FileSource
 from gss_assets.sources.files.content import Content
 from gss_assets.sources.files.folders.versions import data_files, list_versions
 from gss_assets.sources.files.formats import extension, family_of
-from gss_assets.sources.files.layout.tables import Reading
 from gss_assets.sources.files.reader import FileData, file_data
+from gss_assets.sources.files.reading import Reading
 
 _SETTINGS = {
     "spark.sql.sources.partitionColumnTypeInference.enabled": "false",

@@ -33,7 +33,7 @@ _KINDS: tuple[tuple[Any, ColumnKind], ...] = (
 
 
 class Catalog:
-    """Names are spelled as the database stores them, and as a source's `table` takes them."""
+    """A database's schemas, tables and columns, spelled as it stores them and as a source's `table` takes them."""
 
     names_every_schema = False
     """Whether a table of the default schema is written with that too."""

@@ -12,7 +12,7 @@ from gss_assets.errors import InputError, LoadError
 from gss_assets.model.load import Connection
 from gss_assets.model.registry import DATABASES
 from gss_assets.operations.discovery.catalogs.base import Catalog, reason_of
-from gss_assets.sources.databases.database import _connection_url as connection_url
+from gss_assets.sources.databases.database import connection_url
 
 _ANY_OTHER = "sqlalchemy"
 _CATALOGS = {
@@ -30,7 +30,7 @@ def connection_for(url_env: str) -> Connection:
     if (url := settings.variable(url_env)) is None:
         raise InputError(f"The variable {url_env} is not set. Set it to a URL such as postgresql://user@host/database.")
     scheme = url.partition("://")[0].partition("+")[0]
-    kinds = (kind for kind in DATABASES if kind != _ANY_OTHER and scheme in resolve_name(DATABASES[kind]).url_schemes)
+    kinds = (kind for kind in DATABASES if scheme in resolve_name(DATABASES[kind]).url_schemes)
     return Connection(type=next(kinds, _ANY_OTHER), url_env=url_env)
 
 

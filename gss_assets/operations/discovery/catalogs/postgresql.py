@@ -80,4 +80,4 @@ class PostgreSQLCatalog(Catalog):
                 if condition == is_ahead:
                     column.doubt = IN_THE_FUTURE
                 else:
-                    column.misfit = f"{self.quote(column.name)}::text"
+                    column.read_as = f"{self.quote(column.name)}::text"

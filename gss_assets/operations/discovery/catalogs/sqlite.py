@@ -38,7 +38,7 @@ class SQLiteCatalog(Catalog):
         rows = self.run(self.sample(table, strict)).all() if strict else []
         for at, column in enumerate(strict):
             self._judge_column(column, kinds[column.name], [row[at] for row in rows])
-        table.has_loose_types = any(kinds[column.name] is None or column.misfit for column in columns)
+        table.has_loose_types = any(kinds[column.name] is None or column.read_as for column in columns)
         null_key = " OR ".join(f"{self.quote(key)} IS NULL" for key in table.key)
         if null_key and self.run(f"SELECT 1 FROM {name} WHERE {null_key} LIMIT 1").first():
             table.key_fault = "is null in some rows"
@@ -49,7 +49,7 @@ class SQLiteCatalog(Catalog):
             values = to_array(stored, pa.field(column.name, kind), converter(kind, ZoneInfo("UTC")))
         except LoadError:
             # A plus changes no value, and drops the declared type.
-            column.misfit = f"+{self.quote(column.name)}"
+            column.read_as = f"+{self.quote(column.name)}"
             return
         if kind == TIMESTAMP and compute.greater(values, pa.scalar(self.future, kind)).true_count:
             column.doubt = IN_THE_FUTURE

@@ -18,7 +18,7 @@ from gss_assets.operations.maintenance.log_files import commit_files
 from gss_assets.operations.maintenance.old_files import old_files, remove_files
 from gss_assets.storage import is_remote, locate
 
-_NONE = timedelta(0)
+_NO_RETENTION = timedelta(0)
 _ERASED = '["purged"]'
 _HARMLESS = (*EVERY_ROW, _ERASED)
 _VERSION = re.compile(r"\d{20}")
@@ -30,7 +30,9 @@ def erase_earlier_versions(environment: Environment, name: str) -> list[str]:
     with storage_errors(lake.location(name)):
         table = lake.open(name)
         with suppress(FilesInUse):
-            remove_files(table, old_files(lake, name, _NONE, FileUsers(lake, _NONE, lambda: environment.store)))
+            remove_files(
+                table, old_files(lake, name, _NO_RETENTION, FileUsers(lake, _NO_RETENTION, lambda: environment.store))
+            )
         _erase_from_log(table)
         return _other_data_files(lake.open(name))
 

@@ -34,6 +34,8 @@ _NEW_ID = "CAST(uuid() AS TEXT)"
 
 
 class Rewrite:
+    """The purge of one table: which columns it removes and hashes, what stands in its way, and its commit."""
+
     def __init__(self, table: LakeTable, load: LoadSpec, policy: ColumnPolicy) -> None:
         self.table, self.load, self.policy = table, load, policy
         self.stored = StoredColumns.of(table, policy)

@@ -24,7 +24,7 @@ TEXT_ORDER = "CAST(CONVERT({} USING utf8mb4) AS BINARY)"
 
 
 def is_a_day(column: str) -> str:
-    """Never null: false of null, 0000-00-00, 2026-04-00 and 2026-02-30."""
+    """The condition that a value is a day of the calendar. It is false of null, 0000-00-00 and 2026-02-30."""
     return f"COALESCE(YEAR({column}) > 0 AND DAYOFMONTH({column}) BETWEEN 1 AND DAYOFMONTH(LAST_DAY({column})), 0)"
 
 
@@ -50,7 +50,7 @@ PLAIN_FORMS = {
 
 
 def form_of(field: Any) -> Form:
-    """For one of PyMySQL's field descriptors."""
+    """The form of the column of one of PyMySQL's field descriptors."""
     code, is_unsigned = field.type_code, bool(field.flags & FLAG.UNSIGNED)
     if code in _INTEGERS:
         return Form(_INTEGERS[code][is_unsigned], is_number=True)

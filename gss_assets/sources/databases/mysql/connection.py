@@ -11,7 +11,7 @@ from sqlalchemy.util import asbool
 
 from gss_assets.errors import InputError, LoadError, did_you_mean
 from gss_assets.model.clock import now, zone_named
-from gss_assets.sources.databases.database import Database
+from gss_assets.sources.databases.database import CHECK_THE_LOGIN, Database
 
 TLS_FILES = ("ssl_ca", "ssl_cert", "ssl_key")
 _TLS_MODES = ("disabled", "preferred", "required", "verify_ca", "verify_identity")
@@ -22,6 +22,7 @@ _TLS_SWITCHES = {
     "ssl": "required",
     "ssl_disabled": "disabled",
 }
+_TLS_IMPLIED_BY_FILE = {"ssl_ca": "verify_ca", "ssl_cert": "required"}
 _TIMEOUTS = ("connect_timeout", "read_timeout")
 _OPTIONS = ("ssl_mode", *TLS_FILES, "ssl_key_password", *_TLS_SWITCHES, *_TIMEOUTS, "unix_socket", "charset")
 SESSION = (
@@ -38,7 +39,7 @@ _PASSING_NUMBERS = {
     *(1021, 1037, 1040, 1041, 1135, 1203, 1226),  # no disk, memory or connections to spare
 }
 _REMEDIES = {
-    (1044, 1045, 1049, 1130, 1698): "Check the user, the password and the database in the URL of the connection",
+    (1044, 1045, 1049, 1130, 1698): CHECK_THE_LOGIN,
     (1046,): "Name a database in the URL of the connection, or write the table as database.table",
     (1060,): "Rename one of the two with AS",
     (1142, 1143): "Grant the user SELECT on it, or name the columns that it may read in a `query`",
@@ -51,7 +52,7 @@ _UNTRUSTED = re.compile(r"certificate verify failed|PKIX path|SSL hostname verif
 
 
 def url_options(url: URL) -> dict[str, str]:
-    """Under one spelling each, and always with an `ssl_mode`."""
+    """The URL's options, under one spelling each, and always with an `ssl_mode`."""
     options = {}
     for written, (*_, value) in url.normalized_query.items():
         name = re.sub("^ssl[-_]?(?=.)", "ssl_", written.lower()).replace("-", "_")
@@ -65,7 +66,7 @@ def url_options(url: URL) -> dict[str, str]:
         implied = [mode for switch, mode in _TLS_SWITCHES.items() if asbool(options.get(switch))]
     except ValueError:
         raise InputError(f"In a mysql URL, each of {', '.join(_TLS_SWITCHES)} must be true or false.") from None
-    implied += ["verify_ca"] * ("ssl_ca" in options) + ["required"] * ("ssl_cert" in options)
+    implied += [mode for file, mode in _TLS_IMPLIED_BY_FILE.items() if file in options]
     mode = options.get("ssl_mode", max(implied, key=_TLS_MODES.index, default="preferred")).lower().replace("-", "_")
     if mode not in _TLS_MODES:
         raise InputError(f"ssl_mode in a mysql URL must be one of: {', '.join(_TLS_MODES)}.")
@@ -97,7 +98,7 @@ def connect_to(url: URL, **more: Any) -> "pymysql.Connection[Any]":
 
 
 def drop_unread_rows(connection: Any) -> None:
-    """PyMySQL would read them all before it let go of a connection."""
+    """Forget the rest of a result, all of which PyMySQL would read before it let go of the connection."""
     if result := getattr(connection, "_result", None):
         result.unbuffered_active = False
 

@@ -4,11 +4,12 @@ import math
 import socket
 import ssl
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from difflib import get_close_matches
 from typing import Any
 
 import pyarrow as pa
@@ -19,21 +20,24 @@ from sqlalchemy import URL
 
 from gss_assets.arrow_values import infinity_of
 from gss_assets.cancel_watch import interrupt_on_cancel
-from gss_assets.errors import LoadError
+from gss_assets.errors import Cancelled, LoadError, TransientError
 from gss_assets.lake.values import TIMESTAMP, misfit
 from gss_assets.model.clock import zone_named
 from gss_assets.model.load import SqlSource
+from gss_assets.model.names import column_id
 from gss_assets.model.request import RowSelection, Window
 from gss_assets.model.watermark import Watermark, WatermarkSpec
 from gss_assets.sources.databases.batches import row_batches
 from gss_assets.sources.databases.column_form import Form
-from gss_assets.sources.databases.database import Database
+from gss_assets.sources.databases.database import Database, text_watermark
 from gss_assets.sources.databases.mysql.column_types import TEXT_ORDER, form_of, is_a_day
 from gss_assets.sources.databases.mysql.connection import connect_to, drop_unread_rows, explain, session_zone
 from gss_assets.sql.placeholders import apply_window
 from gss_assets.sql.quoting import backticked
 from gss_assets.sql.tokens import MYSQL_TOKENS, MYSQL_TOKENS_WITHOUT_ESCAPES, prepare
 
+# How alike two names must be for one to be taken for a slip: pasword, but not password_changed.
+_A_SLIP = 0.85
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # GROUP_CONCAT was cut, a value outgrew max_allowed_packet and became null, or the query stopped early.
 _CUT_SHORT = (1260, 1301, 1931)
@@ -99,11 +103,26 @@ class MySQL(Database):
             )
         return tuple(said)
 
+    def withheld_among_excluded(self, visible: Sequence[str]) -> list[str]:
+        """MySQL lists no column on which the user has no grant, and refuses it just as it does a misspelt one."""
+        ids = list(map(column_id, visible))
+        unseen = [name for name in self.source.exclude if not get_close_matches(column_id(name), ids, 1, _A_SLIP)]
+        return unseen if unseen and not self._may_read_every_column() else []
+
+    def _may_read_every_column(self) -> bool:
+        try:
+            self.value(f"SELECT * FROM {self.table_name} LIMIT 0")
+        except (TransientError, Cancelled):
+            raise
+        except LoadError:
+            return False
+        return True
+
     def is_encrypted(self) -> bool:
         return isinstance(self._cursor.connection._sock, ssl.SSLSocket)
 
     def nulls_zero_dates(self, column: str) -> bool:
-        """Otherwise the date fix takes them, as -infinity."""
+        """Whether the column's zero dates become null. Otherwise the date fix takes them, as -infinity."""
         return self._is_dated(column) and not (self.date_fix and self.date_fix.covers(column))
 
     def _batches(self, statement: str) -> Iterator[pa.RecordBatch]:
@@ -222,9 +241,7 @@ class MySQL(Database):
             if spec.type != "rowversion":
                 raise LoadError(f"Watermark column {spec.column} is binary. Select its HEX() in a `query`.")
         elif not (spec.type == "string" or form.is_number or self._is_dated(spec.column)):
-            raise LoadError(
-                f"Watermark column {spec.column} is text, which does not sort as a {spec.type}. Cast it in a `query`."
-            )
+            raise text_watermark(spec)
         rows = is_a_day(column) if self._is_dated(spec.column) else None
         if not self._is_instant(spec.column, spec.type):
             value = self.value(self.select(f"max({self.sortable(column, spec.type)})", rows))
@@ -248,7 +265,7 @@ class MySQL(Database):
         return bool(pa.types.is_temporal(self._form(column).kind))
 
     def _is_instant(self, column: str, watermark_type: str) -> bool:
-        """The server compares those on the session's clock, which repeats an hour each autumn."""
+        """Whether it is a TIMESTAMP, which the server compares on a clock that repeats an hour each autumn."""
         return watermark_type == "timestamp" and self._form(column).kind == TIMESTAMP
 
     @contextmanager
@@ -270,7 +287,7 @@ def _parsed(sent: pa.Array, kind: pa.DataType) -> pa.Array:
 
 
 def _first_unfit(sent: pa.Array, kind: pa.DataType) -> bytes | None:
-    """Arrow does not say which value it refused."""
+    """The value that Arrow refused, which its error does not name."""
     for position in range(len(sent)):
         try:
             _parsed(sent.slice(position, 1), kind)

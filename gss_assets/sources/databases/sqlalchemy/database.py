@@ -24,7 +24,7 @@ from gss_assets.model.watermark import Watermark, WatermarkSpec
 from gss_assets.redaction import redact
 from gss_assets.sources.databases.batches import fetched_batches
 from gss_assets.sources.databases.column_form import Form
-from gss_assets.sources.databases.database import Database
+from gss_assets.sources.databases.database import CHECK_THE_LOGIN, Database, text_watermark
 from gss_assets.sources.databases.sqlalchemy.flavors import FLAVORS, Flavor
 from gss_assets.sql.tokens import name_parts
 
@@ -52,12 +52,8 @@ _REFUSED_LOGIN = re.compile(
 _QUOTED = re.compile(r"(?<!\w)'[^']*'|\"[^\"]*\"")
 
 
-class _EveryScheme(tuple[str, ...]):
-    def __contains__(self, scheme: object) -> bool:
-        return True
-
-
 def engine_for(url: sa.URL, connection: str) -> sa.Engine:
+    """An engine with no pool, or an error that says which package the URL needs."""
     try:
         return sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True)
     except exc.NoSuchModuleError:
@@ -80,7 +76,7 @@ def engine_for(url: sa.URL, connection: str) -> sa.Engine:
 
 class SqlAlchemyDatabase(Database):
     dialect = "sqlalchemy"
-    url_schemes, url_example = _EveryScheme(), "oracle+oracledb://user@host:1521/?service_name=NAME"
+    url_schemes, url_example = (), "oracle+oracledb://user@host:1521/?service_name=NAME"
 
     def __init__(
         self, url: sa.URL, zone: str, source: SqlSource, parameters: Mapping[str, Any], window: Window | None
@@ -260,9 +256,7 @@ class SqlAlchemyDatabase(Database):
                 return datetime.fromisoformat(value).astimezone(zone_named(self.zone)).replace(tzinfo=None)
             return value.decode() if isinstance(value, bytes) else value
         if form.kind == pa.string():
-            raise LoadError(
-                f"Watermark column {spec.column} is text, which does not sort as a {spec.type}. Cast it in a `query`."
-            )
+            raise text_watermark(spec)
         greatest = f"max(CAST({column} AS integer))" if form.kind == pa.bool_() else form.of(f"max({column})")
         field = pa.field(spec.column, form.kind)
         value = self.value(self.select(greatest))
@@ -281,8 +275,7 @@ class SqlAlchemyDatabase(Database):
             # A column may be named timeout, and PostgreSQL goes on to quote the statement.
             words = _QUOTED.sub("''", " ".join(map(str, cause.args)).partition("\nLINE ")[0])
             if not hasattr(self, "_connection") and _REFUSED_LOGIN.search(words):
-                remedy = "Check the user, the password and the database in the URL of the connection"
-                raise self.failure(cause, passing=False, remedy=remedy) from None
+                raise self.failure(cause, passing=False, remedy=CHECK_THE_LOGIN) from None
             is_cut_off = isinstance(error, OSError) or getattr(error, "connection_invalidated", False)
             passing = is_cut_off or state.startswith(_PASSING_STATES) or bool(_PASSING_TEXT.search(words))
             raise self.failure(cause, passing=passing) from None

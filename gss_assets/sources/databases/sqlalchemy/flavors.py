@@ -21,6 +21,40 @@ from gss_assets.sources.databases.sqlite import column_types as sqlite_types
 from gss_assets.sql import tokens, tsql
 from gss_assets.sql.quoting import literal
 
+_ORACLE_FORMS = {
+    "DATE": Form(WALL_TIME, tick=timedelta(seconds=1)),
+    "TIMESTAMP": Form(WALL_TIME),
+    # The driver drops the offset without applying it.
+    "TIMESTAMP_TZ": Form(TIMESTAMP, "SYS_EXTRACT_UTC({})"),
+    "TIMESTAMP_LTZ": Form(TIMESTAMP, "SYS_EXTRACT_UTC({})"),
+    "BINARY_FLOAT": Form(pa.float32()),
+    "BINARY_DOUBLE": Form(pa.float64()),
+    "BOOLEAN": Form(pa.bool_()),
+    "RAW": Form(pa.binary()),
+    "LONG_RAW": Form(pa.binary()),
+    "BLOB": Form(pa.binary()),
+    "INTERVAL_DS": Form(pa.string(), "TO_CHAR({})"),
+    "INTERVAL_YM": Form(pa.string(), "TO_CHAR({})"),
+    "JSON": Form(pa.string(), "JSON_SERIALIZE({} RETURNING CLOB)"),
+}
+_AS_TEXT = "CAST({} AS text)"
+_POSTGRESQL_FORMS = {
+    "bool": Form(pa.bool_()),
+    "int2": Form(pa.int16()),
+    "int4": Form(pa.int32()),
+    "int8": Form(pa.int64()),
+    "oid": Form(pa.int64()),
+    "float4": Form(pa.float32()),
+    "float8": Form(pa.float64()),
+    "bytea": Form(pa.binary()),
+    "bpchar": Form(pa.string()),
+    "money": Form(pa.decimal128(23, 4), "CAST({} AS numeric)"),
+    "date": Form(pa.date32(), _AS_TEXT),
+    "timestamp": Form(WALL_TIME, _AS_TEXT),
+    "timestamptz": Form(TIMESTAMP, _AS_TEXT),
+    "array": Form(pa.string(), "CAST(to_json({}) AS text)"),
+}
+
 
 class Flavor:
     """Standard SQL. It serves every database that has no subclass."""
@@ -39,15 +73,15 @@ class Flavor:
         pass
 
     def cancel(self, driver_connection: Any, engine: Engine) -> None:
-        """Called from another thread."""
+        """Stop the running statement. It is called from another thread."""
         if stop := getattr(driver_connection, "cancel", None) or getattr(driver_connection, "interrupt", None):
             stop()
 
     def abandon(self, driver_connection: Any) -> None:
-        """Before hanging up with rows unread."""
+        """Make ready to hang up with rows unread."""
 
     def settings(self) -> Sequence[str]:
-        """Sent at the start of each transaction."""
+        """The statements that start each transaction."""
         return ()
 
     def select(self, columns: str, condition: str | None) -> str:
@@ -62,7 +96,7 @@ class Flavor:
         return declared_form(declared)
 
     def observed(self, column: str, description: Sequence[Any]) -> Form:
-        """A column has one type, so any of its values tells it."""
+        """The form that one of the column's values shows, since all have one type."""
         value = self.database.value(self.select(column, f"{column} IS NOT NULL"))
         if isinstance(value, datetime) or description[1] is datetime:
             return Form(TIMESTAMP if value and value.tzinfo else WALL_TIME)
@@ -81,18 +115,6 @@ class Flavor:
 
 class _Oracle(Flavor):
     tokens = tokens.ORACLE_TOKENS
-    _FORMS = (
-        (("DATE",), Form(WALL_TIME, tick=timedelta(seconds=1))),
-        (("TIMESTAMP",), Form(WALL_TIME)),
-        # The driver drops the offset without applying it.
-        (("TIMESTAMP_TZ", "TIMESTAMP_LTZ"), Form(TIMESTAMP, "SYS_EXTRACT_UTC({})")),
-        (("BINARY_FLOAT",), Form(pa.float32())),
-        (("BINARY_DOUBLE",), Form(pa.float64())),
-        (("BOOLEAN",), Form(pa.bool_())),
-        (("RAW", "LONG_RAW", "BLOB"), Form(pa.binary())),
-        (("INTERVAL_DS", "INTERVAL_YM"), Form(pa.string(), "TO_CHAR({})")),
-        (("JSON",), Form(pa.string(), "JSON_SERIALIZE({} RETURNING CLOB)")),
-    )
 
     def connected(self, driver_connection: Any) -> None:
         for_the_rest = driver_connection.outputtypehandler
@@ -116,7 +138,7 @@ class _Oracle(Flavor):
 
     def _form(self, name: str, precision: int | None, scale: int | None) -> Form:
         if name != "NUMBER":
-            return next((form for names, form in self._FORMS if name in names), Form(pa.string()))
+            return _ORACLE_FORMS.get(name, Form(pa.string()))
         if precision and scale == -127:  # FLOAT
             return Form(pa.float64())
         return Form(pa.int64() if precision and precision <= 18 and scale == 0 else number_type(precision, scale))
@@ -134,22 +156,6 @@ class _PostgreSql(Flavor):
     """Drivers turn infinity into a date, and the numbers in JSON into floats, so most types travel as text."""
 
     tokens, text_order = tokens.POSTGRESQL_TOKENS, 'CAST({} AS text) COLLATE "C"'
-    _AS_TEXT = "CAST({} AS text)"
-    _FORMS = (
-        (("bool",), Form(pa.bool_())),
-        (("int2",), Form(pa.int16())),
-        (("int4",), Form(pa.int32())),
-        (("int8", "oid"), Form(pa.int64())),
-        (("float4",), Form(pa.float32())),
-        (("float8",), Form(pa.float64())),
-        (("bytea",), Form(pa.binary())),
-        (("bpchar",), Form(pa.string())),
-        (("money",), Form(pa.decimal128(23, 4), "CAST({} AS numeric)")),
-        (("date",), Form(pa.date32(), _AS_TEXT)),
-        (("timestamp",), Form(WALL_TIME, _AS_TEXT)),
-        (("timestamptz",), Form(TIMESTAMP, _AS_TEXT)),
-        (("array",), Form(pa.string(), "CAST(to_json({}) AS text)")),
-    )
 
     def settings(self) -> Sequence[str]:
         return (
@@ -168,7 +174,7 @@ class _PostgreSql(Flavor):
         if name == "numeric":
             # The scale is stored in 11 bits, with a sign, and not every driver knows.
             return Form(number_type(precision, scale and ((scale & 0x7FF) ^ 0x400) - 0x400))
-        return next((form for names, form in self._FORMS if name in names), Form(pa.string(), self._AS_TEXT))
+        return _POSTGRESQL_FORMS.get(name, Form(pa.string(), _AS_TEXT))
 
 
 class _MySql(Flavor):
@@ -199,7 +205,7 @@ class _MySql(Flavor):
 
 
 class _SqlServer(Flavor):
-    tokens, text_order = tokens.TSQL_TOKENS, "{} COLLATE Latin1_General_BIN2"
+    tokens, text_order = tokens.TSQL_TOKENS, tsql.TEXT_ORDER
 
     def select(self, columns: str, condition: str | None) -> str:
         return tsql.select_from(self.database.query, columns, "q", condition)
@@ -213,7 +219,7 @@ class _SqlServer(Flavor):
 class _Sqlite(Flavor):
     """Any column may hold anything, and a time is text in one of several spellings."""
 
-    tokens, text_order = tokens.SQLITE_TOKENS, "CAST({} AS TEXT) COLLATE BINARY"
+    tokens, text_order = tokens.SQLITE_TOKENS, sqlite_types.TEXT_ORDER
 
     def url(self, url: URL) -> URL:
         if "uri" in url.query:

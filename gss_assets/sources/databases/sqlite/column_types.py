@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -18,10 +18,8 @@ from gss_assets.lake.values import (
     exact_decimal,
 )
 
+TEXT_ORDER = "CAST({} AS TEXT) COLLATE BINARY"
 _DECIMAL = re.compile(r"(?:NUMERIC|DECIMAL|NUMBER|DEC) *\( *(\d+) *(?:, *(\d+) *)?\)")
-_FRACTION = re.compile(r":\d\d[.,](\d+)")
-_OFFSET = re.compile(r":[\d.,]+ ?(Z|[+-][\d:]+)\s*$")
-_LONGEST_CLOCK_CHANGE = timedelta(hours=2)
 _BOOLEANS = {0: False, 1: True, "false": False, "true": True, "f": False, "t": True}
 _BY_WORD = (
     (r"DATETIME|TIMESTAMP", TIMESTAMP),
@@ -36,7 +34,7 @@ _BY_WORD = (
 
 
 def declared_type(declared: str) -> pa.DataType | None:
-    """None when the declaration says nothing, as for a query's expressions."""
+    """The lake's type for a declared one. None when that says nothing, as for a query's expressions."""
     declared = declared.upper().strip()
     if match := _DECIMAL.fullmatch(declared):
         return decimal_type(int(match[1]), int(match[2] or 0))
@@ -67,41 +65,11 @@ def converter(kind: pa.DataType, zone: ZoneInfo) -> Convert | None:
 
 
 def instant(value: Any, zone: ZoneInfo) -> datetime:
-    """Numbers are refused: seconds, milliseconds, Julian days and 20260304 cannot be told apart."""
+    """The moment that ISO text means. Numbers are refused: seconds, Julian days and 20260304 cannot be told apart."""
     if not isinstance(value, str):
         raise ValueError(value)
     moment = datetime.fromisoformat(value.strip())
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)
-
-
-def has_offset(value: Any) -> bool:
-    return isinstance(value, str) and _OFFSET.search(value) is not None
-
-
-def sortable_time(value: Any, zone: ZoneInfo, in_utc: bool) -> str:
-    """The time in `zone` or UTC, in one spelling and with every digit, so that text order is time order."""
-    wall = instant(value, zone).astimezone(UTC if in_utc else zone).isoformat(timespec="seconds")[:19]
-    fraction = match[1].rstrip("0") if (match := _FRACTION.search(value)) else ""
-    return f"{wall}.{fraction}" if fraction else wall
-
-
-def not_plainly_before(column: str, value: Any, zone: ZoneInfo) -> str:
-    """A condition that an index serves. It holds for every time from `value` on, and for text that is no time.
-
-    It spares the rest of the rows `sortable_time`, which is a Python call for each.
-    """
-    try:
-        moment = instant(value, zone)
-        readings = (moment.astimezone(clock).replace(tzinfo=None) for clock in (zone, UTC))
-        earliest = min(readings) - (timedelta(seconds=1) if zone.key == "UTC" else _LONGEST_CLOCK_CHANGE)
-        # A row's own offset may put it on the day before, and a week date in the year before.
-        day = earliest.date() - timedelta(days=1)
-        day = day.replace(day=1) - timedelta(days=1) if day.timetuple().tm_yday < 5 else day
-    except (ValueError, OverflowError):
-        return "1"
-    is_recent = f"{column} >= '{day}' AND NOT coalesce(julianday({column}) < julianday('{earliest}'), 0)"
-    # Numbers, leading spaces and 15/04/2026 all sort before that.
-    return f"({column} < '2000-01-01' OR ({is_recent}))"
 
 
 def _date(value: Any) -> date:

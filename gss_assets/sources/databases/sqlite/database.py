@@ -18,14 +18,8 @@ from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
 from gss_assets.sources.databases.batches import row_batches
 from gss_assets.sources.databases.database import Database
-from gss_assets.sources.databases.sqlite.column_types import (
-    converter,
-    declared_type,
-    has_offset,
-    not_plainly_before,
-    observed_type,
-    sortable_time,
-)
+from gss_assets.sources.databases.sqlite.column_types import TEXT_ORDER, converter, declared_type, observed_type
+from gss_assets.sources.databases.sqlite.time_order import has_offset, not_plainly_before, sortable_time
 from gss_assets.sql.quoting import literal
 from gss_assets.sql.tokens import SQLITE_TOKENS, name_parts
 
@@ -104,7 +98,7 @@ class SQLite(Database):
     def sortable(self, column: str, watermark_type: str) -> str:
         if watermark_type in _TIMES:
             return f"gss_time({column}, {literal(column)}, {self._compares_in_utc(column, watermark_type):d})"
-        return f"CAST({column} AS TEXT) COLLATE BINARY" if watermark_type == "string" else column
+        return TEXT_ORDER.format(column) if watermark_type == "string" else column
 
     def bound_literal(self, column: str, mark: Watermark) -> str:
         if mark.type in _TIMES:

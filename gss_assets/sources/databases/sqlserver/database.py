@@ -17,7 +17,7 @@ from gss_assets.lake.values import BATCH_ROWS, TIMESTAMP, Convert, in_zone
 from gss_assets.model.clock import zone_named
 from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
-from gss_assets.sources.databases.batches import BATCH_BYTES, joined, row_batches
+from gss_assets.sources.databases.batches import BATCH_BYTES, larger_batches, row_batches
 from gss_assets.sources.databases.database import Database
 from gss_assets.sources.databases.sqlserver.errors import explain
 from gss_assets.sql import tsql
@@ -69,7 +69,7 @@ class SqlServer(Database):
             raise self.failure(changed, passing=True, remedy="Let that change finish")
         if self.has_variants:
             return self.stream(self.schema, row_batches(cursor, self.schema, list(map(self._converter, self.schema))))
-        return self.stream(self.schema, map(self._typed, joined(self._fetch(cursor))))
+        return self.stream(self.schema, map(self._typed, larger_batches(self._fetch(cursor))))
 
     def select(self, columns: str, condition: str | None = None) -> str:
         return tsql.select_from(self.query, columns, "q", condition)
@@ -112,7 +112,7 @@ class SqlServer(Database):
             return self._execute(statement).fetchall()[0][0]
 
     def sortable(self, column: str, watermark_type: str) -> str:
-        return f"{column} COLLATE Latin1_General_BIN2" if watermark_type == "string" else column
+        return tsql.TEXT_ORDER.format(column) if watermark_type == "string" else column
 
     def bound_literal(self, column: str, mark: Watermark) -> str:
         return tsql.literal(mark)

@@ -3,7 +3,7 @@
 import re
 
 from gss_assets.errors import LoadError
-from gss_assets.sources.databases.database import Database
+from gss_assets.sources.databases.database import CHECK_THE_LOGIN, Database
 
 _PASSING_NUMBERS = {
     *(601, 1204, 1205, 1222, 3960, 3961),  # another session's locks or changes
@@ -27,9 +27,7 @@ _REMEDIES = {
     r"Connection string parsing failed|connection string attribute|The property \w+ does not": (
         "Correct or remove that option in the URL of the connection"
     ),
-    r"Login failed|Cannot open database|Invalid authorization": (
-        "Check the user, the password and the database in the URL of the connection"
-    ),
+    r"Login failed|Cannot open database|Invalid authorization": CHECK_THE_LOGIN,
     r"Failed to load the driver": "On Debian and Ubuntu it needs the packages libltdl7, libkrb5-3 and libgssapi-krb5-2",
 }
 _DRIVER_LABELS = re.compile(r"Driver Error: |DDBC Error: |\[(Microsoft|SQL Server|ODBC Driver [\w ]+)\]")

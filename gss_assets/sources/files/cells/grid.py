@@ -200,12 +200,16 @@ class Grid:
 
 def cell_name(row: int, column: int) -> str:
     """B2 for row 1, column 1."""
+    return f"{column_letters(column)}{row + 1}"
+
+
+def column_letters(column: int) -> str:
     letters = ""
     column += 1
     while column:
         column, letter = divmod(column - 1, 26)
         letters = chr(ord("A") + letter) + letters
-    return f"{letters}{row + 1}"
+    return letters
 
 
 def excerpt(text: str, limit: int = 60) -> str:

@@ -16,7 +16,7 @@ _MEMORY_BYTES = 16 * 2**20
 
 
 class Shelf:
-    """Its file has no name, so it goes with the last array that needs it, or with the process."""
+    """Keeps arrays, and gives for each a function that fetches it. Its file has no name, so none is left behind."""
 
     def __init__(self, *, in_memory: bool = False) -> None:
         self._room = float("inf") if in_memory else _MEMORY_BYTES

@@ -65,7 +65,10 @@ def match_holding(text: pa.Array, pattern: str, *words: bytes) -> Mask:
 
 
 class Shapes:
-    """Numbers and dates come in few shapes. A pattern may tell digits apart only by a zero in the first two bytes."""
+    """A column's texts with their digits made alike, so that a pattern is tried once on each of a few shapes.
+
+    A pattern may tell digits apart only by a zero in the first two bytes.
+    """
 
     def __init__(self, text: pa.Array) -> None:
         content, offsets = bytes_of(text)

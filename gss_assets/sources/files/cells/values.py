@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 
 from gss_assets.model.columns import Column, quote_name
 from gss_assets.sources.files.cells import numbers
-from gss_assets.sources.files.cells.bad_cells import BadCells, CellRule, ColumnContext, WrongType
+from gss_assets.sources.files.cells.bad_cells import CELLS_SHOWN, BadCells, CellRule, ColumnContext, WrongType
 from gss_assets.sources.files.cells.dates import to_timestamps
 from gss_assets.sources.files.cells.grid import CellKind, Cells, excerpt
 from gss_assets.sources.files.cells.row_set import Mask
 from gss_assets.sources.files.cells.shelf import Shelved
 from gss_assets.sources.files.cells.text_bytes import match_cells, to_mask
-from gss_assets.sources.files.cells.whole_column import Values, aside, convert_parts
+from gss_assets.sources.files.cells.whole_column import Values, convert_parts, with_own_shelf
 
 _TRUE = ("true", "t", "yes", "y", "1", "verdadero", "v", "sí", "si", "s")
 _FALSE = ("false", "f", "no", "n", "0", "falso")
@@ -113,14 +113,27 @@ def infer_column(parts: Iterable[Cells], context: ColumnContext) -> Values:
             except WrongType as wrong:
                 misfits = _Misfits(wrong.count, int(wrong.positions[0]))
         if misfits.cells * 2 <= total:
-            example = "a cell" if context.is_secret else excerpt(texts_at(parts, [misfits.first])[0] or "")
+            example = "a cell" if context.is_secret else excerpt(_texts_at(parts, [misfits.first])[0] or "")
             context.warnings.append(
                 f"was read as text, since {example} is not a {kind.name.lower()}. Declare its type in `schema`."
             )
     return _as_text(parts, context)
 
 
-def texts_at(parts: Iterable[Cells], positions: Sequence[int]) -> list[str | None]:
+def describe_bad_cells(
+    label: str, declared: Column | None, cells: Iterable[Cells] | None, bad: BadCells, places: Sequence[str]
+) -> str:
+    """A column's part of the error: its first bad cells, and the remedy. Without `cells`, it quotes none."""
+    lines = [f"Column {label}{f' ({declared.spelled_type})' if declared else ''}:"]
+    texts = [None] * len(places) if cells is None else _texts_at(cells, bad.positions.tolist())
+    for text, place in zip(texts, places, strict=True):
+        lines.append(f"  {place}{'' if text is None else f': {excerpt(text, 100)}'} {bad.reason}")
+    if bad.count > CELLS_SHOWN:
+        lines.append(f"  and {bad.count - CELLS_SHOWN:,} more")
+    return "\n".join([*lines, f"  {bad.remedy}"])
+
+
+def _texts_at(parts: Iterable[Cells], positions: Sequence[int]) -> list[str | None]:
     texts, start = [], 0
     for cells in parts:
         texts += [cells.text[at - start].as_py() for at in positions if start <= at < start + len(cells)]
@@ -166,7 +179,7 @@ def _all_written_as(parts: Iterable[Cells], pattern: str) -> bool:
 
 
 def _infer_numbers(parts: Iterable[Cells], context: ColumnContext) -> Values:
-    plain = convert_parts(parts, numbers.plain_numbers, aside(context))
+    plain = convert_parts(parts, numbers.plain_numbers, with_own_shelf(context))
     values = numbers.inferred_numbers(plain, context, stored=not any(cells.are(CellKind.TEXT).any() for cells in parts))
     if values is None:
         return _as_text(parts, context)

@@ -82,12 +82,12 @@ def nulls(kind: pa.DataType, lengths: Sequence[int]) -> Values:
     return Values(kind, [partial(pa.nulls, length, kind) for length in lengths])
 
 
-def aside(context: ColumnContext) -> ColumnContext:
-    """For values that are only a step on the way, so that their room is freed with them."""
+def with_own_shelf(context: ColumnContext) -> ColumnContext:
+    """The context for values that are only a step on the way, so that their room is freed with them."""
     return replace(context, shelf=Shelf())
 
 
-def as_stream(names: Sequence[str], columns: Sequence[Values]) -> pa.RecordBatchReader:
+def stream_of_columns(names: Sequence[str], columns: Sequence[Values]) -> pa.RecordBatchReader:
     schema = pa.schema(zip(names, (values.type for values in columns), strict=True))
     batches = (pa.record_batch(list(arrays), schema=schema) for arrays in zip(*columns, strict=True))
     return pa.RecordBatchReader.from_batches(schema, batches)

@@ -17,7 +17,7 @@ from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.cells.grid import Cells, Grid, GridColumn
 from gss_assets.sources.files.cells.row_set import RowMarks, RowSet
 from gss_assets.sources.files.cells.shelf import Shelf, Shelved
-from gss_assets.sources.files.delimited.splitter import UNIT_SEPARATOR, Fields, Splitter, joined, records_of
+from gss_assets.sources.files.delimited.splitter import UNIT_SEPARATOR, Fields, Splitter, concatenated, records_of
 from gss_assets.sources.files.errors import UnreadableFile
 from gss_assets.sources.files.limits import TEXT, check_cells
 
@@ -140,7 +140,7 @@ def _read_columns(name: str, pieces: Iterator[Fields]) -> tuple[list[GridColumn]
         stored += [({}, RowMarks()) for _ in range(width - len(stored))]
         check_cells(name, start + len(counts), len(stored), TEXT)
         for at, (parts, filled) in enumerate(stored[:width]):
-            cells = Cells.of_text(joined([_column_of(piece, at) for piece in part]))
+            cells = Cells.of_text(concatenated([_column_of(piece, at) for piece in part]))
             parts[len(bounds) - 1] = shelf.put(cells.text)
             filled.add(start, cells.filled)
         for count in np.flatnonzero(np.bincount(counts)).tolist():

@@ -127,7 +127,7 @@ class Splitter:
                 ),
                 pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
             )
-            columns = [joined(column.chunks) for column in table.columns]
+            columns = [concatenated(column.chunks) for column in table.columns]
             return len(stretch), [Fields(columns, np.full(len(table), len(names)))]
         return None
 
@@ -176,7 +176,7 @@ class Splitter:
         )
 
 
-def joined(arrays: Sequence[pa.Array]) -> pa.Array:
+def concatenated(arrays: Sequence[pa.Array]) -> pa.Array:
     return arrays[0] if len(arrays) == 1 else pa.concat_arrays(arrays)
 
 

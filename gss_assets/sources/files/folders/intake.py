@@ -37,7 +37,7 @@ class Intake:
 
 
 def signature_of_due_files(environment: Environment, source: FileSource, target: str) -> str:
-    """Empty when a load would find nothing to do."""
+    """A hash of the files that the next load would open, for a sensor. Empty when there is none."""
     known = LoadedFiles.of(Trail(environment.lake.find(target)).loads()).by_name
     due = [f"{file.name} {file.signature}\n".encode() for file in Intake(environment, source, known).due]
     return sha256_of(due) if due else ""

@@ -17,11 +17,10 @@ from gss_assets.sources.files.cells.bad_cells import BadCells, ColumnContext
 from gss_assets.sources.files.cells.grid import CellKind, Cells
 from gss_assets.sources.files.cells.shelf import Shelf, Shelved
 from gss_assets.sources.files.cells.text_bytes import to_mask
-from gss_assets.sources.files.cells.values import arrow_type, convert_column
-from gss_assets.sources.files.cells.whole_column import Values, as_stream, nulls
+from gss_assets.sources.files.cells.values import arrow_type, convert_column, describe_bad_cells
+from gss_assets.sources.files.cells.whole_column import Values, nulls, stream_of_columns
 from gss_assets.sources.files.errors import ConversionError
 from gss_assets.sources.files.json.scanner import JsonChunk
-from gss_assets.sources.files.layout.tables import describe_bad_cells
 from gss_assets.sources.files.secrecy import Secrecy
 
 _LIKE_A_TYPO = 0.85
@@ -45,7 +44,7 @@ class _Parts:
 
 
 class DeclaredKeys:
-    """`shape` has seen every record, and gives each column as text."""
+    """Matches a schema's columns to the records' keys. `shape` has seen every record, and gives each as text."""
 
     def __init__(self, shape: RecordShape, declared: Sequence[Column], options: ReadOptions) -> None:
         self._shape, self._rules, self._options = shape, shape.rules, options
@@ -62,7 +61,7 @@ class DeclaredKeys:
                 )
 
     def read(self, chunks: Callable[[], Iterator[JsonChunk]]) -> pa.RecordBatchReader:
-        """Every value has been checked by the time that it returns."""
+        """The declared columns. Every value has been checked by the time that it returns."""
         parts, lengths = self._shelved(chunks())
         context, secrecy = ColumnContext(conventions(self._options.locale)), Secrecy.of(self._options)
         known, columns, failures = [*self._shape.schema.names, *(column.name for column in self._keys)], [], []
@@ -81,7 +80,7 @@ class DeclaredKeys:
                 failures.append(describe_bad_cells(repr(column.name), column, shown, bad, places))
         if failures:
             raise ConversionError("\n".join([f"{self._rules.origin} has values that cannot be read.", *failures]))
-        return as_stream([column.name for column in self._keys], columns)
+        return stream_of_columns([column.name for column in self._keys], columns)
 
     def _key_of(self, column: Column, names: Sequence[str]) -> str | None:
         alike = [name for name in names if name_key(name) == name_key(column.name)]

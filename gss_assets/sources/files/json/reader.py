@@ -15,7 +15,7 @@ from gss_assets.records.shape import RecordRules, RecordShape
 from gss_assets.sources.files.errors import ConversionError, UnreadableFile
 from gss_assets.sources.files.json.declared_keys import DeclaredKeys
 from gss_assets.sources.files.json.scanner import JsonChunk, JsonScanner
-from gss_assets.sources.files.layout.tables import declared_schema
+from gss_assets.sources.files.reading import declared_schema
 
 
 def read_json(name: str, opened: Callable[[], BinaryIO], options: ReadOptions) -> pa.RecordBatchReader:

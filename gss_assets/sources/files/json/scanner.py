@@ -45,7 +45,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=Decimal, pars
 
 
 class JsonScanner:
-    """Holds one block of the text, or one record if that is longer."""
+    """Reads records in chunks. It holds one block of the text, or one record if that is longer."""
 
     def __init__(self, name: str, text: TextIO, *, is_ndjson: bool) -> None:
         self._name, self._file, self._is_ndjson = name, text, is_ndjson

@@ -5,9 +5,10 @@ from functools import partial
 
 import pyarrow.compute as pc
 
+from gss_assets.errors import plural
 from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.cells.bad_cells import ColumnContext
-from gss_assets.sources.files.cells.grid import CellKind, Cells, Grid, cell_name
+from gss_assets.sources.files.cells.grid import CellKind, Cells, Grid, column_letters
 from gss_assets.sources.files.cells.row_set import Mask, RowSet
 from gss_assets.sources.files.cells.text_bytes import to_mask
 from gss_assets.sources.files.errors import ConversionError
@@ -50,7 +51,7 @@ def find_data_rows(grid: Grid, rows: RowSet, header: Header, options: ReadOption
 
 
 def _spell_row_count(rows: RowSet) -> str:
-    return "1 row" if len(rows) == 1 else f"{len(rows):,} rows"
+    return f"{len(rows):,} {plural(len(rows), 'row')}"
 
 
 def _describe(grid: Grid, row: int) -> str:
@@ -143,7 +144,7 @@ def _short_header(grid: Grid, counts: Mapping[int, RowSet], rows: RowSet, header
     if usual > in_header:
         sign = f"the header has {in_header} fields, and its rows have {usual}"
     elif unnamed < len(grid.columns) and len(grid.columns[unnamed].filled & rows) * 2 > len(rows):
-        sign = f"column {cell_name(0, unnamed)[:-1]} has values, but the header ends before it"
+        sign = f"column {column_letters(unnamed)} has values, but the header ends before it"
     else:
         return []
     return [f"{sign}. Check that no name is missing: `header_row` says that the header is right."]

@@ -10,7 +10,7 @@ import numpy as np
 from gss_assets.errors import did_you_mean
 from gss_assets.model.columns import Column, name_key
 from gss_assets.model.files import ReadOptions
-from gss_assets.sources.files.cells.grid import Grid, cell_name, excerpt, spell_row
+from gss_assets.sources.files.cells.grid import Grid, column_letters, excerpt, spell_row
 from gss_assets.sources.files.cells.row_set import Positions
 from gss_assets.sources.files.errors import ConversionError
 from gss_assets.sources.files.layout.header_doubts import check_header
@@ -142,7 +142,7 @@ def refuse_repeated_names(place: str, names: Mapping[int, str], *, may_be_secret
 
 
 def _repeated(place: str, name: str, positions: Sequence[int]) -> str:
-    letters = " and ".join(cell_name(0, position)[:-1] for position in positions)
+    letters = " and ".join(column_letters(position) for position in positions)
     return (
         f"{place}: columns {letters} are both named {name}. Rename one, "
         "or set `header_rows: 2` if the header takes two rows."

@@ -1,32 +1,26 @@
 """From a grid to a typed table, or to one error that names the first bad cells of every column."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from gss_assets.model.columns import Column, parse_schema
+from gss_assets.model.columns import Column
 from gss_assets.model.files import ReadOptions
 from gss_assets.model.locales import conventions
-from gss_assets.sources.files.cells.bad_cells import CELLS_SHOWN, BadCells, ColumnContext
-from gss_assets.sources.files.cells.grid import CellKind, Cells, ChosenCells, Grid, GridColumn, cell_name, excerpt
-from gss_assets.sources.files.cells.row_set import Mask, RowSet
+from gss_assets.sources.files.cells.bad_cells import BadCells, ColumnContext
+from gss_assets.sources.files.cells.grid import Cells, ChosenCells, Grid, GridColumn, cell_name, column_letters
+from gss_assets.sources.files.cells.null_values import with_nulls_marked, without_null_values
+from gss_assets.sources.files.cells.row_set import RowSet
 from gss_assets.sources.files.cells.shelf import Shelf
-from gss_assets.sources.files.cells.text_bytes import to_mask
-from gss_assets.sources.files.cells.values import arrow_type, convert_column, infer_column, texts_at
-from gss_assets.sources.files.cells.whole_column import Values, as_stream, nulls
+from gss_assets.sources.files.cells.values import arrow_type, convert_column, describe_bad_cells, infer_column
+from gss_assets.sources.files.cells.whole_column import Values, nulls, stream_of_columns
 from gss_assets.sources.files.errors import ConversionError, UnreadableFile
 from gss_assets.sources.files.layout.body import find_data_rows
 from gss_assets.sources.files.layout.header import Header, declared_columns, find_header, refuse_repeated_names
+from gss_assets.sources.files.reading import Reading, declared_schema
 from gss_assets.sources.files.secrecy import Secrecy
-
-
-class Reading(NamedTuple):
-    rows: pa.RecordBatchReader
-    warnings: tuple[str, ...] = ()
 
 
 class _OutputColumn(NamedTuple):
@@ -37,17 +31,13 @@ class _OutputColumn(NamedTuple):
     declared: Column | None
 
 
-def declared_schema(options: ReadOptions) -> tuple[Column, ...]:
-    return parse_schema(options.columns) if options.columns else ()
-
-
 def read_grid(grid: Grid, options: ReadOptions) -> Reading:
-    """Every cell has been checked by the time that it returns."""
+    """The grid's table. Every cell has been checked by the time that it returns."""
     if not (rows := grid.filled_rows):
         raise UnreadableFile(f"{grid.place} is empty: it has no header and no rows. Export it again.")
     schema, secrecy, written = declared_schema(options), Secrecy.of(options), grid.columns
     grid = replace(
-        grid, columns=[_changed(each, _with_nulls_marked, options) for each in written], has_secrets=bool(secrecy)
+        grid, columns=[_changed(each, with_nulls_marked, options) for each in written], has_secrets=bool(secrecy)
     )
     from_workbook = grid.field_counts is None
     context = ColumnContext(
@@ -72,7 +62,7 @@ def read_grid(grid: Grid, options: ReadOptions) -> Reading:
         is_secret = secrecy.hides(name, known) or secrecy.hides(header.names.get(position, name), known)
         own = replace(context, warnings=[], is_secret=is_secret)
         # If the header is a row of data, a column's name is one of its cells.
-        label = cell_name(0, position)[:-1] if not schema and secrecy.hides_all(known) else repr(name)
+        label = column_letters(position) if not schema and secrecy.hides_all(known) else repr(name)
         try:
             columns.append(_unread(cells, declared) if secrecy.excludes(name) else _read(cells, declared, own))
         except BadCells as bad:
@@ -81,7 +71,7 @@ def read_grid(grid: Grid, options: ReadOptions) -> Reading:
         context.warnings.extend(f"column {label} {warning}" for warning in own.warnings)
     if failures:
         raise ConversionError("\n".join([f"{grid.place} has cells that cannot be read.", *failures]))
-    return Reading(as_stream(names, columns), tuple(f"{grid.place}: {warning}" for warning in context.warnings))
+    return Reading(stream_of_columns(names, columns), tuple(f"{grid.place}: {warning}" for warning in context.warnings))
 
 
 def _read(cells: ChosenCells, declared: Column | None, context: ColumnContext) -> Values:
@@ -106,32 +96,6 @@ def _without_side_rows(grid: Grid, rows: RowSet, header: Header, read: list[int]
 
 def _changed(column: GridColumn, change: Callable[[Cells, ReadOptions], Cells], options: ReadOptions) -> GridColumn:
     return replace(column, load=lambda part: change(column.load(part), options)) if options.null_values else column
-
-
-def _with_nulls_marked(cells: Cells, options: ReadOptions) -> Cells:
-    """A text of `null_values` keeps its row in the table, but counts neither as a word nor as a value."""
-    return Cells(cells.text, np.where(_says_null(cells, options), CellKind.ERROR, cells.kinds).astype(np.int8))
-
-
-def without_null_values(cells: Cells, options: ReadOptions) -> Cells:
-    return cells.without(_says_null(cells, options)) if options.null_values else cells
-
-
-def _says_null(cells: Cells, options: ReadOptions) -> Mask:
-    return to_mask(pc.is_in(cells.text, pa.array(options.null_values)))
-
-
-def describe_bad_cells(
-    label: str, declared: Column | None, cells: Iterable[Cells] | None, bad: BadCells, places: Sequence[str]
-) -> str:
-    """Without `cells`, it quotes none."""
-    lines = [f"Column {label}{f' ({declared.spelled_type})' if declared else ''}:"]
-    texts = [None] * len(places) if cells is None else texts_at(cells, bad.positions.tolist())
-    for text, place in zip(texts, places, strict=True):
-        lines.append(f"  {place}{'' if text is None else f': {excerpt(text, 100)}'} {bad.reason}")
-    if bad.count > CELLS_SHOWN:
-        lines.append(f"  and {bad.count - CELLS_SHOWN:,} more")
-    return "\n".join([*lines, f"  {bad.remedy}"])
 
 
 def _select_declared(grid: Grid, header: Header, schema: Sequence[Column], secrecy: Secrecy) -> list[_OutputColumn]:

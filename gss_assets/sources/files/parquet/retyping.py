@@ -12,12 +12,12 @@ from gss_assets.model.files import ReadOptions
 from gss_assets.model.locales import conventions
 from gss_assets.sources.files.cells.bad_cells import BadCells, CellRule, ColumnContext, WrongType
 from gss_assets.sources.files.cells.grid import CellKind, Cells
+from gss_assets.sources.files.cells.null_values import without_null_values
 from gss_assets.sources.files.cells.shelf import Shelf, Shelved
 from gss_assets.sources.files.cells.text_bytes import match_holding
-from gss_assets.sources.files.cells.values import arrow_type, convert_cells
-from gss_assets.sources.files.cells.whole_column import Values, as_stream, convert_parts, nulls
+from gss_assets.sources.files.cells.values import arrow_type, convert_cells, describe_bad_cells
+from gss_assets.sources.files.cells.whole_column import Values, convert_parts, nulls, stream_of_columns
 from gss_assets.sources.files.errors import ConversionError
-from gss_assets.sources.files.layout.tables import describe_bad_cells, without_null_values
 from gss_assets.sources.files.secrecy import Secrecy
 
 _SPELLED_MARGIN_DAYS = 20_000 * 365
@@ -47,7 +47,7 @@ def with_types(
                 failures.append(describe_bad_cells(repr(column.name), column, shown, bad, places))
     if failures:
         raise ConversionError("\n".join([f"{place} has values that cannot be read.", *failures]))
-    return as_stream([column.name for column in schema], columns)
+    return stream_of_columns([column.name for column in schema], columns)
 
 
 def _shelved(rows: pa.RecordBatchReader, positions: Sequence[int]) -> tuple[list[Values], list[int]]:

@@ -7,15 +7,15 @@ from collections.abc import Callable, Sequence
 from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.errors import DamagedWorkbook, UnreadableFile
 from gss_assets.sources.files.formats import OLE
-from gss_assets.sources.files.layout.tables import Reading
 from gss_assets.sources.files.limits import check_size
+from gss_assets.sources.files.reading import Reading
 from gss_assets.sources.files.secrecy import NOT_SHOWN, Secrecy
 from gss_assets.sources.files.workbooks.bare import BareWorkbook
 from gss_assets.sources.files.workbooks.sheets import Workbook, damaged, read_sheet, reporting_damage
 from gss_assets.sources.files.workbooks.xls import XlsWorkbook
 from gss_assets.sources.files.workbooks.xlsx import XlsxWorkbook
 
-Opener = Callable[[str, bytes], Workbook]
+_OpenWorkbook = Callable[[str, bytes], Workbook]
 
 
 def read_workbook(name: str, content: bytes, options: ReadOptions) -> Reading:
@@ -43,7 +43,7 @@ def _with_any_library(name: str, content: bytes, options: ReadOptions) -> Readin
     raise failures[0]
 
 
-def _openers(name: str, content: bytes) -> Sequence[Opener]:
+def _openers(name: str, content: bytes) -> Sequence[_OpenWorkbook]:
     if content.startswith(OLE):
         return XlsWorkbook, BareWorkbook
     with reporting_damage(name):

@@ -10,7 +10,8 @@ from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.cells.grid import CellFault, Cells, Grid, GridColumn, cell_name
 from gss_assets.sources.files.errors import ConversionError, DamagedWorkbook, UnreadableFile
 from gss_assets.sources.files.layout.header import MissingColumns, declared_columns, find_header
-from gss_assets.sources.files.layout.tables import Reading, declared_schema, read_grid
+from gss_assets.sources.files.layout.tables import read_grid
+from gss_assets.sources.files.reading import Reading, declared_schema
 
 Area = tuple[tuple[int, int], tuple[int, int]]
 """The row and column of a range's first cell, then of its last."""

@@ -19,7 +19,7 @@ from upath import UPath
 from gss_assets.environment import Environment
 from gss_assets.errors import LoadError
 from gss_assets.settings import current_settings
-from gss_assets.sources.files.cells.grid import cell_name
+from gss_assets.sources.files.cells.grid import cell_name, column_letters
 from gss_assets.sources.files.cells.numbers import EXCEL_DIGITS
 
 MAX_ROWS = 1_048_576
@@ -63,7 +63,7 @@ def _workbook(table: pa.Table, folder: str) -> bytes:
     sheet.freeze_panes = "A2"
     for column, values in enumerate(columns):
         width = max(len(str(value)) for value in values[:200])
-        sheet.column_dimensions[cell_name(0, column)[:-1]].width = min(width + 3, 60)
+        sheet.column_dimensions[column_letters(column)].width = min(width + 3, 60)
     for cells in zip(*columns, strict=True):
         sheet.append([_cell(sheet, value) for value in cells])
     content = io.BytesIO()
