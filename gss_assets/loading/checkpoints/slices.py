@@ -31,7 +31,7 @@ class SlicesCheckpoint(Checkpoint):
 
     def __init__(self, source: Source, write: WriteSpec, table: LakeTable | None) -> None:
         super().__init__(source, write, table)
-        source = cast("SlicedQuery", source)
+        source = cast("SlicedQuery", source)  # importing it would cost every other load a SQL parser
         self._query, self._day = source, self.work.request.snapshot_date
         self._referenced = source.referenced_tables()
         self._now = Basis(source.definition(), self._states(source.tables), self._states(self._referenced))

@@ -477,3 +477,16 @@ def test_an_input_whose_files_do_not_show_its_rows(loader, spark, setting, why):
         assert why in loader.run(node).reason
         assert loader.column("id", "gold.g") == sorted({0, 1, 2, 3} - {gone})
         assert loader.run(node).skipped
+
+
+@pytest.mark.parametrize("kind", ["timestamp", "date", "decimal"])
+@pytest.mark.parametrize("engine_name", ["spark"], indirect=True)
+def test_each_engine_goes_on_from_the_others_files(loader, kind, monkeypatch):
+    monkeypatch.setattr("gss_assets.lake.plan._FEWEST_ROWS_PER_FILE", 1)
+    kind, keys = KEYS[kind]
+    node = gold(loader, "FROM bronze.t", {"by": "k", "inputs": {"bronze.t": "k"}})
+    for n, engine in enumerate(("local", "spark", "local")):
+        loader.engine_name = engine
+        put(loader, pa.table({"k": pa.array([*keys, None], kind), "n": [[n]] * len(keys) + [[0]]}))
+        assert loader.run(node).details == ({"slices": len(keys)} if n else {})
+        assert loader.rows("gold.g") == loader.rows("bronze.t")
