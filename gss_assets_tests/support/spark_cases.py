@@ -45,6 +45,7 @@ _CHOSEN = {
     "test_a_repair_of_a_snapshot_leaves_its_other_rows_and_other_days",
     "test_parameters_are_values_and_never_sql",
     "test_a_query_is_not_skipped_over_what_a_crashed_load_left",
+    "test_only_the_slices_of_changed_rows_are_replaced",
     "test_a_function_gets_arrow_and_the_runs_context",
 }
 # The slowest of those that `make test-runtime` runs anyway, on the Spark that notebooks have.
