@@ -59,7 +59,7 @@ def scan_markup(place: str, sheet: IO[bytes], styles: WorkbookStyles) -> MarkupF
             wide = map(_column_number, set(_WIDE_CELL.findall(chunk.xml)))
             width = max(width, cells_seen // max(height, 1), *wide)
             check_cells(place, height, width)
-        findings.has_merged_cells |= b"<mergeCell " in chunk.xml
+        findings.has_merged_cells |= chunk.has(b"<mergeCell ", rarest=b"C")
         findings.values.update(_faults(chunk, styles))
         findings.values.update(_early_dates(chunk, styles))
         for match in _styled(chunk.xml, styles.paddings, b""):
@@ -73,6 +73,10 @@ class _Chunk:
 
     xml: bytes
     rows_before: int
+
+    def has(self, text: bytes, rarest: bytes) -> bool:
+        """One byte is searched for many times faster than several."""
+        return rarest in self.xml and text in self.xml
 
     def cell_start(self, inside: int) -> int:
         start = self.xml.rfind(b"<c", 0, inside)
@@ -127,11 +131,11 @@ def _column_number(letters: bytes) -> int:
 
 
 def _faults(chunk: _Chunk, styles: WorkbookStyles) -> Iterator[tuple[Position, CellFault]]:
-    has_errors = b'"e"' in chunk.xml or b"'e'" in chunk.xml
+    has_errors = chunk.has(b't="e"', rarest=b"e") or chunk.has(b"t='e'", rarest=b"'")
     for match in _ERROR.finditer(chunk.xml) if has_errors else ():
         if value := _VALUE.search(chunk.cell(match.start())):
             yield chunk.position(match.start()), CellFault(value[1].decode(errors="replace"))
-    if b"<f" not in chunk.xml:
+    if not chunk.has(b"<f", rarest=b"f"):
         return
     unfinished = list(_NO_RESULT.finditer(chunk.xml))
     if styles.awaits_calculation and not _OTHER_RESULT.search(chunk.xml):
@@ -146,6 +150,8 @@ def _faults(chunk: _Chunk, styles: WorkbookStyles) -> Iterator[tuple[Position, C
 
 def _early_dates(chunk: _Chunk, styles: WorkbookStyles) -> Iterator[tuple[Position, object]]:
     """Calamine gives a date before the epoch as a time of day."""
+    if not chunk.has(b"<v>-", rarest=b"-"):
+        return
     for match in _styled(chunk.xml, styles.dates, rb"\s*<v>(-\d+(?:\.\d+)?)<"):
         moment = from_serial(float(match[2]), styles.epoch_1904)
         if moment is not None:
