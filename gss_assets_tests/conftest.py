@@ -1,4 +1,5 @@
 import os
+from contextlib import nullcontext
 from importlib.util import find_spec
 from unittest import mock
 
@@ -27,6 +28,14 @@ def home(tmp_path):
     """Every test gets its own GSS_HOME, and none of the machine's settings."""
     with settings_of_its_own(tmp_path / "home"):
         yield tmp_path / "home"
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_load_is_long():
+    """Or a slow machine would add lines of progress to the output that tests compare."""
+    # A notebook's runtime has no loads.
+    with nullcontext() if runtimes.CURRENT else mock.patch("gss_assets.loading.progress.INTERVAL_SECONDS", 3600):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -2,23 +2,27 @@
 
 import json
 import os
+import re
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import IO
 
 import pyarrow as pa
 from deltalake import CommitProperties, DeltaTable, Schema, Transaction, WriterProperties
 from deltalake.exceptions import CommitFailedError, DeltaError, DeltaProtocolError
-from deltalake.transaction import AddAction, PostCommitHookProperties, create_table_with_add_actions
+from deltalake.transaction import AddAction, PostCommitHookProperties, RemoveAction, create_table_with_add_actions
 
 from gss_assets.commit_log.stamp import Stamp
 from gss_assets.commit_log.trail import Trail
 from gss_assets.errors import TransientError
+from gss_assets.lake.columns import describe
 from gss_assets.lake.failures import is_disk_full, storage_errors
 from gss_assets.lake.features import NeedsSpark
 from gss_assets.lake.plan import TableChange
-from gss_assets.lake.tables import Lake, LakeTable
+from gss_assets.lake.tables import DataFile, Lake, LakeTable
 from gss_assets.model.names import SNAPSHOT_COLUMN
 from gss_assets.storage import delta_options, locate
 
@@ -34,6 +38,7 @@ WRITER = WriterProperties(
     statistics_truncate_length=64,
 )
 _ATTEMPTS = 5
+_PLAIN_PATH = re.compile(rf"({SNAPSHOT_COLUMN}=[0-9-]+/)?[A-Za-z0-9_.-]+")
 # With several writers, deltalake queues a partition's batches without limit, and memory grows with the load.
 os.environ.setdefault("DELTARS_MAX_CONCURRENT_WRITERS", "1")
 
@@ -117,40 +122,75 @@ class Commit:
         import pyarrow.parquet as parquet
 
         self.guard()
-        location, schema = self.location, self.change.schema_after(self.table)
-        content = pa.BufferOutputStream()
-        parquet.ParquetWriter(content, schema.remove(schema.get_field_index(SNAPSHOT_COLUMN))).close()
-        path = f"{SNAPSHOT_COLUMN}={self.change.snapshot}/part-{uuid.uuid4()}.parquet"
-        file = locate(location) / path
-        if "://" not in location:
+        schema, encoded = self.change.schema_after(self.table), pa.BufferOutputStream()
+        parquet.ParquetWriter(encoded, schema.remove(schema.get_field_index(SNAPSHOT_COLUMN))).close()
+        with self.new_file() as (path, content):
+            content.write(data := encoded.getvalue().to_pybytes())
+        self.publish([self.addition(path, len(data), json.dumps({"numRecords": 0}))])
+
+    @contextmanager
+    def new_file(self) -> Iterator[tuple[str, IO[bytes]]]:
+        """For a writer other than deltalake's: a data file's path within the table, and the file."""
+        folder = f"{SNAPSHOT_COLUMN}={day}/" if (day := self.change.snapshot) else ""
+        file = locate(self.location) / (path := f"{folder}part-{uuid.uuid4()}.snappy.parquet")
+        if "://" not in self.location:
             file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(data := content.getvalue().to_pybytes())
-        day, stats = str(self.change.snapshot), json.dumps({"numRecords": 0})
-        added = AddAction(path, len(data), {SNAPSHOT_COLUMN: day}, int(time.time() * 1000), True, stats)
+        with file.open("wb") as content:
+            yield path, content
+
+    def addition(self, path: str, size: int, statistics: str) -> AddAction:
+        return AddAction(path, size, self._partition, _milliseconds(), True, statistics)
+
+    def publish(self, added: list[AddAction], rewritten: Sequence[DataFile] = ()) -> None:
+        """Commit those files. Where the change replaces some rows, but not a snapshot, `rewritten` had them all."""
+        change, table, properties = self.change, self.table, self.properties()
+        schema = change.schema_after(table)
         self.guard()
-        if self.table is None:
+        if table is None:
             create_table_with_add_actions(
-                location,
+                self.location,
                 Schema.from_arrow(schema),
-                [added],
-                partition_by=[SNAPSHOT_COLUMN],
+                added,
+                partition_by=change.partition_columns,
                 configuration=TABLE_PROPERTIES,
-                storage_options=delta_options(location),
-                commit_properties=self.properties(),
+                storage_options=delta_options(self.location),
+                commit_properties=properties,
             )
-        else:
-            self.table.delta.create_write_transaction(
-                [added],
-                "overwrite",
-                schema,
-                self.table.partition_columns,
-                None if self.change.replaces_all else [(SNAPSHOT_COLUMN, "=", day)],
-                commit_properties=self.properties(),
-                post_commithook_properties=KEEP_LOG,
-            )
+            return
+        if change.operation != "append":
+            # With retries, it would be put on top of a rival's append.
+            properties = CommitProperties(properties.custom_metadata, 0, properties.app_transactions)
+        is_same_schema = describe(schema) == describe(table.schema)
+        day_to_replace = None if change.replaces_all else change.snapshot
+        if day_to_replace and is_same_schema and takes_own_files(table):
+            # deltalake leaves a partition's filter out of the log, which then reads as if every day was replaced.
+            rewritten, day_to_replace = [file for file in table.files if file.snapshot == day_to_replace], None
+        now = _milliseconds()
+        removed = [RemoveAction(file.path, True, now, table.sizes[file.path], self._partition) for file in rewritten]
+        table.delta.create_write_transaction(
+            [*added, *removed],
+            "overwrite" if change.replaces_all or day_to_replace else "append",
+            table.delta.schema() if is_same_schema else schema,
+            table.partition_columns,
+            [(SNAPSHOT_COLUMN, "=", str(day_to_replace))] if day_to_replace else None,
+            commit_properties=properties,
+            post_commithook_properties=KEEP_LOG,
+        )
+
+    @property
+    def _partition(self) -> dict[str, str | None]:
+        return {SNAPSHOT_COLUMN: str(day)} if (day := self.change.snapshot) else {}
 
     def properties(self) -> CommitProperties:
         return commit_properties(self.table, self.stamp)
+
+
+def takes_own_files(table: LakeTable) -> bool:
+    """Not when the table has a rule or a feature that a writer must honour."""
+    schema, settings = table.delta.schema().to_json(), table.delta.metadata().configuration
+    has_rules = "delta.invariants" in schema or '"nullable":false' in schema or "delta.appendOnly" in settings
+    is_plain = all(file.rows is not None and _PLAIN_PATH.fullmatch(file.path) for file in table.files)
+    return is_plain and table.delta.protocol().min_writer_version <= 2 and not has_rules
 
 
 def commit_properties(table: LakeTable | None, stamp: Stamp | None) -> CommitProperties:
@@ -177,6 +217,10 @@ def commit_no_rows(table: LakeTable, stamp: Stamp) -> None:
         if isinstance(error, DeltaProtocolError) or "Unsupported table features" in str(error):
             raise NeedsSpark(f"Only Spark can write to it ({error}).") from None
         raise
+
+
+def _milliseconds() -> int:
+    return int(time.time() * 1000)
 
 
 class Overtaken(TransientError):

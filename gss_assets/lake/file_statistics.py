@@ -1,52 +1,51 @@
 """A data file's statistics, by which readers skip it. A bound that JSON cannot hold exactly is left out."""
 
 import json
-from collections import Counter, defaultdict
-from datetime import date, datetime, timedelta
+from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import Any
 
 import pyarrow as pa
-
-from gss_assets.arrow_values import extremes, is_distant
 
 _LONGEST_TEXT, _DIGITS_OF_A_FLOAT = 64, 15
 _EPOCH = datetime(1970, 1, 1)
 
 
-class FileStatistics:
-    def __init__(self) -> None:
-        self.rows = 0
-        self._nulls: Counter[str] = Counter()
-        self._ends: dict[str, list[Any]] = defaultdict(list)
-
-    def add(self, batch: pa.RecordBatch) -> None:
-        self.rows += len(batch)
-        for field, values in zip(batch.schema, batch.columns, strict=True):
-            if not pa.types.is_nested(field.type):
-                self._nulls[field.name] += values.null_count
-            if _has_bounds(field.type):
-                self._ends[field.name] += map(_plain, extremes(values))
-
-    def to_json(self) -> str:
-        known = {name: ends for name, ends in self._ends.items() if ends and None not in ends}
-        least, greatest = ({name: pick(ends) for name, ends in known.items()} for pick in (min, max))
-        # Readers take a timestamp's greatest value to be cut to milliseconds.
-        return json.dumps(
-            {"numRecords": self.rows, "minValues": least, "maxValues": greatest, "nullCount": self._nulls}
-        )
+def file_statistics(footer: Any, schema: pa.Schema) -> str:
+    """As the log has them, from the `FileMetaData` of a Parquet file of that schema."""
+    groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
+    nulls, least, greatest = {}, {}, {}
+    for position, column in enumerate(footer.schema):
+        chunks = [group.column(position).statistics for group in groups]
+        is_nested = column.name != column.path
+        if is_nested or not all(chunk is not None and chunk.has_null_count for chunk in chunks):
+            continue
+        nulls[column.name] = sum(chunk.null_count for chunk in chunks)
+        if ends := _bounds([chunk for chunk in chunks if chunk.num_values], schema.field(column.name).type):
+            least[column.name], greatest[column.name] = ends
+    return json.dumps({"numRecords": footer.num_rows, "minValues": least, "maxValues": greatest, "nullCount": nulls})
 
 
-def _has_bounds(kind: pa.DataType) -> bool:
-    if pa.types.is_decimal(kind):
-        return bool(kind.precision <= _DIGITS_OF_A_FLOAT)
-    return bool(pa.types.is_integer(kind) or pa.types.is_temporal(kind) or pa.types.is_string(kind))
-
-
-def _plain(end: pa.Scalar) -> object:
-    if pa.types.is_temporal(end.type) and is_distant(end):
+def _bounds(chunks: list[Any], kind: pa.DataType) -> tuple[object, object] | None:
+    if not (chunks and all(chunk.has_min_max for chunk in chunks)):
         return None
-    if pa.types.is_timestamp(end.type):
-        return f"{(_EPOCH + timedelta(microseconds=end.value)).isoformat(timespec='milliseconds')}Z"
-    if isinstance(value := end.as_py(), str):
-        return value if len(value) <= _LONGEST_TEXT else None
-    return value.isoformat() if isinstance(value, date) else value if isinstance(value, int) else float(value)
+    ends = [end for chunk in chunks for end in (chunk.min_raw, chunk.max_raw)]
+    if pa.types.is_decimal(kind) and isinstance(ends[0], bytes):
+        ends = [int.from_bytes(end, "big", signed=True) for end in ends]
+    both = _plain(min(ends), kind), _plain(max(ends), kind)
+    return None if None in both else both
+
+
+def _plain(stored: Any, kind: pa.DataType) -> object:
+    # Raised by a date outside the years 1 to 9999, and by bytes that are not text.
+    with suppress(OverflowError, UnicodeDecodeError):
+        if pa.types.is_timestamp(kind):
+            # Readers take a timestamp's greatest value to be cut to milliseconds.
+            return f"{(_EPOCH + timedelta(microseconds=stored)).isoformat(timespec='milliseconds')}Z"
+        if pa.types.is_date(kind):
+            return (_EPOCH + timedelta(days=stored)).date().isoformat()
+        if pa.types.is_string(kind):
+            return text if len(text := stored.decode()) <= _LONGEST_TEXT else None
+    if pa.types.is_decimal(kind) and abs(stored) < 10**_DIGITS_OF_A_FLOAT:
+        return stored / 10**kind.scale
+    return stored if pa.types.is_integer(kind) else None

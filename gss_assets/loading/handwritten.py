@@ -1,5 +1,6 @@
 """Writes what a hand-written asset returned: a table of pyarrow, pandas or Spark."""
 
+from collections.abc import Callable
 from datetime import date
 from typing import Any
 
@@ -18,10 +19,18 @@ from gss_assets.model.outcome import Outcome
 from gss_assets.sources.in_memory import HandedRows, RowsInMemory
 
 
-def write_table(lake: Lake, data: Any, target: str, write: WriteSpec, snapshot_date: date) -> Outcome:
+def write_table(
+    lake: Lake,
+    data: Any,
+    target: str,
+    write: WriteSpec,
+    snapshot_date: date,
+    log: Callable[[str], None] = lambda _: None,
+) -> Outcome:
     """Commit all of `data`. That needs no lock and no checkpoint."""
-    with _parts_for(data, Supervision())[0].opened() as backend:
+    with _parts_for(data, Supervision(log=log))[0].opened() as backend:
         staged = StagedWrite(backend, lake, WritePlan(target, write, snapshot_date), lake.find(target))
+        backend.progress.begin("Reading")
         staged.take(backend.rows_of(data))
         staged.check()
         return staged.commit()
@@ -39,7 +48,7 @@ def write_increment(work: Work, environment: Environment, data: Any, target: str
             "An asset with a watermark returns only its new rows, so `deletes` would remove all the others. "
             "Remove `deletes`, or drop the watermark and return every row."
         )
-    backend, source = _parts_for(data, Supervision(work.raise_if_cancelled))
+    backend, source = _parts_for(data, Supervision(work.raise_if_cancelled, work.log))
     return run_load(lambda readers: source(work, environment, readers, data), target, write, lambda: backend)
 
 

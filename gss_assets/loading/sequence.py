@@ -122,7 +122,9 @@ class _Load:
         keys = SourceKeys(source, backend, plan, self._table, checkpoint.notes.append)
         staged = StagedWrite(backend, self._lake, plan, self._table)
         try:
-            staged.take(source.read(keys.before_rows(selection)), source.unread_columns)
+            wanted = keys.before_rows(selection)
+            backend.progress.begin("Reading")
+            staged.take(source.read(wanted), source.unread_columns)
             source.opened.close()
             outcome = staged.check(keys.after_rows(selection))
         except GssError as error:

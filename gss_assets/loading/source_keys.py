@@ -84,6 +84,7 @@ class SourceKeys:
         assert self._table is not None
         # One read at a time, or a writer that waits for the first could block the second.
         source.opened.close()
+        self._backend.progress.begin("Reading keys")
         with source.opened:
             guard = ColumnGuard(source.environment.lake, plan, self._table)
             rows = guard.apply(source.read(replace(selection, columns=plan.write.keys)))

@@ -60,7 +60,8 @@ class StagedWrite:
         allowed = plan.write.on_schema_change
         self._schema = schema = fit_schema(incoming, stored, plan.target, allowed, replaces_table=plan.replaces_table)
         self._window = window_condition(plan, schema)
-        self._taken = self._take(rows, Fitting(incoming.names, schema, plan.zone), self._window)
+        fitting = Fitting(incoming.names, schema, plan.zone, is_written_as_read=_needs_no_query(plan), table=table)
+        self._taken = self._take(rows, fitting, self._window)
 
     def check(self, other_keys: str | None = None) -> Outcome:
         """Run the checks and work out the change. Returns what `commit` will have done."""
@@ -68,6 +69,7 @@ class StagedWrite:
             warning = f"There are no records to take columns from, so {self._plan.target} has not been made yet."
             self._outcome = Outcome(counts=Counts(rows_in=0, rows_out=0), warnings=(warning,))
             return self._outcome
+        self._backend.progress.begin("Checking")
         plan, table, session = replace(self._plan, other_keys=other_keys), self._table, self._backend.session
         stored, schema, warnings = self._stored, self._schema, self._warnings
         # A retyped table has no rows, and only an overwrite can change a type.
@@ -105,9 +107,13 @@ class StagedWrite:
         if self._change.operation != "none" or even_if_idle:
             stamp = stamp and self._columns.noted_in(replace(stamp, counts=self._change.counts))
             commit = Commit(self._lake, self._plan.target, self._table, self._change, stamp, may_commit)
-            commit.make(self._backend.write)
+            commit.make(self._write)
             self.has_stamped = commit.stamp is not None
         return self._outcome
+
+    def _write(self, commit: Commit) -> None:
+        self._backend.progress.begin(f"Writing {commit.target}")
+        self._backend.write(commit)
 
     def _take(self, rows: Rows, fitting: Fitting, window: str | None) -> int:
         """Make the rows, or those of the window, the relation INCOMING. Returns how many it has."""
@@ -137,11 +143,16 @@ class StagedWrite:
             change = TableChange("append", name, schema, Counts(rows_inserted=count(session, name)))
             try:
                 if change.counts.rows_inserted:
-                    Commit(self._lake, side.table, stored, change, stamp, may_commit).make(self._backend.write)
+                    Commit(self._lake, side.table, stored, change, stamp, may_commit).make(self._write)
                 return
             except Overtaken:
                 if not attempts_left:
                     raise
+
+
+def _needs_no_query(plan: WritePlan) -> bool:
+    is_judged = plan.comparing or any(check.judges_rows for check in plan.checks)
+    return not (is_judged or plan.window) and mode_of(plan.write).writes_rows_as_read(plan)
 
 
 def _over_whole_table(change: TableChange, table: LakeTable | None, plan: WritePlan) -> TableChange:

@@ -13,6 +13,7 @@ from deltalake.exceptions import CommitFailedError
 from gss_assets.environment import Environment
 from gss_assets.errors import LoadError, TransientError
 from gss_assets.lake.tables import Lake
+from gss_assets.loading.backends.arrow import encoded_spool
 from gss_assets.loading.handwritten import write_table
 from gss_assets.model.load import WriteSpec
 from gss_assets.operations.maintenance import maintain_table
@@ -50,6 +51,15 @@ def test_a_long_lived_path_sees_what_another_program_adds_or_replaces(container)
 
     found = {file.name: (file.stat().st_size, file.read_bytes()) for file in folder.iterdir()}
     assert found == {"a.csv": (3, b"123"), "año #2 100%?.csv": (0, b"")}
+
+
+def test_a_long_load_uploads_the_files_that_it_encoded(container, monkeypatch):
+    monkeypatch.setattr(encoded_spool, "GROUP_ROWS", 2)
+    monkeypatch.setattr(encoded_spool, "FILE_BYTES", 1)
+    lake = Lake(f"{container.url}/my lake")
+    write(lake, [0, 1, 2], "snapshot")
+    write(lake, [3, 4, 5, 6, 7], "snapshot")
+    assert (ids(lake), len(lake.open("bronze.t").files)) == ([3, 4, 5, 6, 7], 3)
 
 
 def test_a_folders_marker_object_is_not_one_of_its_files(container):

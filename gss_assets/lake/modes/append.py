@@ -18,6 +18,10 @@ class Append(WriteMode):
     def live_rows(cls, plan: WritePlan, table: LakeTable | None) -> str:
         return plan.files.among(plan.files.read, "t") if plan.files and plan.comparing else "TRUE"
 
+    @classmethod
+    def writes_rows_as_read(cls, plan: WritePlan) -> bool:
+        return not (plan.rereads or (plan.files and plan.files.replaced))
+
     def rows_to_check(self, rows: int) -> tuple[str, int]:
         if self.window or not (self.plan.rereads and self.table and rows):
             return INCOMING, rows

@@ -41,6 +41,11 @@ class WriteMode(ABC):
         """The condition under which a stored row `t` stands for one that the source has now."""
         return "TRUE"
 
+    @classmethod
+    def writes_rows_as_read(cls, plan: WritePlan) -> bool:
+        """Whether `change` will write the accepted rows as they are, so that they can be encoded as they arrive."""
+        return False
+
     def rows_to_check(self, rows: int) -> tuple[str, int]:
         """The relation of those of INCOMING's `rows` that may be written, and how many it has."""
         return INCOMING, rows

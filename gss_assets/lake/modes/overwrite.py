@@ -7,7 +7,7 @@ import pyarrow as pa
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import find_column, spell_type
 from gss_assets.lake.modes.base import WriteMode
-from gss_assets.lake.plan import FileLayout, TableChange
+from gss_assets.lake.plan import FileLayout, TableChange, WritePlan
 from gss_assets.model.outcome import Counts
 from gss_assets.sql.quoting import quote
 from gss_assets.sql.slicing.conditions import in_slices
@@ -15,6 +15,10 @@ from gss_assets.sql.slicing.conditions import in_slices
 
 class Overwrite(WriteMode):
     """Replaces the table, a window of it, or some of its slices."""
+
+    @classmethod
+    def writes_rows_as_read(cls, plan: WritePlan) -> bool:
+        return plan.sliced_by is None
 
     def change(self, accepted: str, rows: int) -> TableChange:
         before = self.table.count() if self.table else 0

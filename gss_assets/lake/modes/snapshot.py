@@ -27,6 +27,10 @@ class Snapshot(WriteMode):
     def live_rows(cls, plan: WritePlan, table: LakeTable | None) -> str:
         return f"t.{quote(SNAPSHOT_COLUMN)} = DATE '{plan.snapshot_date}'"
 
+    @classmethod
+    def writes_rows_as_read(cls, plan: WritePlan) -> bool:
+        return True
+
     def change(self, accepted: str, rows: int) -> TableChange:
         day, schema = self.plan.snapshot_date, pa.schema([*self.schema, *self.added_columns])
         counts = Counts(rows_inserted=rows, rows_deleted=self.table.count(day) if self.table else 0)

@@ -9,6 +9,8 @@ import pyarrow as pa
 
 from gss_assets.lake.commit import Commit
 from gss_assets.lake.plan import Session
+from gss_assets.lake.tables import LakeTable
+from gss_assets.loading.progress import LoadProgress
 from gss_assets.model.files import DateFix
 from gss_assets.sources.base import Readers, Rows
 
@@ -39,10 +41,16 @@ class Fitting:
     """The source's columns by which the date fix names a row."""
     audit: str = DATE_FIX_AUDIT
     """The relation that gets the values which it changes."""
+    is_written_as_read: bool = False
+    """Whether the rows are expected to reach `table` as they are, with no query of them first."""
+    table: LakeTable | None = None
 
 
 class Backend(Readers, Protocol):
     """Where one load's rows are read, staged, queried and committed from."""
+
+    progress: LoadProgress
+    """Shown while it is `opened`. It counts the rows that pass through this process."""
 
     @property
     def session(self) -> Session: ...

@@ -89,7 +89,7 @@ class DeltaIOManager(dg.ConfigurableIOManager):
                 raise InputError(f"A snapshot of {target} holds one date. Run its partitions one at a time.")
         from gss_assets.loading.handwritten import write_table
 
-        return write_table(self.environment().lake, data, target, write, day)
+        return write_table(self.environment().lake, data, target, write, day, context.log.info)
 
     def _days_to_read(self, context: dg.InputContext, lake: "Lake", table: str) -> list[date]:
         opened = lake.open(table)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import date
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
@@ -17,8 +18,10 @@ from gss_assets.lake.plan import DELETE_FLAG, TableChange
 from gss_assets.lake.query import run_query
 from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.backends.arrow.commit import write_rows
+from gss_assets.loading.backends.arrow.encoded_spool import EncodedSpool, is_worth_encoding
 from gss_assets.loading.backends.arrow.spool import Spools
 from gss_assets.loading.backends.base import Fitting, Supervision
+from gss_assets.loading.progress import LoadProgress
 from gss_assets.model.files import DateFix, FileSource
 from gss_assets.model.load import Partitioning
 from gss_assets.model.names import SNAPSHOT_COLUMN
@@ -39,11 +42,12 @@ class ArrowBackend:
         # A session of its own, which users' SQL cannot see the load's relations in.
         self._queries = DuckSession(self._check_cancelled)
         self.session = DuckSession(self._check_cancelled, supervision.sql_memory_mb)
-        self._spools = Spools(self.session.register, self._check_cancelled)
+        self.progress = LoadProgress(supervision.log)
+        self._spools = Spools(self.session.register, self.progress, self._check_cancelled)
 
     @contextmanager
     def opened(self) -> Iterator[Self]:
-        with closing(self._queries), closing(self._spools), closing(self.session):
+        with self.progress.shown(), closing(self._queries), closing(self._spools), closing(self.session):
             yield self
 
     def rows_of(self, data: Any) -> pa.RecordBatchReader:
@@ -80,16 +84,21 @@ class ArrowBackend:
         return to_pandas(table.read(as_of)) if form == "pandas" else table.read(as_of)
 
     def take(self, name: str, rows: Rows, fitting: Fitting) -> tuple[int, int]:
-        return self._spools.take(name, rows, fitting)
+        encodes = partial(is_worth_encoding, fitting.schema, fitting.table) if fitting.is_written_as_read else None
+        return self._spools.take(name, rows, fitting, encodes)
 
     def write(self, commit: Commit) -> None:
         if commit.change.layout:
             from gss_assets.loading.backends.arrow.ordered_files import OrderedFiles, takes_ordered_files
 
             if takes_ordered_files(commit):
-                OrderedFiles(commit, self.session, self._check_cancelled).attempt()
+                OrderedFiles(commit, self.session, self.progress, self._check_cancelled).attempt()
                 return
-        write_rows(commit, self._rows_to_write(commit.change), self._check_cancelled)
+        spool = self._spools.by_name.get(commit.change.relation)
+        if isinstance(spool, EncodedSpool) and spool.suits(commit):
+            spool.publish(commit, self.progress, self._check_cancelled)
+        else:
+            write_rows(commit, self._rows_to_write(commit.change), self._check_cancelled)
 
     def _rows_to_write(self, change: TableChange) -> pa.RecordBatchReader:
         schema = change.schema.append(pa.field(DELETE_FLAG, pa.bool_())) if change.merge_on else change.schema
@@ -98,9 +107,11 @@ class ArrowBackend:
             own = schema.remove(schema.get_field_index(SNAPSHOT_COLUMN)) if change.snapshot else schema
             rows = self.session.stream(f"SELECT * FROM {change.relation}")
             spool = self._spools.add(computed, own, (fit_batch(batch, own, "UTC") for batch in rows))
+        self.progress.expect(spool.rows)
+        batches = self.progress.counted(spool.read())
         if (day := change.snapshot) is None:
-            return spool.read()
-        return pa.RecordBatchReader.from_batches(schema, (_dated(batch, day) for batch in spool.read()))
+            return pa.RecordBatchReader.from_batches(spool.schema, batches)
+        return pa.RecordBatchReader.from_batches(schema, (_dated(batch, day) for batch in batches))
 
 
 def _dated(batch: pa.RecordBatch, day: date) -> pa.RecordBatch:

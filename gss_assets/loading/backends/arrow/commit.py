@@ -13,7 +13,7 @@ from gss_assets.sql.quoting import NOT_DISTINCT, chained, quote
 from gss_assets.storage import delta_options
 
 # A file is built in memory. `gss maintain` joins them into larger ones.
-_FILE_BYTES = 32 * 2**20
+FILE_BYTES = 32 * 2**20
 
 
 def write_rows(commit: Commit, rows: pa.RecordBatchReader, check_cancelled: Callable[[], None]) -> None:
@@ -57,7 +57,7 @@ def _append_or_overwrite(commit: Commit, rows: pa.RecordBatchReader) -> None:
         schema_mode=schema_mode,
         partition_by=None if table else change.partition_columns or None,
         configuration=None if table else TABLE_PROPERTIES,
-        target_file_size=_FILE_BYTES,
+        target_file_size=FILE_BYTES,
         storage_options=delta_options(commit.location),
         writer_properties=WRITER,
         commit_properties=commit.properties(),

@@ -3,50 +3,46 @@
 deltalake's own writer deals rows out to its threads and cuts files by a guess at their size, so its ranges overlap.
 """
 
-import re
-import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 import pyarrow as pa
-from deltalake import CommitProperties, Schema
-from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
+from deltalake.transaction import AddAction
 from pyarrow import compute, parquet
 
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import describe, fit_batch
-from gss_assets.lake.commit import KEEP_LOG, TABLE_PROPERTIES, WRITER, Commit
+from gss_assets.lake.commit import Commit, takes_own_files
 from gss_assets.lake.duckdb_session import DuckSession
-from gss_assets.lake.file_statistics import FileStatistics
+from gss_assets.lake.file_statistics import file_statistics
 from gss_assets.lake.subsets import SomeFiles, near_slices
 from gss_assets.lake.tables import DataFile, LakeTable
+from gss_assets.loading.backends.arrow.parquet_writer import parquet_writer
+from gss_assets.loading.progress import LoadProgress
 from gss_assets.sql.quoting import listed, quote
-from gss_assets.storage import delta_options, is_remote, locate
-
-_PLAIN_NAME = re.compile(r"[A-Za-z0-9_.-]+")
+from gss_assets.storage import locate
 
 
 def takes_ordered_files(commit: Commit) -> bool:
-    """Not when the table has a rule or a feature that a writer must honour."""
     change, table = commit.change, commit.table
     if change.layout is None or table is None:
         return change.layout is not None
     if change.where and (change.layout.slices is None or describe(change.schema) != describe(table.schema)):
         return False
-    schema, settings = table.delta.schema().to_json(), table.delta.metadata().configuration
-    has_rules = "delta.invariants" in schema or '"nullable":false' in schema or "delta.appendOnly" in settings
-    is_plain = all(file.rows is not None and _PLAIN_NAME.fullmatch(file.path) for file in table.files)
-    return is_plain and table.delta.protocol().min_writer_version <= 2 and not (has_rules or table.partition_columns)
+    return not table.partition_columns and takes_own_files(table)
 
 
 class OrderedFiles:
     """One try at a commit. The files that have a replaced row are written again, with the change's rows."""
 
-    def __init__(self, commit: Commit, session: DuckSession, check_cancelled: Callable[[], None]) -> None:
+    def __init__(
+        self, commit: Commit, session: DuckSession, progress: LoadProgress, check_cancelled: Callable[[], None]
+    ) -> None:
         assert commit.change.layout
-        self._commit, self._session, self._check_cancelled = commit, session, check_cancelled
+        self._commit, self._session, self._progress, self._check_cancelled = commit, session, progress, check_cancelled
         self._change, self._layout, self._folder = commit.change, commit.change.layout, locate(commit.location)
 
     def attempt(self) -> None:
@@ -61,8 +57,7 @@ class OrderedFiles:
             # A repair counts only the rows that it mends.
             expected += table.count() - (change.counts.rows_deleted or 0)
         self._commit.guard()
-        if not is_remote(self._commit.location):
-            self._folder.mkdir(parents=True, exist_ok=True)
+        self._progress.expect(expected)
         rows = self._session.stream(f"SELECT * FROM ({query}) ORDER BY {quote(self._layout.column)}")
         files = max(round(expected / self._layout.rows_per_file), 1)
         pieces = _in_files((fit_batch(batch, change.schema, "UTC") for batch in rows), -(-expected // files) or 1)
@@ -72,8 +67,7 @@ class OrderedFiles:
                 f"The files of {self._commit.target} gave {found} rows where its log promised {expected}, so it was "
                 "left as it was. Rebuild it with --full-refresh."
             )
-        self._commit.guard()
-        self._publish([added for added, _ in written], replaced)
+        self._commit.publish([added for added, _ in written], replaced)
 
     def _files_with_slices(self, table: LakeTable) -> list[DataFile]:
         assert self._layout.slices is not None
@@ -94,41 +88,14 @@ class OrderedFiles:
         return name
 
     def _write(self, batches: Iterable[pa.RecordBatch]) -> tuple[AddAction, int]:
-        name, schema, statistics = f"part-{uuid.uuid4()}.snappy.parquet", self._change.schema, FileStatistics()
-        with (self._folder / name).open("wb") as content:
-            with parquet.ParquetWriter(
-                content, schema, dictionary_pagesize_limit=WRITER.dictionary_page_size_limit, store_schema=False
-            ) as writer:
-                for batch in batches:
+        schema, footers = self._change.schema, list[Any]()
+        with self._commit.new_file() as (path, content):
+            with parquet_writer(content, schema, footers) as writer:
+                for batch in self._progress.counted(batches):
                     self._check_cancelled()
                     writer.write_batch(batch)
-                    statistics.add(batch)
             size = content.tell()
-        return AddAction(name, size, {}, _milliseconds(), True, statistics.to_json()), statistics.rows
-
-    def _publish(self, added: list[AddAction], replaced: list[DataFile]) -> None:
-        change, table, location = self._change, self._commit.table, self._commit.location
-        fenced = self._commit.properties()
-        # With retries, it would be put on top of a rival's append.
-        properties = CommitProperties(fenced.custom_metadata, 0, fenced.app_transactions)
-        if table is None:
-            create_table_with_add_actions(
-                location,
-                Schema.from_arrow(change.schema),
-                added,
-                configuration=TABLE_PROPERTIES,
-                storage_options=delta_options(location),
-                commit_properties=properties,
-            )
-            return
-        removed = [RemoveAction(file.path, True, _milliseconds(), table.sizes[file.path], {}) for file in replaced]
-        table.delta.create_write_transaction(
-            [*added, *removed],
-            "append" if change.where else "overwrite",
-            table.delta.schema() if describe(change.schema) == describe(table.schema) else change.schema,
-            commit_properties=properties,
-            post_commithook_properties=KEEP_LOG,
-        )
+        return self._commit.addition(path, size, file_statistics(footers[0], schema)), footers[0].num_rows
 
 
 def _in_files(batches: Iterable[pa.RecordBatch], rows_per_file: int) -> Iterator[tuple[int, pa.RecordBatch]]:
@@ -140,7 +107,3 @@ def _in_files(batches: Iterable[pa.RecordBatch], rows_per_file: int) -> Iterator
             piece, batch = batch[: rows_per_file - filled], batch[rows_per_file - filled :]
             position += len(piece)
             yield number, piece
-
-
-def _milliseconds() -> int:
-    return int(time.time() * 1000)

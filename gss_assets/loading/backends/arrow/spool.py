@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 
 import pyarrow as pa
 
@@ -12,12 +13,16 @@ from gss_assets.lake.failures import storage_errors
 from gss_assets.lake.side_tables import AUDIT_SCHEMA
 from gss_assets.lake.staging_folder import staging_folder
 from gss_assets.lake.values import refuse_distant_dates
+from gss_assets.loading.backends.arrow.encoded_spool import EncodedSpool, row_groups
 from gss_assets.loading.backends.base import Fitting
+from gss_assets.loading.progress import LoadProgress
 from gss_assets.model.files import DateFix
 
 Read = Callable[[], pa.RecordBatchReader]
 # deltalake panics on a date past the year 262000.
 _WRITABLE_MARGIN_DAYS = 250_000 * 365
+# With fewer row groups, there is nothing to read while one is encoded.
+LONG_GROUPS = 2
 
 
 class Spool:
@@ -53,30 +58,59 @@ class Spool:
 class Spools:
     """One load's spools, each of which `register` makes a relation of a session."""
 
-    def __init__(self, register: Callable[[str, Read], None], check_cancelled: Callable[[], None]) -> None:
-        self._register, self._check_cancelled = register, check_cancelled
-        self.by_name: dict[str, Spool] = {}
+    def __init__(
+        self, register: Callable[[str, Read], None], progress: LoadProgress, check_cancelled: Callable[[], None]
+    ) -> None:
+        self._register, self._progress, self._check_cancelled = register, progress, check_cancelled
+        self.by_name: dict[str, Spool | EncodedSpool] = {}
 
     def add(self, name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch] = ()) -> Spool:
         spool = self.by_name[name] = Spool(schema)
         self._register(name, spool.read)
-        for batch in batches:
-            self._check_cancelled()
+        for batch in self._until_cancelled(batches):
             spool.add(batch)
         return spool
 
-    def take(self, name: str, rows: pa.RecordBatchReader, fitting: Fitting) -> tuple[int, int]:
-        """As `Backend.take`."""
-        batches = self._with_fixed_dates(rows, fitting, fitting.date_fix) if fitting.date_fix else rows
-        fitted = (fit_batch(batch.select(fitting.columns), fitting.schema, fitting.zone) for batch in batches)
-        taken = self.add(name, fitting.schema, map(_with_writable_dates, fitted)).rows
-        return taken, self.by_name[fitting.audit].rows if fitting.date_fix else 0
+    def take(
+        self, name: str, rows: pa.RecordBatchReader, fitting: Fitting, encodes: Callable[[], bool] | None = None
+    ) -> tuple[int, int]:
+        """As `Backend.take`. `encodes` is asked whether rows that fill several row groups should wait as Parquet."""
+        read = self._progress.counted(rows)
+        fixed = self._with_fixed_dates(read, fitting, fitting.date_fix) if fitting.date_fix else read
+        fitted = (fit_batch(batch.select(fitting.columns), fitting.schema, fitting.zone) for batch in fixed)
+        batches = map(_with_writable_dates, fitted)
+        if encodes:
+            self._add_encoded_if_long(name, fitting.schema, batches, encodes)
+        else:
+            self.add(name, fitting.schema, batches)
+        return self.by_name[name].rows, self.by_name[fitting.audit].rows if fitting.date_fix else 0
 
     def close(self) -> None:
         for spool in self.by_name.values():
             spool.close()
 
-    def _with_fixed_dates(self, rows: pa.RecordBatchReader, fitting: Fitting, fix: DateFix) -> Iterator[pa.RecordBatch]:
+    def _add_encoded_if_long(
+        self, name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch], encodes: Callable[[], bool]
+    ) -> None:
+        groups = row_groups(self._until_cancelled(batches))
+        is_long = len(first := [*islice(groups, LONG_GROUPS)]) == LONG_GROUPS
+        groups = chain(iter(first), groups)
+        del first  # so that they are freed once passed
+        if is_long and encodes():
+            spool = self.by_name[name] = EncodedSpool(schema)
+            self._register(name, spool.read)
+            spool.fill(groups)
+        else:
+            self.add(name, schema, (batch for group in groups for batch in group.to_batches()))
+
+    def _until_cancelled(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            self._check_cancelled()
+            yield batch
+
+    def _with_fixed_dates(
+        self, rows: Iterable[pa.RecordBatch], fitting: Fitting, fix: DateFix
+    ) -> Iterator[pa.RecordBatch]:
         from gss_assets.lake.date_fix import fix_dates
 
         audit, first_row = self.add(fitting.audit, AUDIT_SCHEMA), 0

@@ -39,7 +39,8 @@ class SparkBackend:
         self.session = SparkWorkspace(shared, supervision.check_cancelled)
         self._log = supervision.log
         self._driver = ArrowBackend(supervision)
-        self._spools = Spools(self.session.register, supervision.check_cancelled)
+        self.progress = self._driver.progress
+        self._spools = Spools(self.session.register, self.progress, supervision.check_cancelled)
 
     @contextmanager
     def opened(self) -> Iterator[Self]:
