@@ -1,20 +1,25 @@
-"""PostgreSQL to Delta beside dlt, and a workbook beside pandas."""
+"""PostgreSQL to Delta beside dlt and an earlier release, and a workbook beside pandas."""
 
 import random
 import shutil
+import subprocess
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import partial
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile
 
 import duckdb
 from deltalake import DeltaTable
 from openpyxl import Workbook
 
-from benchmarks.measuring import Figures, gss, in_turn, ours, peer
+from benchmarks.measuring import HERE, Figures, gss, in_turn, ours, peer
 from benchmarks.report import at_least, at_most, same, show, show_in_turn
 from gss_assets_tests.support.postgres import Server, sql
 
+_RELEASE = "3ca7a32"
+_USUAL_ROWS, _LARGE_ROWS = 2_000_000, 20_000_000
 _TABLE = """
 DROP TABLE IF EXISTS sales;
 CREATE UNLOGGED TABLE sales AS SELECT
@@ -38,27 +43,52 @@ def load(server: Server, folder: Path) -> None:
     url = server.new_database()
     (folder / "contracts").mkdir()
     (folder / "contracts" / "sales.yml").write_text(_CONTRACT)
-    gss("apply", folder / "contracts", GSS_HOME=folder)
+    versions = {"gss run": {"GSS_HOME": folder / "now"}}
+    if package := _package_of_release(folder / "package"):
+        versions[f"gss run of {_RELEASE}"] = {"GSS_HOME": folder / "release", "PYTHONPATH": package}
 
-    def run_ours(rows: int) -> tuple[Figures, object]:
-        shutil.rmtree(folder / "lake", ignore_errors=True)
-        sql(url, _TABLE, [rows])
-        return gss("run", "all", GSS_HOME=folder, SOURCE_URL=url), _summary(folder / "lake" / "bronze" / "sales")
+    def run(version: str) -> Figures:
+        shutil.rmtree(versions[version]["GSS_HOME"] / "lake", ignore_errors=True)
+        return gss("run", "all", SOURCE_URL=url, **versions[version])
 
-    run_ours(10)  # Dagster's instance is created once, not on every run
-    figures, loaded = run_ours(2_000_000)
-    usual, peers = show("gss run, 2 million rows", figures), {}
-    for backend in ("pyarrow", "connectorx"):
-        peers[backend] = show(f"dlt with {backend}", peer("dlt_load", url, backend, folder / backend))
-    show("the floor: COPY binary, to nowhere", ours("copy_floor", url))
-    same(sql(url, _SUMMARY)[0], loaded, *(_summary(folder / backend / "bronze" / "sales") for backend in peers))
-    figures, loaded = run_ours(20_000_000)
-    large = show("gss run, 20 million rows", figures)
-    same(sql(url, _SUMMARY)[0], loaded)
+    def loaded(version: str) -> object:
+        return _summary(versions[version]["GSS_HOME"] / "lake" / "bronze" / "sales")
+
+    def run_dlt(backend: str) -> Figures:
+        shutil.rmtree(folder / backend, ignore_errors=True)
+        return peer("dlt_load", url, backend, folder / backend)
+
+    sql(url, _TABLE, [10])
+    for version, variables in versions.items():
+        gss("apply", folder / "contracts", **variables)
+        run(version)  # Dagster's instance is created once, not on every run
+    sql(url, _TABLE, [_USUAL_ROWS])
+    backends = ("pyarrow", "connectorx")
+    usual, with_pyarrow, with_connectorx, _ = show_in_turn(
+        {"gss run, 2 million rows": partial(run, "gss run")}
+        | {f"dlt with {backend}": partial(run_dlt, backend) for backend in backends}
+        | {"the floor: COPY binary, to nowhere": partial(ours, "copy_floor", url)}
+    )
+    same(sql(url, _SUMMARY)[0], loaded("gss run"), *(_summary(folder / each / "bronze" / "sales") for each in backends))
+    sql(url, _TABLE, [_LARGE_ROWS])
+    large, *released = show_in_turn({f"{version}, 20 million rows": partial(run, version) for version in versions})
+    same(sql(url, _SUMMARY)[0], *map(loaded, versions))
     server.drop(url)
-    at_least("times less CPU than dlt with pyarrow", peers["pyarrow"].cpu / usual.cpu, 2.5)
-    at_least("times less CPU than dlt with connectorx", peers["connectorx"].cpu / usual.cpu, 1)
+    at_least("times less CPU than dlt with pyarrow", with_pyarrow.cpu / usual.cpu, 2.5)
+    at_least("times less CPU than dlt with connectorx", with_connectorx.cpu / usual.cpu, 1.5)
+    for earlier in released:
+        at_least(f"times less wall time than {_RELEASE}, for 20 million rows", earlier.wall / large.wall, 1.3)
     at_most("MB at either size", max(usual.megabytes, large.megabytes), 600)
+
+
+def _package_of_release(folder: Path) -> Path | None:
+    """A folder to import the release from. It read all of a load's rows before it wrote any."""
+    command = ["git", "-C", str(HERE.parent), "archive", "--format=zip", _RELEASE, "gss_assets"]
+    if not shutil.which("git") or (archive := subprocess.run(command, capture_output=True, check=False)).returncode:
+        print(f"  git cannot give the commit {_RELEASE} here, so the comparison with it is skipped.")
+        return None
+    ZipFile(BytesIO(archive.stdout)).extractall(folder)
+    return folder
 
 
 def verify(server: Server, folder: Path) -> None:
