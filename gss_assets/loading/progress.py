@@ -3,11 +3,12 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sized
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
 
+from gss_assets.errors import Cancelled
 from gss_assets.model.clock import spell_duration
 
 INTERVAL_SECONDS = 10.0
@@ -47,13 +48,16 @@ class LoadProgress:
             yield batch
 
     @contextmanager
-    def shown(self) -> Iterator[None]:
+    def shown(self, check_cancelled: Callable[[], None]) -> Iterator[None]:
         """A line at each interval while the block runs, and none afterwards."""
         done = threading.Event()
 
         def tell_until_done() -> None:
-            while not done.wait(INTERVAL_SECONDS):
-                self.tell()
+            # A cancel may give up on a load that is stuck, and end the run whose log this is.
+            with suppress(Cancelled):
+                while not done.wait(INTERVAL_SECONDS):
+                    check_cancelled()
+                    self.tell()
 
         teller = threading.Thread(target=tell_until_done, daemon=True)
         teller.start()

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from gss_assets.errors import Cancelled
 from gss_assets.loading import progress
 from gss_assets.loading.backends.arrow import encoded_spool
 from gss_assets.loading.progress import LoadProgress
@@ -48,6 +49,19 @@ def test_the_rate_is_that_since_the_last_line():
 def test_a_load_that_ends_within_the_interval_says_nothing(loader):
     assert logged(loader) == []
     assert not [thread for thread in threading.enumerate() if "tell_until_done" in thread.name]
+
+
+def test_a_cancelled_load_falls_silent_though_it_is_stuck(monkeypatch):
+    lines, asked = [], threading.Event()
+
+    def cancelled():
+        asked.set()
+        raise Cancelled("The run was cancelled.")
+
+    monkeypatch.setattr(progress, "INTERVAL_SECONDS", 0)
+    with LoadProgress(lines.append).shown(cancelled):
+        assert asked.wait(60)
+    assert lines == []
 
 
 @pytest.mark.parametrize(

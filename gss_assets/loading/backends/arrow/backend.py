@@ -47,7 +47,12 @@ class ArrowBackend:
 
     @contextmanager
     def opened(self) -> Iterator[Self]:
-        with self.progress.shown(), closing(self._queries), closing(self._spools), closing(self.session):
+        with (
+            self.progress.shown(self._check_cancelled),
+            closing(self._queries),
+            closing(self._spools),
+            closing(self.session),
+        ):
             yield self
 
     def rows_of(self, data: Any) -> pa.RecordBatchReader:

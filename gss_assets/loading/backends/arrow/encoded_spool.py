@@ -24,7 +24,7 @@ from gss_assets.loading.progress import LoadProgress
 
 # A row group ends at the first of these. It waits in memory, where each batch has an overhead.
 GROUP_ROWS, _GROUP_BYTES, _GROUP_BATCHES = WRITER.max_row_group_size or 0, 32 * 2**20, 1024
-_COPIES_AT_ONCE = 3
+_BATCH_ROWS, _COPIES_AT_ONCE = 8192, 3
 
 
 def row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -85,7 +85,9 @@ class EncodedSpool:
         from pyarrow import parquet
 
         files = (parquet.ParquetFile(pa.BufferReader(self._content(file))) for file in self._files)
-        batches = (batch.cast(self.schema) for file in files for batch in file.iter_batches())
+        # By row group, whose size in memory is bounded however wide its rows are.
+        groups = (file.read_row_group(number) for file in files for number in range(file.num_row_groups))
+        batches = (batch for group in groups for batch in group.cast(self.schema).to_batches(_BATCH_ROWS))
         return pa.RecordBatchReader.from_batches(self.schema, batches)
 
     def suits(self, commit: Commit) -> bool:
