@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import pyarrow as pa
 import pytest
 
-from gss_assets.errors import InputError, LoadError, TransientError
+from gss_assets.errors import InputError, LoadError, QueryFailed, TransientError
 from gss_assets.model.request import RowSelection
 from gss_assets.sources.databases.sqlalchemy.flavors import FLAVORS
 from gss_assets_tests.support import mariadb as maria
@@ -51,7 +51,8 @@ def test_failures_are_told_apart_and_show_no_password(read, url):
     port = url.rpartition(":")[2].partition("/")[0]
     for wrong, what, error in (
         (url.replace(PASSWORD, "not-the-password"), "t", LoadError),
-        (url, "SELECT timeout", LoadError),
+        # Only PostgreSQL names the line at fault.
+        (url, "SELECT timeout", QueryFailed if url.startswith("postgresql") else LoadError),
         (f"{url}?no_such_option=1", "t", LoadError),
         (url.replace(port, str(free_port())), "t", TransientError),
     ):
