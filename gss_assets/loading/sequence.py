@@ -137,7 +137,8 @@ class _Load:
             work.trace.input_fingerprint = stamp.fingerprint
             staged.commit(stamp, self._may_commit, even_if_idle=self._needs_stamp())
         self._commits += staged.has_stamped
-        self._parts.append(replace(outcome, warnings=(*source.warnings(), *outcome.warnings)))
+        warnings, details = (*source.warnings(), *outcome.warnings), {**outcome.details, **backend.details()}
+        self._parts.append(replace(outcome, warnings=warnings, details=details))
         if not checkpoint.is_last_part:
             work.log(f"Part {len(self._parts)} is done, with {outcome.counts.rows_in} rows.")
 

@@ -63,3 +63,6 @@ class Backend(Readers, Protocol):
 
     def write(self, commit: Commit) -> None:
         """One try at the commit. Raises deltalake's CommitFailedError when another writer got in first."""
+
+    def details(self) -> dict[str, int]:
+        """Counts of its own work so far, for the load's outcome."""

@@ -74,7 +74,7 @@ def test_only_the_slices_of_changed_rows_are_replaced(loader, daily):
 
 def test_a_second_copy_of_a_row_is_a_change_and_a_slice_may_become_empty(loader, daily):
     put(loader, [*FIRST, FIRST[0]])
-    assert loader.run(daily).details == {"slices": 1}
+    assert loader.run(daily).details["slices"] == 1
     assert totals(loader) == {None: 50, 1: 40, 2: 30, 3: 40}
     delta(loader).delete("n < 30")
     assert loader.run(daily).counts.rows_deleted == 1
@@ -93,7 +93,7 @@ def test_upkeep_and_columns_that_are_not_read_are_no_change(loader, daily):
     assert loader.run(daily).skipped
     assert loader.verify(daily).status == "equal"
     delta(loader).update({"n": "2"}, predicate="id = 6")
-    assert (loader.run(daily).details, totals(loader)[9]) == ({"slices": 1}, 2)
+    assert (loader.run(daily).details["slices"], totals(loader)[9]) == (1, 2)
 
 
 KEYS = {
@@ -113,7 +113,7 @@ def test_by_may_be_any_key(loader, kind):
     for n in (1, 2):
         put(loader, pa.table({"k": pa.array([*keys, None], kind), "n": [n] * len(keys) + [0]}))
         outcome = loader.run(node)
-    assert outcome.details == {"slices": len(keys)}
+    assert outcome.details["slices"] == len(keys)
     assert loader.rows("gold.g") == loader.rows("bronze.t")
 
 
@@ -399,7 +399,7 @@ def test_a_change_reads_and_rewrites_little_also_after_upkeep(loader):
     # Its statistics stay, and its values can no longer be read.
     early = next(Path(uri) for uri in DeltaTable(loader.lake.location("bronze.t"), 0).file_uris())
     early.write_bytes(b"PAR1" + bytes(len(content := early.read_bytes()) - 4004) + content[-4000:])
-    assert loader.run(node).details == {"slices": 3}
+    assert loader.run(node).details["slices"] == 3
     assert sum(size for uri, size in sizes().items() if uri not in before) < sum(before.values()) / 20
     assert sorted(loader.lake.read("gold.g")["n"].to_pylist()) == [0] * 250 + list(range(99_750))
 
@@ -454,7 +454,7 @@ def test_an_edit_under_the_stamp_of_a_skip_is_still_seen(loader, daily):
 def test_a_table_with_a_constraint_is_still_held_to_it(loader, daily):
     delta(loader, "gold.g").alter.add_constraint({"small": "n < 100"})
     delta(loader).update({"n": "11"}, predicate="id = 1")
-    assert (loader.run(daily).details, totals(loader)[1]) == ({"slices": 1}, 31)
+    assert (loader.run(daily).details["slices"], totals(loader)[1]) == (1, 31)
     delta(loader).update({"n": "100"}, predicate="id = 1")
     with pytest.raises(LoadError):
         loader.run(daily)
@@ -488,5 +488,5 @@ def test_each_engine_goes_on_from_the_others_files(loader, kind, monkeypatch):
     for n, engine in enumerate(("local", "spark", "local")):
         loader.engine_name = engine
         put(loader, pa.table({"k": pa.array([*keys, None], kind), "n": [[n]] * len(keys) + [[0]]}))
-        assert loader.run(node).details == ({"slices": len(keys)} if n else {})
+        assert loader.run(node).details.get("slices") == (len(keys) if n else None)
         assert loader.rows("gold.g") == loader.rows("bronze.t")

@@ -3,11 +3,13 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 from xml.etree import ElementTree
 
 import pytest
 
 from gss_assets.errors import InputError
+from gss_assets.loading.backends.spark.jars import FetchedJars
 from gss_assets.loading.backends.spark.session import active_session, session_settings
 from gss_assets.redaction import redact
 from gss_assets_tests.support.estates import apply_yaml
@@ -47,6 +49,30 @@ def test_local_jars_leave_nothing_to_fetch(tmp_path):
     (tmp_path / "delta.jar").touch()
     chosen = session_settings()
     assert (chosen["spark.jars"], "spark.jars.packages" in chosen) == (str(tmp_path / "delta.jar"), False)
+
+
+def test_fetched_jars_are_not_looked_up_again_while_they_are_there_and_the_site_asks_for_no_others(tmp_path, home):
+    pytest.importorskip("pyspark")
+    for name in ("PYSPARK_SUBMIT_ARGS", "SPARK_CONF_DIR", "SPARK_HOME"):
+        os.environ.pop(name, None)
+    home.mkdir(exist_ok=True)
+    (jar := tmp_path / "a b.jar").touch()
+
+    def jar_settings(**overrides):
+        settings = FetchedJars(session_settings(overrides)).settings()
+        return {name: value for name, value in settings.items() if name.startswith("spark.jars")}
+
+    by_ivy = jar_settings()
+    FetchedJars(session_settings()).remember(jar.as_uri())
+    assert jar_settings() == {"spark.jars": jar.as_uri()} != by_ivy
+    assert jar_settings(**{"spark.jars": "own.jar"}) == by_ivy | {"spark.jars": "own.jar"}
+    for name, value in (("SPARK_CONF_DIR", str(tmp_path)), ("GSS_LAKE", "s3://lake/main")):
+        with mock.patch.dict(os.environ, {name: value}):
+            assert "delta-spark" in jar_settings()["spark.jars.packages"]
+    jar.unlink()
+    assert jar_settings() == by_ivy
+    (home / "spark-jars.json").write_text('{"asked"')
+    assert jar_settings() == by_ivy
 
 
 def test_a_sites_settings_win_and_its_packages_are_added():

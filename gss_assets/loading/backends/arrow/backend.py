@@ -92,6 +92,9 @@ class ArrowBackend:
         encodes = partial(is_worth_encoding, fitting.schema, fitting.table) if fitting.is_written_as_read else None
         return self._spools.take(name, rows, fitting, encodes)
 
+    def details(self) -> dict[str, int]:
+        return {}
+
     def write(self, commit: Commit) -> None:
         if commit.change.layout:
             from gss_assets.loading.backends.arrow.ordered_files import OrderedFiles, takes_ordered_files

@@ -113,13 +113,16 @@ class SparkBackend:
                 fixer = DateFixer(fitting.date_fix, fitting.zone, names, list(fitting.keys))
                 audit = spark.keep(fixer.audit(frame))
                 audit.createTempView(fitting.audit)
-                dates_fixed = audit.count()
+                dates_fixed = spark.count(audit)
             if dates_fixed:
                 frame = spark.keep(fixer.fixed(frame, fitting.columns, fitting.schema))
             else:
                 frame = fit_frame(frame, [names.index(each) for each in fitting.columns], fitting.schema, fitting.zone)
             frame.createTempView(name)
-            return frame.count(), dates_fixed
+            return spark.count(frame), dates_fixed
 
     def write(self, commit: Commit) -> None:
         SparkCommit(self.session, commit).attempt()
+
+    def details(self) -> dict[str, int]:
+        return {} if (jobs := self.session.jobs_run()) is None else {"spark_jobs": jobs}

@@ -10,7 +10,7 @@ from pyspark.sql import functions as sf
 
 from gss_assets.lake.tables import Lake
 from gss_assets.loading.backends.spark.columns import FrameRows, by_position
-from gss_assets.loading.backends.spark.workspace import table_frame
+from gss_assets.loading.backends.spark.tables import table_frame
 from gss_assets.model.request import RowSelection
 from gss_assets.model.watermark import Watermark, WatermarkSpec
 from gss_assets.sources.base import Rows

@@ -10,6 +10,7 @@ from upath import UPath
 
 from gss_assets.environment import Environment
 from gss_assets.loading.backends.spark.columns import FrameRows, arrow_schema, by_position
+from gss_assets.loading.backends.spark.tables import unglobbed
 from gss_assets.loading.backends.spark.workspace import SparkWorkspace
 from gss_assets.model.files import FileSource
 from gss_assets.sources.files.content import Content
@@ -42,7 +43,7 @@ def parquet_data(spark: SparkWorkspace, environment: Environment, source: FileSo
     content = Content(version)
     spark.configure(_SETTINGS)
     options = {"mergeSchema": "true"} | ({"basePath": spark.reach(str(version.path))} if keys else {})
-    frame = spark.session.read.options(**options).parquet(*(_unglobbed(spark.reach(str(file))) for file in files))
+    frame = spark.session.read.options(**options).parquet(*(unglobbed(spark.reach(str(file))) for file in files))
     frame = _without_excluded(_in_microseconds(frame, stored), source)
     rows = FrameRows(arrow_schema(frame), lambda: _read_unchanged(spark, frame, content))
     return file_data(lambda: Reading(rows), content, source, listing.warnings)
@@ -110,7 +111,3 @@ def _partition_keys(root: UPath, file: UPath) -> tuple[str, ...] | None:
     steps = file.parts[len(root.parts) : -1]
     keys = tuple(step.partition("=")[0] for step in steps if "=" in step)
     return keys if len(keys) in (0, len(steps)) and not re.search(":", "".join((*steps, file.name))) else None
-
-
-def _unglobbed(path: str) -> str:
-    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from gss_assets import settings
 from gss_assets.errors import InputError, LoadError
-from gss_assets.loading.backends.spark.jars import jar_settings
+from gss_assets.loading.backends.spark.jars import FetchedJars, jar_settings
 from gss_assets.settings import current_settings
 from gss_assets.urls import checked_spark_master
 
@@ -25,6 +25,10 @@ _DEFAULTS = {
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     "spark.sql.session.timeZone": "UTC",
     "spark.redaction.regex": r"(?i)secret|password|token|access[.]?key|account[.]key",
+    # Or each load's private session has a class loader of its own, and compiles the same generated code again.
+    "spark.sql.artifact.isolation.enabled": "false",
+    # An optional copy of a small table's file list, which costs a commit a job, and which spares delta-spark none.
+    "spark.databricks.delta.allFilesInCrc.enabled": "false",
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.log.level": "ERROR",
@@ -36,6 +40,19 @@ _ON_ONE_MACHINE = {
     # Delta's default of 50 suits a cluster.
     "spark.databricks.delta.snapshotPartitions": "2",
 }
+# Spark's planning is a great deal of code that each run calls a few thousand times, and compiling it took half of a
+# short run's CPU. These have the JVM wait longer. What works on rows passes them within its first million.
+_JVM_OPTIONS = (
+    "-XX:Tier3InvocationThreshold=1000",
+    "-XX:Tier3MinInvocationThreshold=500",
+    "-XX:Tier3CompileThreshold=6000",
+    "-XX:Tier4InvocationThreshold=150000",
+    "-XX:Tier4MinInvocationThreshold=18000",
+    "-XX:Tier4CompileThreshold=450000",
+    "-XX:Tier4BackEdgeThreshold=400000",
+    # Or loading Spark's classes sets off one collection after another.
+    "-XX:MetaspaceSize=256m",
+)
 _LISTS = ("spark.jars", "spark.jars.packages", "spark.jars.excludes", "spark.sql.extensions")
 _starting = threading.Lock()
 
@@ -118,11 +135,17 @@ def _start(chosen: dict[str, str]) -> "SparkSession":
     if chosen.get("spark.master", "").startswith("local"):
         # Python workers must have this environment's packages, whichever `python3` is on the PATH.
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        # Spark puts these first on the command line, so a site's spark.driver.extraJavaOptions outrank them.
+        os.environ.setdefault("SPARK_SUBMIT_OPTS", " ".join(_JVM_OPTIONS))
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         # They print each error a second time, with pages of Java stack.
         PySparkLogger.getLogger(name).disabled = True
+    jars = FetchedJars(chosen)
     try:
-        return SparkSession.builder.config(map=dict(chosen)).getOrCreate()
+        session = SparkSession.builder.config(map=dict(jars.settings())).getOrCreate()
+        if "spark.remote" not in chosen:
+            jars.remember(session.conf.get("spark.jars", None))
+        return session
     except SPARK_ERRORS as error:
         if "JAVA_GATEWAY_EXITED" not in str(error):
             raise LoadError(

@@ -7,21 +7,18 @@ from contextlib import ExitStack, contextmanager, suppress
 from datetime import date
 from functools import cached_property, reduce
 from typing import Any
-from urllib.parse import unquote
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as sf
+from pyspark.sql import DataFrame, SparkSession
 
 from gss_assets.cancel_watch import interrupt_on_cancel
 from gss_assets.errors import LoadError
 from gss_assets.lake.commit import TABLE_PROPERTIES
-from gss_assets.lake.subsets import SomeFiles
 from gss_assets.lake.tables import LakeTable
-from gss_assets.loading.backends.spark.columns import FrameRows, arrow_schema, spark_schema, spark_type
+from gss_assets.loading.backends.spark.columns import FrameRows, arrow_schema, spark_schema
 from gss_assets.loading.backends.spark.failures import SPARK_ERRORS, explain
-from gss_assets.model.names import SNAPSHOT_COLUMN
-from gss_assets.sql.quoting import backticked
+from gss_assets.loading.backends.spark.jobs import JobCounter
+from gss_assets.loading.backends.spark.tables import table_frame
 from gss_assets.sql.spark_dialect import to_spark
 from gss_assets.storage import hadoop_options, spark_location
 
@@ -46,55 +43,11 @@ _SETTINGS |= {
     f"spark.databricks.delta.properties.defaults.{name.removeprefix('delta.')}": value
     for name, value in TABLE_PROPERTIES.items()
 }
+_ADAPTIVE = "spark.sql.adaptive.enabled"
 _GUARD_POLL_SECONDS = 2.0
 _UPLOAD_BYTES = 16 * 2**20
 _UPLOADS_PER_PARTITION = 8
 _INLINE_BYTES = 2**18
-
-
-def table_frame(session: SparkSession, table: LakeTable, snapshot: date | None) -> DataFrame:
-    """That version of the table, or one snapshot of it."""
-    if isinstance(table, SomeFiles):
-        frame = _files_frame(session, table)
-    else:
-        reader = session.read.format("delta").options(versionAsOf=table.version, **hadoop_options(table.location))
-        frame = reader.load(spark_location(table.location))
-    if table.condition:
-        frame = frame.where(to_spark(table.condition))
-    columns = ((field.name, _past_statistics(sf.col(backticked(field.name)), field.type)) for field in table.schema)
-    if wrapped := {name: column for name, column in columns if column is not None}:
-        frame = frame.withColumns(wrapped)
-    return frame.where(sf.col(SNAPSHOT_COLUMN) == sf.lit(str(snapshot)).cast("date")) if snapshot else frame
-
-
-def _files_frame(session: SparkSession, table: SomeFiles) -> DataFrame:
-    """Delta cannot be asked for some files, so they are read as Parquet, a partition at a time."""
-    stored = spark_schema(pa.schema(field for field in table.schema if field.name not in table.partition_columns))
-    partitions: dict[tuple[str | None, ...], list[str]] = {}
-    for file in table.files:
-        values = tuple(value.cast(pa.string()).as_py() for value in table.partition_values[file.path].values())
-        partitions.setdefault(values, []).append(f"{spark_location(table.location)}/{unquote(file.path)}")
-    frames = []
-    for values, paths in partitions.items():
-        frame = session.read.schema(stored).options(**hadoop_options(table.location)).parquet(*paths)
-        named = {name: sf.lit(value) for name, value in zip(table.partition_columns, values, strict=True)}
-        columns = ((named.get(field.name, sf.col(backticked(field.name))), field) for field in table.schema)
-        frames.append(frame.select(*(column.cast(spark_type(each.type)).alias(each.name) for column, each in columns)))
-    return reduce(DataFrame.union, frames)
-
-
-def _past_statistics(column: Column, kind: pa.DataType) -> Column | None:
-    """The same values, in a form that no filter on a float is pushed through. None when it has no float.
-
-    Spark would skip files by statistics that leave NaN out, and that tell 0.0 from -0.0.
-    """
-    if pa.types.is_floating(kind):
-        return sf.nanvl(column, column)
-    wrapped = column
-    for field in kind if pa.types.is_struct(kind) else ():
-        if (member := _past_statistics(column.getField(field.name), field.type)) is not None:
-            wrapped = wrapped.withField(backticked(field.name), member)
-    return None if wrapped is column else wrapped
 
 
 class SparkWorkspace:
@@ -108,6 +61,7 @@ class SparkWorkspace:
         self._stopped_by: LoadError | None = None
         self._guarded_at = 0.0
         self._watching = ExitStack()
+        self._jobs: JobCounter | None = None
 
     @cached_property
     def _parent(self) -> Any:
@@ -118,6 +72,7 @@ class SparkWorkspace:
         session = _private_session(self._parent)
         for name, value in _SETTINGS.items():
             session.conf.set(name, value)
+        self._jobs = None if _is_connect(session) else JobCounter(session)
         self._watching.enter_context(interrupt_on_cancel(self._check_may_go_on, self._interrupt))
         return session
 
@@ -139,11 +94,11 @@ class SparkWorkspace:
 
     def attach(self, name: str, table: LakeTable, snapshot: date | None = None) -> None:
         with self.errors():
-            self.read(table, snapshot).createTempView(name)
+            self.read(table, snapshot, for_sql=True).createTempView(name)
 
-    def read(self, table: LakeTable, snapshot: date | None) -> DataFrame:
+    def read(self, table: LakeTable, snapshot: date | None, *, for_sql: bool = False) -> DataFrame:
         self.reach(table.location)
-        return table_frame(self.session, table, snapshot)
+        return table_frame(self.session, table, snapshot, for_sql=for_sql)
 
     def define(self, name: str, query: str, *, keep: bool = False) -> None:
         with self.errors():
@@ -169,6 +124,21 @@ class SparkWorkspace:
             remote: Any = kept
             remote._session = remote._plan._spark_session = self.session
         return kept
+
+    def count(self, kept: DataFrame) -> int:
+        """In one job. Adaptive execution would take two, and has nothing to adapt in counting rows that are kept."""
+        before = self.session.conf.get(_ADAPTIVE)
+        self.configure({_ADAPTIVE: "false"})
+        try:
+            return kept.count()
+        finally:
+            self.configure({_ADAPTIVE: before})
+
+    def jobs_run(self) -> int | None:
+        """None where the session cannot tell."""
+        if "session" not in self.__dict__:
+            return 0
+        return self._jobs.count() if self._jobs else None
 
     def rows_of(self, frame: DataFrame) -> FrameRows:
         """Takes a frame of any session on the same cluster."""
