@@ -2,23 +2,20 @@
 
 import random
 import shutil
-import subprocess
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import partial
-from io import BytesIO
 from pathlib import Path
-from zipfile import ZipFile
 
 import duckdb
 from deltalake import DeltaTable
 from openpyxl import Workbook
 
-from benchmarks.measuring import HERE, Figures, gss, in_turn, ours, peer
+from benchmarks.earlier_release import RELEASE, package_of_release
+from benchmarks.measuring import Figures, gss, in_turn, ours, peer
 from benchmarks.report import at_least, at_most, same, show, show_in_turn
 from gss_assets_tests.support.postgres import Server, sql
 
-_RELEASE = "3ca7a32"
 _USUAL_ROWS, _LARGE_ROWS = 2_000_000, 20_000_000
 _TABLE = """
 DROP TABLE IF EXISTS sales;
@@ -44,8 +41,8 @@ def load(server: Server, folder: Path) -> None:
     (folder / "contracts").mkdir()
     (folder / "contracts" / "sales.yml").write_text(_CONTRACT)
     versions = {"gss run": {"GSS_HOME": folder / "now"}}
-    if package := _package_of_release(folder / "package"):
-        versions[f"gss run of {_RELEASE}"] = {"GSS_HOME": folder / "release", "PYTHONPATH": package}
+    if package := package_of_release(folder / "package"):
+        versions[f"gss run of {RELEASE}"] = {"GSS_HOME": folder / "release", "PYTHONPATH": package}
 
     def run(version: str) -> Figures:
         shutil.rmtree(versions[version]["GSS_HOME"] / "lake", ignore_errors=True)
@@ -77,18 +74,8 @@ def load(server: Server, folder: Path) -> None:
     at_least("times less CPU than dlt with pyarrow", with_pyarrow.cpu / usual.cpu, 2.5)
     at_least("times less CPU than dlt with connectorx", with_connectorx.cpu / usual.cpu, 1.5)
     for earlier in released:
-        at_least(f"times less wall time than {_RELEASE}, for 20 million rows", earlier.wall / large.wall, 1.3)
+        at_least(f"times less wall time than {RELEASE}, for 20 million rows", earlier.wall / large.wall, 1.3)
     at_most("MB at either size", max(usual.megabytes, large.megabytes), 600)
-
-
-def _package_of_release(folder: Path) -> Path | None:
-    """A folder to import the release from. It read all of a load's rows before it wrote any."""
-    command = ["git", "-C", str(HERE.parent), "archive", "--format=zip", _RELEASE, "gss_assets"]
-    if not shutil.which("git") or (archive := subprocess.run(command, capture_output=True, check=False)).returncode:
-        print(f"  git cannot give the commit {_RELEASE} here, so the comparison with it is skipped.")
-        return None
-    ZipFile(BytesIO(archive.stdout)).extractall(folder)
-    return folder
 
 
 def verify(server: Server, folder: Path) -> None:
