@@ -8,6 +8,7 @@ import click
 from gss_assets.cli.terminal import parameter_option, parse_parameters, pipeline_option
 from gss_assets.environment import Environment
 from gss_assets.model.request import SCOPES
+from gss_assets.operations.process import lasting_imports
 
 
 @click.command()
@@ -30,8 +31,9 @@ from gss_assets.model.request import SCOPES
 @click.pass_obj
 def run(environment: Environment, /, group: str, assignments: tuple[str, ...], dry_run: bool, **options: Any) -> None:
     """Run GROUP's Dagster job: its targets and everything they depend on."""
-    from gss_assets.cli.group_run import backfill, preview_group, run_and_report
-    from gss_assets.operations.selection import RunChoices
+    with lasting_imports():
+        from gss_assets.cli.group_run import backfill, preview_group, run_and_report
+        from gss_assets.operations.selection import RunChoices
 
     choices = RunChoices(parameters=parse_parameters(assignments), **options)
     if ".." in (choices.snapshot_date or ""):

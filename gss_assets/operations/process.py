@@ -4,6 +4,8 @@ import atexit
 import faulthandler
 import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
@@ -17,3 +19,15 @@ def prepare_process() -> None:
     if sys.__stderr__ is not None and not faulthandler.is_enabled():
         # Should native code crash, say where.
         faulthandler.enable(sys.__stderr__)
+
+
+@contextmanager
+def lasting_imports() -> Iterator[None]:
+    """For a process's first heavy imports, whose objects the collector then never visits."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():
+            gc.freeze()
+        gc.enable()
