@@ -18,9 +18,10 @@ from gss_assets.sql.tokens import syntax_of
 _ANY_WINDOW = Window(date(2000, 1, 1), date(2000, 1, 2))
 _GENERATORS = {"range", "generate_series", "unnest", "explode", "posexplode", "inline", "json_each", "json_tree"}
 _VOLATILE = re.compile(
-    r"(get_)?current_(date|(local)?time(stamp)?)|localtime(stamp)?|now|today|transaction_timestamp"
-    r"|randn?|random|(gen_random_)?uuid(v\d)?|getenv|read_\w+"
+    r"(get_)?current_(date|(local)?time(stamp)?)|localtime(stamp)?|now|today|ago|transaction_timestamp"
+    r"|rand(n|om|str)?|uniform|shuffle|(gen_random_)?uuid(v\d)?|getenv|read_\w+"
 )
+_MOVING_DATES = ("now", "today", "tomorrow", "yesterday")
 
 
 def tables_read(sql: str, dialect: str) -> tuple[str, ...]:
@@ -60,13 +61,20 @@ def _references(sql: str, dialect: str) -> References:
         return duckdb_references(_with_any_window(sql, dialect))
     query = parse_query(sql, dialect)
     tables = [table for table in query.find_all(exp.Table) if not table.find_ancestor(exp.Hint)]
+    clocks = ["now" for cast in query.find_all(exp.Cast) if _is_moving_date(cast)]
     return References(
         [tuple(part.name for part in table.parts) for table in tables if table.name],
         [cte.alias for cte in query.find_all(exp.CTE)],
         [_function_name(table.this) for table in tables if isinstance(table.this, exp.Func)],
-        [_function_name(function) for function in query.find_all(exp.Func)],
+        [_function_name(function) for function in query.find_all(exp.Func)] + clocks,
         query.find(exp.TableSample) is not None,
     )
+
+
+def _is_moving_date(cast: exp.Cast) -> bool:
+    """Spark reads DATE 'today' and its like from the clock."""
+    is_word = cast.this.is_string and cast.this.name.strip().lower().startswith(_MOVING_DATES)
+    return bool(is_word and cast.to.is_type(*exp.DataType.TEMPORAL_TYPES))
 
 
 def _function_name(function: exp.Func) -> str:

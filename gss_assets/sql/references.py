@@ -11,6 +11,9 @@ from gss_assets.sql.quoting import literal
 if TYPE_CHECKING:
     import duckdb
 
+# The key of a call's arguments in the parser's tree, before and since DuckDB 2.
+_ARGUMENTS = ("children", "arguments")
+
 
 class UnreadableSql(InputError):
     """The text is not one query that can be parsed."""
@@ -27,7 +30,7 @@ class References:
     ctes: list[str] = field(default_factory=list)
     table_functions: list[str] = field(default_factory=list)
     functions: list[str] = field(default_factory=list)
-    """With the bare words that may be functions, such as current_date."""
+    """With the bare words that may be functions, such as current_date, and those that a call implies."""
     samples: bool = False
 
 
@@ -54,6 +57,7 @@ def duckdb_references(sql: str) -> References:
     if [len(nodes[number]) for number, place in places.items() if place == (entries[0][0], "statements")] != [1]:
         raise not_one_query(sql)
     found = References()
+    argument_counts = {parent: len(nodes[number]) for number, (parent, key) in places.items() if key in _ARGUMENTS}
     for number, (parent, key) in places.items():
         node = nodes[number]
         if node.get("type") == "BASE_TABLE":
@@ -61,6 +65,8 @@ def duckdb_references(sql: str) -> References:
         elif "function_name" in node:
             is_read_from = nodes[parent].get("type") == "TABLE_FUNCTION"
             (found.table_functions if is_read_from else found.functions).append(node["function_name"])
+            if node["function_name"].lower() == "age" and argument_counts.get(number, 0) < 2:
+                found.functions.append("current_date")  # which it counts up to
         elif key == "column_names" and len(node) == 1 and node["0"].lower().startswith(("current_", "local")):
             found.functions.append(node["0"])
         elif "key" in node and places[places[parent][0]][1] == "cte_map":

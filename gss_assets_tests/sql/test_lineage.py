@@ -84,9 +84,29 @@ def test_a_syntax_error_is_placed_on_its_line():
     [
         ("SELECT current_date", True),
         ("SELECT random, today, 'now()' FROM s.a, range(3)", False),
+        ("FROM s.a WHERE seen > ago(INTERVAL 7 DAY)", True),
+        ("SELECT age(born) FROM s.a", True),
+        ("SELECT born.age() FROM s.a", True),
+        ("SELECT age, age(hired, born) FROM s.a", False),
         ("FROM s.a USING SAMPLE 5", True),
         ("FROM s.a WHERE x IN (FROM glob('*'))", True),
     ],
 )
 def test_a_query_that_may_change_by_itself_is_known(sql, varies):
     assert reads_more_than_the_lake(sql, "duckdb") == varies
+
+
+@pytest.mark.parametrize(
+    ("value", "varies"),
+    [
+        ("DATE 'yesterday'", True),
+        ("CAST('Now' AS TIMESTAMP)", True),
+        ("uniform(1, 9)", True),
+        ("randstr(8)", True),
+        ("shuffle(tags)", True),
+        ("unix_timestamp()", True),
+        ("unix_timestamp(seen), DATE '2026-01-01', CAST('today' AS STRING), CAST(today AS DATE)", False),
+    ],
+)
+def test_spark_has_its_own_ways_to_read_the_clock_or_chance(value, varies):
+    assert reads_more_than_the_lake(f"SELECT {value} FROM s.a", "spark") == varies
