@@ -4,6 +4,8 @@ import os
 import re
 from urllib.parse import unquote
 
+SECRET_REFERENCE = re.compile(r"\{\{secrets/[^}]+\}\}")
+"""Databricks resolves this form itself, so the text is only the secret's name."""
 _MASK = "***"
 # Shorter values would mask ordinary words.
 _SHORTEST_SECRET = 6

@@ -85,10 +85,15 @@ def checked_dsn(dsn: str, origin: str) -> dict[str, str]:
     return options
 
 
+def is_sas(query: str) -> bool:
+    """Whether a URL's query is an Azure shared access signature."""
+    return re.search(r"(?:^|&)sig=", query) is not None
+
+
 def checked_location(location: str, origin: str) -> str:
     """A local folder or an object store's URL, with no secret in it but a SAS as its query."""
     path, _, query = location.partition("?")
-    is_signed = "://" in path and re.search(r"(?:^|&)sig=", query) is not None
+    is_signed = "://" in path and is_sas(query)
     shown = path if is_signed else location
     if _LOGIN_IN_LOCATION.match(shown) or _OPTION_IN_LOCATION.search(unquote(shown)):
         raise InputError(

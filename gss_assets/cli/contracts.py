@@ -14,6 +14,7 @@ from gss_assets.contracts.export.writer import export_contracts
 from gss_assets.contracts.parse.folder import Contracts, read_contracts
 from gss_assets.contracts.parse.problems import InvalidContracts
 from gss_assets.environment import Environment
+from gss_assets.errors import plural
 from gss_assets.redaction import redact
 
 _folder = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
@@ -31,7 +32,7 @@ def validate(environment: Environment, folder: Path, metadata: bool) -> None:
     warn(*contracts.report.warnings)
     named = contracts.named
     counts = {"pipeline": len(named["pipelines"]), "dataset": len(contracts.datasets), "group": len(named["groups"])}
-    listed = ", ".join(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
+    listed = ", ".join(f"{count} {plural(count, noun)}" for noun, count in counts.items())
     click.echo(f"The contracts are valid: {listed}.")
 
 

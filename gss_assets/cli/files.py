@@ -11,12 +11,11 @@ import pyarrow.compute as pc
 
 from gss_assets.cli.terminal import warn
 from gss_assets.errors import InputError
-from gss_assets.model.files import ReadOptions
+from gss_assets.model.files import Format, ReadOptions
 from gss_assets.sources.files.cells.values import spell_schema
 from gss_assets.sources.files.parquet.retyping import refuse_unspellable
 from gss_assets.sources.files.reader import read_path
 
-_FORMATS = get_args(get_args(ReadOptions.model_fields["format"].annotation)[0])
 _PRINTED_ROWS = 10_000
 
 
@@ -25,7 +24,7 @@ _PRINTED_ROWS = 10_000
 @click.option("--schema", help='Columns and types, such as "cuenta string, importe decimal(18,2)".')
 @click.option("--locale", help="Settles 03/04/2026 and 1.234. For example es-AR.")
 @click.option("--sheet", help="A sheet's name, or its position from 0.")
-@click.option("--format", type=click.Choice(_FORMATS), help="By default, taken from the file.")
+@click.option("--format", type=click.Choice(get_args(Format)), help="By default, taken from the file.")
 @click.option("--infer-types/--no-infer-types", default=True, help="Without inference every column is text.")
 @click.option("--null-values", multiple=True, help="A cell text that means no value. May be repeated.")
 @click.option("--header/--no-header", default=True, help="Whether a row holds the column names.")

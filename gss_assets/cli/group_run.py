@@ -17,7 +17,7 @@ from rich.text import Text
 from gss_assets import settings
 from gss_assets.cli.terminal import print_table
 from gss_assets.environment import Environment
-from gss_assets.errors import GssError, InputError
+from gss_assets.errors import GssError, InputError, plural
 from gss_assets.metadata import executions
 from gss_assets.metadata.ledger import run_status, warnings_of
 from gss_assets.metadata.tasks import find_task
@@ -48,7 +48,7 @@ def _select(
     return deployment, selection
 
 
-def preview_group(environment: Environment, group: str, choices: RunChoices) -> bool:
+def dry_run_group(environment: Environment, group: str, choices: RunChoices) -> bool:
     deployment, selection = _select(environment, group, choices)
     all_possible = True
     for key in selection.nodes:
@@ -78,7 +78,7 @@ def backfill(environment: Environment, group: str, choices: RunChoices, *, dry_r
     days, deployment = parse_days(choices.snapshot_date or "", settings.today()), Deployment.read(environment)
     each_day = {day: replace(choices, snapshot_date=day.isoformat(), backfill=True) for day in days}
     if dry_run:
-        outcomes = [preview_group(environment, group, its_choices) for its_choices in each_day.values()]
+        outcomes = [dry_run_group(environment, group, its_choices) for its_choices in each_day.values()]
         return all(outcomes)
     ended: dict[date, str] = {}
     for day, its_choices in each_day.items():
@@ -124,7 +124,7 @@ def _run(deployment: Deployment, group: str, selection: RunSelection, *, redoes:
         )
     statuses = [step.status for step in steps.values()]
     counted = ", ".join(f"{count} {status}" for status, count in Counter(statuses).items())
-    noted = f" {len(warned)} warning{'s' * (len(warned) > 1)}, listed above." if warned else ""
+    noted = f" {len(warned)} {plural(len(warned), 'warning')}, listed above." if warned else ""
     click.echo(f"\n{group}: {run_status(statuses)} ({counted}).{noted}")
     if run.status.value == Status.CANCELED:
         return Status.CANCELED

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from gss_assets.cli.terminal import warn
 from gss_assets.environment import Environment
 from gss_assets.operations.report.page import write_report
 from gss_assets.operations.report.period import DEFAULT_DAYS, LONGEST_DAYS
@@ -32,6 +33,6 @@ def report(environment: Environment, path: Path, days: int, contracts: Path | No
     contracts = contracts or current_settings().contracts_dir
     written = write_report(environment, path, days, contracts_dir=contracts, all_tables=all_tables)
     for gap in written.gaps:
-        click.echo(f"Warning: part of the report is missing. {gap}", err=True)
+        warn(f"part of the report is missing. {gap}")
     found = ", ".join(f"{each.label.lower()}: {each.count}" for each in written.headlines if each.count)
     click.echo(f"Wrote {path}{f' ({found})' if found else ''}.")

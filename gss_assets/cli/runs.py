@@ -32,13 +32,13 @@ from gss_assets.operations.process import lasting_imports
 def run(environment: Environment, /, group: str, assignments: tuple[str, ...], dry_run: bool, **options: Any) -> None:
     """Run GROUP's Dagster job: its targets and everything they depend on."""
     with lasting_imports():
-        from gss_assets.cli.group_run import backfill, preview_group, run_and_report
+        from gss_assets.cli.group_run import backfill, dry_run_group, run_and_report
         from gss_assets.operations.selection import RunChoices
 
     choices = RunChoices(parameters=parse_parameters(assignments), **options)
     if ".." in (choices.snapshot_date or ""):
         is_good = backfill(environment, group, choices, dry_run=dry_run)
     else:
-        is_good = (preview_group if dry_run else run_and_report)(environment, group, choices)
+        is_good = (dry_run_group if dry_run else run_and_report)(environment, group, choices)
     if not is_good:
         sys.exit(1)

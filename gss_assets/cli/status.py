@@ -9,6 +9,7 @@ import click
 
 from gss_assets.cli.terminal import json_option, pipeline_option, print_json, print_table
 from gss_assets.environment import Environment
+from gss_assets.errors import plural
 from gss_assets.operations.status import node_statuses
 from gss_assets.operations.why import explain_node
 
@@ -67,5 +68,5 @@ def audit(environment: Environment, folder: Path | None, days: int, as_json: boo
         for finding in findings:
             click.echo(f"{finding.kind} (runbook {finding.runbook}): {finding.message}")
         unchecked = "" if folder else " Give DIR to compare the contracts too."
-        click.echo(f"{len(findings) or 'No'} finding{'' if len(findings) == 1 else 's'}.{unchecked}")
+        click.echo(f"{len(findings) or 'No'} {plural(len(findings), 'finding')}.{unchecked}")
     sys.exit(1 if findings else 0)

@@ -11,7 +11,7 @@ from gss_assets.loading.engine import engine_named
 from gss_assets.model.estate import Estate
 from gss_assets.operations.selection import select_datasets
 from gss_assets.operations.verify import Verification, Verifier
-from gss_assets.planning.commands import command
+from gss_assets.planning.commands import command, undo_command
 from gss_assets.planning.graph import reachable
 
 
@@ -66,4 +66,4 @@ def _print_results(estate: Estate, results: list[Verification]) -> None:
         built_on = reachable(estate.children, [child for key in mended for child in estate.children[key]])
         if stale := ", ".join(key.dataset for key in sorted(built_on)):
             click.echo(f"\nThese were built from the rows as they were, so run their groups with --force: {stale}.")
-        click.echo(f"To take the repair back: gss undo {repaired[0].run_id} --reason why")
+        click.echo(f"To take the repair back: {undo_command(str(repaired[0].run_id), 'why')}")

@@ -54,7 +54,7 @@ class LoadedFiles:
         return cls({name: LoadedFile.from_text(text) for name, text in texts.items() if text is not None}, depth)
 
     def update(self, changes: Mapping[str, LoadedFile | None]) -> None:
-        """None forgets a name."""
+        """Note changes for the next stamp. None forgets a name."""
         self.unstamped |= changes
         for name, loaded in changes.items():
             if loaded is None:

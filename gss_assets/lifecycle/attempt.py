@@ -79,6 +79,18 @@ class Attempt:
             if self._stop.wait(pause):
                 raise Cancelled(f"The run was cancelled while waiting for the lock on {self._order.node.key}.")
 
+    def carry_out(self, load: Callable[[Work], Outcome], *, reuse: bool = True) -> Outcome:
+        """The whole attempt, for a caller that has nothing to do between its stages."""
+        try:
+            result = self.begin(reuse=reuse)
+            if isinstance(result, Work):
+                result = load(result)
+                self.confirm(result)
+        except BaseException as error:
+            self.fail(error)
+            raise
+        return result
+
     def confirm(self, outcome: Outcome) -> None:
         """Store the watermark, close the task and release the lock, in one transaction."""
         work = self._work

@@ -19,7 +19,7 @@ def assign_asset_keys(store: MetadataStore, estate: Estate) -> dict[NodeKey, tup
         taken = {(layer, name) for (layer, _), name in names.items()}
         with store.write() as db:
             for key in missing:
-                name = slug(key.dataset or key.pipeline)
+                name = slug(key.name)
                 while (layers[key], name) in taken:
                     name += asset_name_suffix(key)
                 taken.add((layers[key], name))

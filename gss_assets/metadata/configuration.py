@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from sqlalchemy import Connection, Table, select, text
+from sqlalchemy import Connection, Table, select
 
 from gss_assets.metadata import additions, tables
 from gss_assets.metadata.contract_places import ContractPlace, read_places
-from gss_assets.metadata.rows import Row, find_rows, primary_key
+from gss_assets.metadata.rows import Row, find_rows, primary_key, stored_column_names
 from gss_assets.model.names import NodeKey
 
 CONFIGURATION_TABLES = (
@@ -86,9 +86,7 @@ def as_deployed(db: Connection, table: Table) -> Table:
     """The table in this database's layout: 5.2.0 renamed a column of `execution_workspace_config`."""
     if table is not tables.execution_workspace_config:
         return table
-    with db.execute(select(text("*")).select_from(table).limit(0)) as empty:
-        names = list(empty.keys())
-    return tables.execution_workspace_config_v5 if "workspace_id" in names else table
+    return tables.execution_workspace_config_v5 if "workspace_id" in stored_column_names(db, table) else table
 
 
 def read_configuration(db: Connection) -> Configuration:

@@ -13,7 +13,7 @@ _BATCH_ROWS = 2000
 
 
 def copy_node_history(source: MetadataStore | None, target: MetadataStore, key: NodeKey) -> None:
-    """In place of what the scratch store `target` held. Locks and write intents stay behind, so nothing is fenced."""
+    """Replace the scratch store's history with the node's. Locks and write intents stay behind: nothing is fenced."""
     of_node = node_columns(key)
     # A task that gss-bi-udfs wrote names only its dataset.
     tasks = select(task_run).where(task_run.c.dataset == key.dataset).subquery()

@@ -110,8 +110,8 @@ def deciding_runs(db: Connection, before: datetime) -> set[str]:
 
 
 def _present_loads(db: Connection, estate: Estate, loads: Mapping[NodeKey, Task]) -> dict[NodeKey, Task]:
-    undone = {key for key in loads if key in estate.nodes and estate.nodes[key].holds_one_state}
-    return _newest(db, estate, {key for key, task in loads.items() if task.other_date} - undone, _IS_PRESENT_LOAD)
+    replaced = {key for key in loads if key in estate.nodes and estate.nodes[key].holds_one_state}
+    return _newest(db, estate, {key for key, task in loads.items() if task.other_date} - replaced, _IS_PRESENT_LOAD)
 
 
 def _launched_for_other_date(db: Connection, estate: Estate, nodes: Iterable[NodeKey]) -> set[NodeKey]:

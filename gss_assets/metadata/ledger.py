@@ -111,7 +111,7 @@ def last_errors(db: Connection, tasks: Iterable[Task]) -> dict[str | None, str]:
 
 
 def task_name(node: NodeKey) -> str:
-    return node.dataset or node.pipeline
+    return node.name
 
 
 def record_error(db: Connection, run_id: str, task_name: str, error: BaseException) -> None:

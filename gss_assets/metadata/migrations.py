@@ -1,12 +1,12 @@
 """Applies the migrations that a database lacks."""
 
 import sqlalchemy as sa
-from sqlalchemy import DDL, Connection, Table, func, inspect, select, text
+from sqlalchemy import DDL, Connection, Table, func, inspect, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.schema import CreateColumn, CreateSchema, CreateTable
 
 from gss_assets.errors import InputError
-from gss_assets.metadata.rows import insert_if_absent
+from gss_assets.metadata.rows import insert_if_absent, stored_column_names
 from gss_assets.metadata.schema_history import MIGRATIONS, PREFIX, Migration, tables_in
 from gss_assets.metadata.tables import schema_version
 from gss_assets.model.clock import now
@@ -74,8 +74,8 @@ def _apply(db: Connection, schema: str | None, migration: Migration) -> list[str
         db.execute(CreateTable(table))
     statements = []
     for table in (widened := tables_in(migration.columns)):
-        with db.execute(select(text("*")).select_from(table).limit(0)) as empty:
-            lacking = [CreateColumn(column).compile(db) for column in table.c if column.name not in set(empty.keys())]
+        stored = stored_column_names(db, table)
+        lacking = [CreateColumn(column).compile(db) for column in table.c if column.name not in stored]
         statements += [(table, f"ALTER TABLE %(fullname)s ADD COLUMN {column}") for column in lacking]
     target = "%(fullname)s" if schema else "%(table)s"  # SQLite takes no schema in CREATE INDEX
     for name, on, rest in migration.indexes if db.dialect.name in ("postgresql", "sqlite") else ():

@@ -1,7 +1,7 @@
 """Which old rows of the ledger something still reads. Whatever begins to read old rows must be added here."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from sqlalchemy import Connection, select
 
@@ -14,10 +14,7 @@ from gss_assets.model.estate import Estate
 from gss_assets.model.history import Task
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import GOOD_STATUSES, OPEN_STATUSES, Status
-from gss_assets.model.request import REPAIR
 
-REPORT_MARGIN = timedelta(days=3)
-"""How far before a remote launch its node's tasks are read, to tell the job's own report from them."""
 _own, _task = additions.task.c, task_run.c
 _WROTE_NOTHING_UNSEEN = [status.value for status in (*GOOD_STATUSES, Status.UPSTREAM_FAILED)]
 
@@ -54,7 +51,7 @@ def _unconfirmed(db: Connection, estate: Estate, before: datetime, deciding: lis
     """Failures that may have committed. Without its task, a rerun would append such a commit's rows again."""
     loaded: dict[NodeKey, datetime] = {}
     for task in deciding:
-        is_load = task.status == Status.SUCCESS and not (task.windowed or task.load_mode == REPAIR or task.undone_by)
+        is_load = task.status == Status.SUCCESS and task.moves_checkpoint and not task.undone_by
         if is_load and task.moment:
             loaded[task.node] = max(task.moment, loaded.get(task.node, task.moment))
     failures = TASKS.where(
@@ -70,7 +67,7 @@ def _unconfirmed(db: Connection, estate: Estate, before: datetime, deciding: lis
 
 def _around_unsettled_launches(db: Connection, estate: Estate) -> Iterator[Task]:
     for launch in remote_runs.unsettled(db):
-        yield from tasks_since(db, estate, launch.launched - REPORT_MARGIN, launch.node)
+        yield from tasks_since(db, estate, launch.launched - remote_runs.REPORT_MARGIN, launch.node)
 
 
 def _file_reads(db: Connection) -> set[str]:
@@ -91,7 +88,7 @@ def _file_reads(db: Connection) -> set[str]:
 
 
 def _of_other_dates(db: Connection, needed: set[str | None]) -> set[str]:
-    """Without such a task, a run that stays would pass for one of the present."""
+    """The tasks for other dates in runs that stay. Without them, such a run would pass for one of the present."""
     dated = select(_task.run_id).select_from(TASK_SOURCE).where(_own.other_date.is_not(None))
     query = select(_task.task_run_id, _task.run_id, _own.other_date).select_from(TASK_SOURCE)
     tasks = db.execute(query.where(_task.run_id.in_(dated.correlate(None)))).all()

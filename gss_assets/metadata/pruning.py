@@ -40,7 +40,7 @@ def pruned_since_start(db: Connection, execution_id: str) -> datetime | None:
 
 
 def prune_ledger(store: MetadataStore, before: datetime, person: str, *, dry_run: bool = False) -> Pruned:
-    """One that is cut short leaves a ledger that is right, and the next finishes the job."""
+    """Remove what ended before then and is not needed. If cut short, it leaves a right ledger for the next."""
     estate = store.estate()
     with store.read() as db:
         before = min(before, _oldest_run_in_use(db) or before)
@@ -98,7 +98,7 @@ def _remove_runs(store: MetadataStore, before: datetime, needed: set[str]) -> No
 
 
 def _remove_executions(store: MetadataStore, before: datetime) -> None:
-    """Each node's newest step stays, since `--failed` goes by it."""
+    """Remove old executions and their steps. Each node's newest step stays, since `--failed` goes by it."""
     rank = func.row_number().over(partition_by=step.c["pipeline_name", "dataset"], order_by=execution.c.start_ts.desc())
     steps = select(step.c.execution_id, step.c.status, rank.label("rank"))
     ranked = steps.join(execution, execution.c.execution_id == step.c.execution_id).subquery()

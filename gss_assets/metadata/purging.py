@@ -43,7 +43,7 @@ def erase_messages(store: MetadataStore, node: NodeKey) -> None:
 
 
 def clear_free_pages(path: Path) -> None:
-    """SQLite keeps what was deleted in its file and its write-ahead log, until they are rewritten."""
+    """Rewrite a SQLite file and its write-ahead log, which until then keep what was deleted."""
     with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as db:
         db.execute("VACUUM")
         db.execute("PRAGMA wal_checkpoint(TRUNCATE)")

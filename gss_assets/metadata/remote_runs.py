@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Connection, func, select
@@ -15,6 +15,8 @@ from gss_assets.metadata.rows import Row, find_rows, node_columns, node_of, upda
 from gss_assets.model.clock import now
 from gss_assets.model.names import NodeKey
 
+REPORT_MARGIN = timedelta(days=3)
+"""How far before a launch its node's tasks are read, to tell the job's own report from them."""
 LAUNCHING = "launching"
 FORGOTTEN_BY = "forgotten by "
 """Begins the state of a run that a person gave up on. Their name and reason follow."""

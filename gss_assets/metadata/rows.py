@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, select, true
+from sqlalchemy import ColumnElement, Connection, Table, and_, select, text, true
 from sqlalchemy.dialects import postgresql, sqlite
 
 from gss_assets.model.names import NodeKey
@@ -27,6 +27,12 @@ def primary_key(table: Table, row: Mapping[str, Any]) -> Row:
 
 def matching(table: Table, values: Mapping[str, Any]) -> ColumnElement[bool]:
     return and_(true(), *(table.c[name] == value for name, value in values.items()))
+
+
+def stored_column_names(db: Connection, table: Table) -> list[str]:
+    """Those that the table has in this database, whose layout may be older or newer than ours."""
+    with db.execute(select(text("*")).select_from(table).limit(0)) as empty:
+        return list(empty.keys())
 
 
 def find_rows(db: Connection, table: Table, /, **equal: Any) -> list[Row]:

@@ -1,5 +1,6 @@
 """Reads `task_run` rows and ties each to its node, which the table itself does not name."""
 
+from dataclasses import fields
 from datetime import UTC, date, datetime
 
 from sqlalchemy import JSON, ColumnElement, Connection, Executable, Text, bindparam, case, func, select
@@ -26,7 +27,7 @@ _undone = additions.task.alias().c
 IS_UNDONE = task_run.c.task_run_id.in_(select(_undone.task_run_id).where(_undone.undone_by.is_not(None)))
 # Tasks that agree on these belong to the same node.
 IDENTITY = (task_run.c.dataset, _own.pipeline_name, run.c.pipeline_name, task_run.c.task_name)
-_COUNTS = ("rows_in", "rows_out", "rows_inserted", "rows_updated", "rows_deleted", "target_rows_total")
+_COUNTS = tuple(field.name for field in fields(Counts))
 _FACTS = ("task_run_id", "run_id", "status", "start_ts", "end_ts")
 _DETAILS = ("decision", "skip_reason", "reused_task_run_id", "watermark_in", "watermark_out")
 TASKS = select(

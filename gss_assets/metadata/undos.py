@@ -75,7 +75,7 @@ def find_execution(db: Connection, given: str) -> str:
 
 
 def tasks_of(db: Connection, estate: Estate, execution_id: str) -> list[Task]:
-    """Oldest first."""
+    """The tasks of that Dagster run, oldest first."""
     return read_tasks(db, estate, TASKS.where(_own.execution_id == execution_id).order_by(task_run.c.start_ts))
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from gss_assets.errors import InputError, did_you_mean
 from gss_assets.model.calendar import Calendar
-from gss_assets.model.load import Connection, LoadSpec
+from gss_assets.model.load import Connection, LoadSpec, SqlSource
 from gss_assets.model.names import UNASSIGNED_LAYER, WHOLE_PIPELINE, NodeKey, asset_name_suffix, slug
 from gss_assets.model.pipeline import (
     LAKE_ENGINES,
@@ -128,6 +128,13 @@ class Estate:
         """The nodes that one end of an edge, or a target, stands for."""
         return [end] if end.dataset else self._nodes_by_pipeline.get(end.pipeline, [end])
 
+    def connection_of(self, load: LoadSpec) -> Connection | None:
+        """The database that a load reads. None for another kind of source, or a connection that is not declared."""
+        return self.connections.get(load.source.connection) if isinstance(load.source, SqlSource) else None
+
+    def has_active_target(self, group: str) -> bool:
+        return any(target.active for target in self.groups.get(group, ()))
+
     def ingestion_of(self, key: NodeKey) -> Ingestion | None:
         """The node's Copy Data settings. They go by dataset name, which a later layer may use too."""
         pipeline = self.pipelines.get(key.pipeline)
@@ -160,11 +167,7 @@ class Estate:
 
     def _by_asset_key(self, text: str) -> list[NodeKey]:
         layer, _, name = (part.strip() for part in text.partition("/"))
-        names = {
-            key: slug(key.dataset or key.pipeline)
-            for key, node in self.nodes.items()
-            if (node.layer or UNASSIGNED_LAYER) == layer
-        }
+        names = {key: slug(key.name) for key, node in self.nodes.items() if (node.layer or UNASSIGNED_LAYER) == layer}
         return [key for key, plain in names.items() if name in (plain, plain + asset_name_suffix(key))]
 
     def find(self, dataset: str, pipeline: str | None = None) -> NodeKey:

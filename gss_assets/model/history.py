@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import GOOD_STATUSES, Counts, Status
-from gss_assets.model.request import WINDOWED, LoadRequest
+from gss_assets.model.request import REPAIR, WINDOWED, LoadRequest
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +47,11 @@ class Task:
     @property
     def windowed(self) -> bool:
         return self.load_mode == WINDOWED
+
+    @property
+    def moves_checkpoint(self) -> bool:
+        """A windowed load and a repair leave it where it was, so neither is the node's last load."""
+        return self.load_mode not in (WINDOWED, REPAIR)
 
     @property
     def is_full_refresh(self) -> bool:

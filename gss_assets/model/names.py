@@ -26,8 +26,18 @@ class NodeKey(NamedTuple):
     pipeline: str
     dataset: str
 
+    @property
+    def name(self) -> str:
+        """Its dataset's, or its pipeline's when it stands for all of that."""
+        return self.dataset or self.pipeline
+
     def __str__(self) -> str:
         return f"{self.dataset} ({self.pipeline})" if self.dataset else self.pipeline
+
+
+def layer_rank(layer: str | None) -> int:
+    """For sorting: bronze first, and a node with no layer last."""
+    return (*LAYERS, None).index(layer)
 
 
 def slug(name: str) -> str:

@@ -34,6 +34,10 @@ class Action(StrEnum):
     SKIP_UNCHANGED = "SKIP_UNCHANGED"
 
 
+REUSING_SKIPS = (Action.SKIP_FRESH, Action.SKIP_UNCHANGED)
+"""Those that found the last load good enough."""
+
+
 @dataclass(frozen=True)
 class Counts:
     """Named as the columns of `task_run`. None is "not known"."""

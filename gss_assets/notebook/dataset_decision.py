@@ -8,7 +8,7 @@ from gss_assets.metadata.rows import Row
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.estate import Estate
 from gss_assets.model.history import History
-from gss_assets.model.names import LAYERS, NodeKey
+from gss_assets.model.names import NodeKey, layer_rank
 from gss_assets.model.outcome import Action
 from gss_assets.notebook import claims
 from gss_assets.notebook.results import DecisionFormatter
@@ -37,8 +37,7 @@ def decide_dataset(store: MetadataStore, pipeline: str | None, dataset: str | No
 
 def _find_earliest_pipeline(estate: Estate, dataset: str) -> str:
     """A policy is about a source, so a name that several layers use means the earliest. Empty for none."""
-    order = (*LAYERS, None)
-    homes = sorted(estate.nodes_by_dataset.get(dataset, ()), key=lambda key: order.index(estate.nodes[key].layer))
+    homes = sorted(estate.nodes_by_dataset.get(dataset, ()), key=lambda key: layer_rank(estate.nodes[key].layer))
     return homes[0].pipeline if homes else ""
 
 

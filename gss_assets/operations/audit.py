@@ -20,7 +20,7 @@ from gss_assets.model.clock import now, spell_duration
 from gss_assets.model.estate import Estate, Policy
 from gss_assets.model.history import History, Holder
 from gss_assets.model.names import NodeKey
-from gss_assets.model.outcome import Action
+from gss_assets.model.outcome import REUSING_SKIPS
 from gss_assets.operations.cadence import halved_nodes
 from gss_assets.operations.holds import zombie_holds
 from gss_assets.operations.table_audit import table_faults
@@ -136,7 +136,7 @@ def _not_loading(
 def _is_neglected(estate: Estate, history: History, key: NodeKey, moment: datetime, since: datetime) -> bool:
     """No success since then, and no sign that none was needed."""
     last, latest = history.last_load[key], history.latest.get(key)
-    skipped = latest if latest and latest.decision in (Action.SKIP_FRESH, Action.SKIP_UNCHANGED) else None
+    skipped = latest if latest and latest.decision in REUSING_SKIPS else None
     if any(task and task.moment and task.moment >= since for task in (last, skipped)):
         return False
     return freshness_of(estate, history, key, moment).should_process

@@ -44,7 +44,7 @@ def _ticks_by_group(estate: Estate, now: datetime) -> dict[str, list[Ticks]]:
     """The ticks of each of a group's schedules, and of all of them together."""
     series = defaultdict(list)
     for schedule in estate.schedules:
-        if schedule.active and any(target.active for target in estate.groups.get(schedule.group, ())):
+        if schedule.active and estate.has_active_target(schedule.group):
             series[schedule.group].append(tuple(islice(_ticks(schedule, now), _TICKS)))
     for alone in series.values():
         if len(alone) > 1:

@@ -15,7 +15,7 @@ from gss_assets.model.request import LoadRequest
 
 
 def load_history(environment: Environment, dataset: str, pipeline: str | None) -> list[dict[str, Any]]:
-    """Newest first, without skips."""
+    """A row for each of the dataset's tasks, newest first, without skips."""
     store, lake = environment.store, environment.lake
     estate = store.estate()
     with store.read() as db:

@@ -103,7 +103,7 @@ def _per_day(estate: Estate, asked: RunSelection, choices: RunChoices) -> RunSel
             "Nothing was run, because a backfill loads only snapshots and remote jobs that take {snapshot_date}, "
             "and none is selected. To load other datasets by date, use --from and --to."
         )
-    others = [key.dataset or key.pipeline for key in asked.nodes if key not in daily]
+    others = [key.name for key in asked.nodes if key not in daily]
     note = f"A backfill loads only per-day datasets. Left as they are: {', '.join(others)}."
     return RunSelection(asked.request, daily, (*asked.notes, note) if others else asked.notes)
 
@@ -126,7 +126,7 @@ def _refuse_unfit_refresh(
 
 
 def has_history(environment: Environment, load: LoadSpec) -> bool:
-    """By its contract, or by the columns that an earlier write mode left in its table."""
+    """Whether the table keeps earlier loads: by its contract, or by the columns that an earlier mode left in it."""
     if load.outlives_its_source or load.write.rules.replaces_table:
         return load.outlives_its_source
     table = environment.lake.find(load.target)

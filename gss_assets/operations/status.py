@@ -11,7 +11,7 @@ from gss_assets.metadata.tables import watermark_state
 from gss_assets.metadata.tasks import declared_nodes
 from gss_assets.model.estate import Node
 from gss_assets.model.history import Task
-from gss_assets.model.names import LAYERS
+from gss_assets.model.names import layer_rank
 from gss_assets.model.outcome import Counts
 
 
@@ -29,7 +29,7 @@ def node_statuses(store: MetadataStore) -> list[dict[str, Any]]:
         # A skip or a failure leaves the table as the last load did, so that load's warnings still hold.
         warnings = ledger.warnings_of(db, [*newest.values(), *history.last_load.values()])
     rows = []
-    for key, node in sorted(estate.nodes.items(), key=lambda item: ((*LAYERS, None).index(item[1].layer), item[0])):
+    for key, node in sorted(estate.nodes.items(), key=lambda item: (layer_rank(item[1].layer), item[0])):
         task, holder = newest.get(key), history.holders.get(key)
         if holder is not None and (task is None or task.task_run_id != holder.task_run_id):
             task = holder.as_task()

@@ -4,12 +4,11 @@ import json
 import re
 from typing import Any
 
-from gss_assets.redaction import redact
+from gss_assets.redaction import SECRET_REFERENCE, redact
 
 _SECRET_KEY = re.compile(r"(?i)passw(or)?d|pwd|secret|token|credential|(api|account|access|sas|private)[_.-]?key")
 # These say where a secret is kept.
 _POINTER_KEY = re.compile(r"(?i)(_env|secret_scope|^client_secret_key)$")
-_REFERENCE = re.compile(r"\{\{secrets/[^}]+\}\}")
 
 
 def may_hold_secrets(text: str) -> bool:
@@ -38,5 +37,5 @@ def _masked(value: Any) -> Any:
 
 
 def _is_secret(key: str, value: object) -> bool:
-    is_harmless = value in (None, "") or isinstance(value, bool) or _REFERENCE.fullmatch(str(value))
+    is_harmless = value in (None, "") or isinstance(value, bool) or SECRET_REFERENCE.fullmatch(str(value))
     return bool(_SECRET_KEY.search(key) and not _POINTER_KEY.search(key) and not is_harmless)

@@ -61,7 +61,7 @@ class Verification:
 
 @dataclass(frozen=True)
 class Verifier:
-    """`engine_of` gives the engine of a pipeline that loads the lake, by its name."""
+    """Compares or repairs tables, as one run. `engine_of` gives the local or the Spark engine, by its name."""
 
     environment: Environment
     estate: Estate
@@ -72,7 +72,7 @@ class Verifier:
     allow_deletes: bool = False
 
     def verify(self, nodes: Sequence[NodeKey]) -> Iterator[Verification]:
-        """Each result is in `data_quality` by the time that it is given."""
+        """A result for each node, which is in `data_quality` by the time that it is given."""
         for node in (self.estate.nodes[key] for key in nodes):
             result = self._settle(node)
             if result.status != "unverifiable":
@@ -125,15 +125,9 @@ class Verifier:
         with store.write() as db:
             executions.begin(db, execution, [])
         attempt = Attempt(store, execution, WorkOrder(self.estate, node, request))
-        try:
-            work = attempt.begin(reuse=False)
-            assert isinstance(work, Work)
-            outcome = self._run(replace(work, request=asked(self._as_loaded(node, work.last_load))))
-            attempt.confirm(outcome)
-        except BaseException as error:
-            attempt.fail(error)
-            raise
-        return outcome
+        return attempt.carry_out(
+            lambda work: self._run(replace(work, request=asked(self._as_loaded(node, work.last_load)))), reuse=False
+        )
 
     def _run(self, work: Work) -> Outcome:
         write = self.engine_of(work.node.engine).run(work)

@@ -21,7 +21,7 @@ def automation_condition(node: Node, *, has_calendar: bool = False) -> dg.Automa
 
 
 def automation_sensors(deployment: Deployment) -> list[dg.SensorDefinition]:
-    """Dagster's default sensor starts stopped, and a contract that asks for automation has already said yes."""
+    """A running sensor, if any contract asks for automation. Dagster's default one starts stopped."""
     keys = [deployment.asset_keys[key] for key, node in deployment.estate.nodes.items() if automation_condition(node)]
     if not keys:
         return []

@@ -75,7 +75,7 @@ class Deployment:
     @cached_property
     def plans(self) -> Mapping[str, list[NodeKey]]:
         """The nodes of each group that has something to run."""
-        active = [name for name, targets in self.estate.groups.items() if any(target.active for target in targets)]
+        active = filter(self.estate.has_active_target, self.estate.groups)
         return {name: nodes for name in active if (nodes := job_nodes(self.estate, name))}
 
     @cached_property

@@ -9,18 +9,19 @@ from gss_assets import settings
 from gss_assets.environment import Environment
 from gss_assets.orchestration import internals
 from gss_assets.orchestration.assets import build_assets, build_specs
+from gss_assets.orchestration.audit_job import audit_schedule, gss_audit
 from gss_assets.orchestration.automation import automation_sensors
 from gss_assets.orchestration.deployment import ENVIRONMENT, Deployment
 from gss_assets.orchestration.executor import configured_executor
+from gss_assets.orchestration.group_jobs import build_group_jobs
 from gss_assets.orchestration.io_managers import IO_MANAGERS
 from gss_assets.orchestration.io_managers.one_lake import in_one_lake
-from gss_assets.orchestration.jobs import build_group_jobs, gss_audit, gss_release_lock
-from gss_assets.orchestration.maintenance import gss_maintain, maintenance_schedule
-from gss_assets.orchestration.operator_jobs import gss_list_locks, gss_set_watermark
+from gss_assets.orchestration.maintenance_job import gss_maintain, maintenance_schedule
+from gss_assets.orchestration.operator_jobs import gss_list_locks, gss_release_lock, gss_set_watermark
 from gss_assets.orchestration.remote_resources import DatabricksResource, FabricResource
 from gss_assets.orchestration.report_job import gss_report
 from gss_assets.orchestration.run_options import RUN_OPTIONS, RunOptions
-from gss_assets.orchestration.schedules import audit_schedule, build_trigger
+from gss_assets.orchestration.schedules import build_trigger
 from gss_assets.orchestration.sensors import build_sensors
 from gss_assets.orchestration.spec_hook import SpecHook, apply_hook
 from gss_assets.orchestration.undo_job import gss_undo

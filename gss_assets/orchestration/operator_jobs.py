@@ -1,4 +1,4 @@
-"""Jobs that do in the UI what `gss locks list` and `gss watermark set` do in a terminal."""
+"""Jobs that do in the UI what `gss locks` and `gss watermark set` do in a terminal."""
 
 import dagster as dg
 from pydantic import Field
@@ -10,8 +10,10 @@ from gss_assets.metadata.asset_keys import assign_asset_keys
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
 from gss_assets.model.names import NodeKey
+from gss_assets.operations.holds import release_by_hand
 from gss_assets.operations.watermarks import set_watermark
 from gss_assets.orchestration.results import as_failure
+from gss_assets.orchestration.run_cleanup import end_dead_run
 from gss_assets.planning.lock_liveness import describe_holder, is_zombie, release_advice
 from gss_assets.planning.ui_wording import for_ui
 from gss_assets.redaction import redact
@@ -36,6 +38,34 @@ def gss_show_locks(context: dg.OpExecutionContext, gss_environment: dg.ResourceP
 def gss_list_locks() -> None:
     """List who holds which dataset, in the run's log (runbook LOCK-01)."""
     gss_show_locks()
+
+
+class Release(dg.Config):
+    dataset: str = Field(description="Its name, its table or its asset key.")
+    run_id: str = Field(description="The owner's run id or its first 8 characters, from the job gss_list_locks.")
+    reason: str = Field(description="What you checked. It is kept in the lock history.")
+    pipeline: str | None = None
+
+
+@dg.op
+def release_lock(
+    context: dg.OpExecutionContext, config: Release, gss_environment: dg.ResourceParam[Environment]
+) -> None:
+    person = f"Dagster run {context.run_id}"
+    try:
+        released = release_by_hand(
+            gss_environment.store, config.dataset, config.pipeline, config.run_id, config.reason, person
+        )
+    except GssError as error:
+        raise as_failure(error) from None
+    end_dead_run(context.instance, released)
+    context.log.info(f"Released {released.node}, held by run {released.execution_id or released.run_id}.")
+
+
+@dg.job(executor_def=dg.in_process_executor)
+def gss_release_lock() -> None:
+    """Release a lock whose owner is gone (runbook LOCK-01)."""
+    release_lock()
 
 
 class NewWatermark(dg.Config):

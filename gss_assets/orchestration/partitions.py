@@ -13,7 +13,7 @@ from gss_assets.metadata import executions
 from gss_assets.model.clock import now
 from gss_assets.model.estate import Estate, Node
 from gss_assets.model.names import NodeKey
-from gss_assets.orchestration import internals, standing, tags
+from gss_assets.orchestration import internals, shown_status, tags
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.planning.dates import is_per_day
 from gss_assets.redaction import redact
@@ -85,16 +85,16 @@ def _show_stored_days(deployment: Deployment, instance: dg.DagsterInstance, node
         if not (said and said[0].asset_observation and said[0].asset_observation.description == _GONE):
             instance.report_runless_asset_event(dg.AssetObservation(asset_key, _GONE, partition=key))
     missing = [day for day in sorted(stored) if day.isoformat() not in shown and on_calendar(deployment.estate, day)]
-    present = standing.last_present(instance, asset_key) if missing else None
+    present = shown_status.last_present(instance, asset_key) if missing else None
     for day in missing:
         rows = {} if stored[day] is None else {tags.ROW_COUNT: stored[day]}
-        facts = {"snapshot_date": day.isoformat(), standing.OTHER_DATE: True, **rows}
+        facts = {"snapshot_date": day.isoformat(), shown_status.OTHER_DATE: True, **rows}
         event = dg.AssetMaterialization(asset_key, "Already loaded. Dated by its day.", facts, day.isoformat())
         internals.report_past_materialization(instance, event, start_of(day))
     if present:
-        standing.restate(instance, present)
+        shown_status.restate(instance, present)
     for check in node.load.checks if node.load and missing else ():
-        standing.restate_check(instance, None, dg.AssetCheckKey(asset_key, check.label))
+        shown_status.restate_check(instance, None, dg.AssetCheckKey(asset_key, check.label))
     return len(missing)
 
 

@@ -18,7 +18,7 @@ from gss_assets.orchestration.deployment import Deployment
 def runs_to_delete(
     instance: dg.DagsterInstance, environment: Environment, key: NodeKey, with_samples: Collection[str]
 ) -> list[str]:
-    """From the first that has a sample on, since a run that skips the dataset restates its last checks."""
+    """The dataset's runs, from the first that has a sample on: a run that skips it restates its last checks."""
     with environment.store.read() as db:
         its_own = {row["execution_id"] for row in find_rows(db, additions.step, **node_columns(key))}
 
@@ -30,7 +30,7 @@ def runs_to_delete(
 
 
 def delete_runs(instance: dg.DagsterInstance, environment: Environment, key: NodeKey, run_ids: Collection[str]) -> None:
-    """The asset is wiped too, since Dagster keeps its newest event and its checks' results apart from the runs."""
+    """Delete the runs and wipe the asset, whose newest event and checks' results Dagster keeps apart from them."""
     if not run_ids:
         return
     if asset_key := Deployment.read(environment).asset_keys.get(key):

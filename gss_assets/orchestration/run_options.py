@@ -22,7 +22,7 @@ from gss_assets.model.estate import Estate
 from gss_assets.model.names import NodeKey
 from gss_assets.model.request import parse_date
 from gss_assets.operations.selection import RunChoices, select_run
-from gss_assets.orchestration import internals, standing, tags
+from gss_assets.orchestration import internals, shown_status, tags
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.partitions import is_partitioned
 from gss_assets.orchestration.results import observation
@@ -170,12 +170,12 @@ def _last_steps(deployment: Deployment, partition: str | None) -> dict[NodeKey, 
 
 
 def _hand_all_back(context: dg.AssetExecutionContext, deployment: Deployment) -> None:
-    """A run that is refused has attempted no asset."""
+    """Give each asset the status of its last attempt, since a run that is refused has attempted none."""
     estate, day = deployment.estate, _partition_day(context.run)
     earlier = {partition: _last_steps(deployment, partition) for partition in {None, day.isoformat() if day else None}}
     for key in _nodes_of(deployment, internals.planned_steps(context)):
         partition = day.isoformat() if day and is_partitioned(estate, estate.nodes[key]) else None
-        standing.hand_back(context.instance, deployment.asset_keys[key], partition, earlier[partition].get(key))
+        shown_status.hand_back(context.instance, deployment.asset_keys[key], partition, earlier[partition].get(key))
 
 
 def run_config(**options: object) -> dict[str, Any]:

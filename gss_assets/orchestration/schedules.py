@@ -16,22 +16,9 @@ from gss_assets.model.estate import Schedule
 from gss_assets.model.request import LoadRequest
 from gss_assets.orchestration import tags
 from gss_assets.orchestration.deployment import Deployment
-from gss_assets.orchestration.jobs import gss_audit
 from gss_assets.orchestration.partitions import date_tags
 from gss_assets.orchestration.run_options import run_config
 from gss_assets.planning.verdicts import spared_as_fresh
-from gss_assets.settings import current_settings
-
-
-def audit_schedule(deployment: Deployment) -> dg.ScheduleDefinition:
-    running = deployment.starts_by_itself(owned=deployment.configuration.has_contracts)
-    return dg.ScheduleDefinition(
-        name="gss_audit_daily",
-        job=gss_audit,
-        cron_schedule="0 9 * * *",
-        execution_timezone=current_settings().timezone.key,
-        default_status=dg.DefaultScheduleStatus.RUNNING if running else dg.DefaultScheduleStatus.STOPPED,
-    )
 
 
 def build_trigger(deployment: Deployment, row: Schedule, job: Any) -> dg.ScheduleDefinition | dg.SensorDefinition:

@@ -113,7 +113,7 @@ def _external_loads(deployment: Deployment) -> dg.SensorDefinition:
 
 
 def _is_shown_by_its_run(instance: dg.DagsterInstance, task: Task, *, is_renamed: bool) -> bool:
-    """`gss run` knows no spec hook, and so reports an asset under its generated key."""
+    """Whether the task's run reported it. `gss run` knows no spec hook, so it reports under the generated key."""
     run = instance.get_run_by_id(task.execution_id or "")
     return run is not None and not (is_renamed and tags.FROM_TERMINAL in run.tags)
 

@@ -15,8 +15,8 @@ from gss_assets.metadata.executions import LastStep
 from gss_assets.model.checks import CheckResult, ChecksFailed
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Outcome
-from gss_assets.model.pipeline import REMOTE_ENGINES, RetryPolicy
-from gss_assets.orchestration import internals, standing, tags
+from gss_assets.model.pipeline import RetryPolicy
+from gss_assets.orchestration import internals, shown_status, tags
 from gss_assets.orchestration.cancellation import step_control
 from gss_assets.orchestration.deployment import Deployment
 from gss_assets.orchestration.messages import worded
@@ -112,8 +112,8 @@ class NodeStep:
             partition = day.isoformat() if on_calendar(self._deployment.estate, day) else None
             yield dg.AssetMaterialization(self._asset_key, metadata=outcome_metadata(outcome), partition=partition)
         yield from self._conclude_checks(outcome.checks)
-        if is_shown and self._has_policy and standing.OTHER_DATE in outcome.details:
-            standing.keep_present_latest(instance, self._asset_key, start_of(day))
+        if is_shown and self._has_policy and shown_status.OTHER_DATE in outcome.details:
+            shown_status.keep_present_latest(instance, self._asset_key, start_of(day))
             self._restate_checks(self._context.selected_asset_check_keys)
 
     def _conclude_checks(self, results: Collection[CheckResult]) -> Iterator[Event]:
@@ -130,10 +130,10 @@ class NodeStep:
 
     def _restate_checks(self, keys: Iterable[dg.AssetCheckKey]) -> None:
         for key in keys:
-            standing.restate_check(self._context.instance, self._context.run, key)
+            shown_status.restate_check(self._context.instance, self._context.run, key)
 
     def _hand_back(self, last: LastStep | None) -> None:
-        standing.hand_back(self._context.instance, self._asset_key, self._partition, last)
+        shown_status.hand_back(self._context.instance, self._asset_key, self._partition, last)
 
     def _shows_as_load(self, outcome: Outcome) -> bool:
         if outcome.skipped:
@@ -151,7 +151,7 @@ class NodeStep:
         """Marks a materialization that is not a load for the present."""
         if not self._shows_as_load(outcome) or not (outcome.skipped or (self._work and self._work.trace.other_date)):
             return outcome
-        details = {**outcome.details, standing.OTHER_DATE: True}
+        details = {**outcome.details, shown_status.OTHER_DATE: True}
         if "explanation" in details:
             details["explanation"] = for_ui(str(details["explanation"]))
         if "rows_kept" in details:
@@ -164,7 +164,7 @@ class NodeStep:
             self._deployment.environment.store,
             run.execution,
             run.order(self._deployment, self._node.key),
-            delegated=self._node.engine in REMOTE_ENGINES,
+            delegated=self._node.is_remote,
             stop=self._control.stop,
             log=lambda message: log.info(self._worded(message)),
             log_warning=self._warn,
@@ -246,7 +246,7 @@ class NodeStep:
 
     def _release_on_cancel(self) -> bool:
         """Give up the lock of a load that has not heard the cancel. Without it, that load can publish nothing."""
-        if self._node.engine in REMOTE_ENGINES or (self._work and self._work.trace.intents):
+        if self._node.is_remote or (self._work and self._work.trace.intents):
             return False
         self._record(Cancelled(f"The run was cancelled while {self._node.key} was loading. Nothing was published."))
         return True

@@ -22,7 +22,7 @@ def summarize(store: MetadataStore, run_id: str) -> str:
         return "Summary: nothing was loaded, and nothing was changed."
     names = defaultdict(list)
     for key, step in sorted(steps.items()):
-        names[_ENDINGS.get(step.status, "failed")].append(key.dataset or key.pipeline)
+        names[_ENDINGS.get(step.status, "failed")].append(key.name)
     parts = (
         f"{len(listed)} {ending} ({', '.join(listed[:_NAMES_SHOWN])}{', ...' if len(listed) > _NAMES_SHOWN else ''})"
         for ending, listed in sorted(names.items())

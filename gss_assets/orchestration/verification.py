@@ -52,7 +52,7 @@ def verification_definitions(deployment: Deployment) -> dg.Definitions:
 
 
 def nightly_checks(deployment: Deployment) -> dg.AssetSelection:
-    """Each reads a whole source, so the jobs that load leave them out."""
+    """The checks that `verify` asks for. Each reads a whole source, so the jobs that load leave them out."""
     keys = (dg.AssetCheckKey(deployment.asset_keys[node.key], VERIFY_CHECK) for node in _checked_nightly(deployment))
     return dg.AssetSelection.checks(*keys)
 

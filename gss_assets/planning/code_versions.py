@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from gss_assets.model.estate import Estate, Node
-from gss_assets.model.load import LoadSpec, SqlSource
+from gss_assets.model.load import LoadSpec
 from gss_assets.model.pipeline import Pipeline
 
 _LEAVE_ROWS_ALONE = ("verify", "skip_unchanged", "export")
@@ -18,7 +18,7 @@ def code_version(estate: Estate, node: Node) -> str:
 
 
 def code_facts(estate: Estate, node: Node) -> dict[str, Any]:
-    """By the keys that state them."""
+    """What decides the node's rows, by the contract keys that state it."""
     pipeline = estate.pipelines.get(node.key.pipeline) or Pipeline(node.key.pipeline)
     facts = _of_load(estate, node.load) if node.load else _of_remote_job(estate, node, pipeline)
     # Without the blanks, a key that a later release adds changes no version.
@@ -26,7 +26,7 @@ def code_facts(estate: Estate, node: Node) -> dict[str, Any]:
 
 
 def _of_load(estate: Estate, load: LoadSpec) -> dict[str, Any]:
-    connection = estate.connections.get(load.source.connection) if isinstance(load.source, SqlSource) else None
+    connection = estate.connection_of(load)
     facts = {key: value for key, value in load.recipe().items() if key not in _LEAVE_ROWS_ALONE}
     return facts | {"connection": connection and connection.to_plain()}
 

@@ -10,4 +10,4 @@ def undo_command(run_id: str, reason: str, *options: str) -> str:
 
 
 def command(verb: str, node: NodeKey, *arguments: str) -> str:
-    return f"gss {verb} {shlex.join([node.dataset or node.pipeline, *arguments, '--pipeline', node.pipeline])}"
+    return f"gss {verb} {shlex.join([node.name, *arguments, '--pipeline', node.pipeline])}"

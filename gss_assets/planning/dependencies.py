@@ -9,9 +9,7 @@ from gss_assets.model.clock import spell_duration
 from gss_assets.model.estate import Edge, Estate
 from gss_assets.model.history import History, Task
 from gss_assets.model.names import NodeKey
-from gss_assets.model.outcome import Action, Status
-
-_REUSING_SKIPS = (Action.SKIP_FRESH, Action.SKIP_UNCHANGED)
+from gss_assets.model.outcome import REUSING_SKIPS, Status
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ def _parent_tasks(history: History, parent: NodeKey) -> tuple[Task | None, Task 
 
 
 def _satisfies(task: Task) -> bool:
-    reuses = task.decision in _REUSING_SKIPS or task.reused_task_run_id is not None
+    reuses = task.decision in REUSING_SKIPS or task.reused_task_run_id is not None
     return task.status == Status.SUCCESS or (task.status == Status.SKIPPED and reuses)
 
 

@@ -43,7 +43,7 @@ def query_of(estate: Estate, load: LoadSpec) -> tuple[str, Syntax]:
     """The load's own SQL, which may be empty, and the syntax that it is written in."""
     if not isinstance(load.source, SqlSource):
         return load.sql or "", syntax_of(load.dialect)
-    connection = estate.connections.get(load.source.connection)
+    connection = estate.connection_of(load)
     return load.source.query or "", syntax_of(connection.type if connection else "")
 
 

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from gss_assets.model.estate import Estate
-from gss_assets.model.load import SQL_FILE, LoadSpec, SqlSource
+from gss_assets.model.load import SQL_FILE, LoadSpec
 from gss_assets.model.names import NodeKey, column_id
 from gss_assets.planning.plans import job_nodes
 from gss_assets.planning.queries import query_of
@@ -104,7 +104,7 @@ def _reading(estate: Estate, key: NodeKey, load: LoadSpec) -> tuple[object, obje
 
 
 def _zone(estate: Estate, load: LoadSpec) -> str | None:
-    connection = estate.connections.get(load.source.connection) if isinstance(load.source, SqlSource) else None
+    connection = estate.connection_of(load)
     return connection.timezone if connection else None
 
 

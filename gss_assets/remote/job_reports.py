@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from gss_assets.errors import LockLost
 from gss_assets.lifecycle.work import Work
 from gss_assets.metadata import additions, ledger, watermarks
-from gss_assets.metadata.remote_runs import LaunchDetails, RemoteRun
+from gss_assets.metadata.remote_runs import REPORT_MARGIN, LaunchDetails, RemoteRun
 from gss_assets.metadata.rows import find_row, update_rows, upsert
 from gss_assets.metadata.tables import error_log, task_run
 from gss_assets.metadata.tasks import tasks_since
@@ -20,7 +20,8 @@ from gss_assets.model.request import LoadRequest
 from gss_assets.planning.dates import other_date_of
 
 # A job may date its rows in any zone. They are told from older rows by id; this only bounds how many ids are kept.
-_CLOCK_MARGIN = timedelta(days=2)
+# It is a day less than the baseline covers, so that nothing old slips in between the two.
+_CLOCK_MARGIN = REPORT_MARGIN - timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,7 @@ class JobReports:
 
 def with_baseline(db: Connection, work: Work, details: LaunchDetails) -> LaunchDetails:
     """Note what the metadata holds just before a launch."""
-    # A day more than `find_reports` reads, so that nothing old slips in between the two.
-    tasks = tasks_since(db, work.estate, now() - _CLOCK_MARGIN - timedelta(days=1), work.node.key)
+    tasks = tasks_since(db, work.estate, now() - REPORT_MARGIN, work.node.key)
     known = [task.task_run_id for task in tasks if task.task_run_id and task.execution_id is None]
     return replace(details, known_tasks=known, watermark=watermarks.read_state(db, work.node.key).get("last_watermark"))
 

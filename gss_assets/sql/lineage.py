@@ -135,7 +135,7 @@ def parse_query(sql: str, dialect: str) -> exp.Expr:
     return queries[0]
 
 
-def _lake_name(table: exp.Table) -> str | None:
+def _dotted_name(table: exp.Table) -> str | None:
     return ".".join(part.name for part in table.parts) if table.db and table.name else None
 
 
@@ -149,7 +149,7 @@ def rename_tables(query: exp.Expr, new_names: Mapping[str, str]) -> None:
     """Have the query read one-part names in place of the lake's dotted ones, whatever their letter case."""
     by_folded = {name.casefold(): new for name, new in new_names.items()}
     for table in list(query.find_all(exp.Table)):
-        if new := by_folded.get((_lake_name(table) or "").casefold()):
+        if new := by_folded.get((_dotted_name(table) or "").casefold()):
             alias = table.args.get("alias") or exp.TableAlias(this=table.this)
             for part, value in {"this": exp.to_identifier(new), "db": None, "catalog": None, "alias": alias}.items():
                 table.set(part, value)

@@ -40,7 +40,7 @@ def not_one_query(sql: str) -> UnreadableSql:
 
 
 def duckdb_references(sql: str) -> References:
-    """Nothing is bound or run, so the tables need not exist."""
+    """What a query in DuckDB's dialect names. Nothing is bound or run, so the tables need not exist."""
     # As rows, since the tree of a long sum is deeper than Python's JSON reader goes.
     tree = f"json_tree(json_serialize_sql({literal(sql)}, skip_null := true, skip_empty := true))"
     with _parser().cursor() as cursor:

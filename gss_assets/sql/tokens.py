@@ -133,7 +133,7 @@ def line_at(query: str, position: int) -> int:
 
 
 def code_tokens(query: str, syntax: Syntax) -> list[re.Match[str]]:
-    """Without comments and semicolons."""
+    """The query's tokens, without comments and semicolons."""
     return [token for token in syntax.finditer(query) if not token["comment"] and token[0] != ";"]
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gss_assets.model.watermark import Watermark
-from gss_assets.sql.tokens import TSQL_TOKENS
+from gss_assets.sql.tokens import TSQL_TOKENS, code_tokens
 
 TEXT_ORDER = "{} COLLATE Latin1_General_BIN2"
 """Makes the text in {} sort by code point."""
@@ -39,7 +39,7 @@ def literal(mark: Watermark) -> str:
 
 def without_terminator(query: str) -> str:
     """The query without the semicolons and comments at its two ends."""
-    code = [token for token in TSQL_TOKENS.finditer(query) if not token["comment"] and token[0] != ";"]
+    code = code_tokens(query, TSQL_TOKENS)
     return query[code[0].start() : code[-1].end()] if code else ""
 
 

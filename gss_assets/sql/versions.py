@@ -1,4 +1,4 @@
-"""`layer.table AT (VERSION => 3)`, which DuckDB parses but cannot run on the views that stand for lake tables."""
+"""Rewrites `layer.table AT (VERSION => 3)`, which DuckDB cannot run on the views that stand for lake tables."""
 
 import re
 from collections.abc import Sequence

@@ -10,6 +10,7 @@ from gss_assets.distributions import installed_name
 from gss_assets.errors import InputError
 from gss_assets.redaction import redact, remember_secret
 from gss_assets.storage.variables import default_account
+from gss_assets.urls import is_sas
 
 _URL = re.compile(r"([A-Za-z][\w+.-]*)://([^/]*)/?(.*)", re.DOTALL)
 _AZURE_HOST = re.compile(r"([a-z0-9-]+)\.(?:dfs|blob)\.(core\.windows\.net|fabric\.microsoft\.com)")
@@ -17,7 +18,6 @@ _AZURE_HOST = re.compile(r"([a-z0-9-]+)\.(?:dfs|blob)\.(core\.windows\.net|fabri
 # that label, so addresses leave it out and `served_host` puts it back.
 _PRIVATE_LINK = re.compile(r"^(([0-9a-f]{2})[0-9a-f]{30})(?:\.z\2)?(?=\.\w+\.fabric\.microsoft\.com$)")
 _CONTAINER = re.compile(r"[\w.-]+", re.ASCII)
-_SIGNED = re.compile(r"(?:^|&)sig=")
 _FORMS = (
     "Use a local path, abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/PATH, az://CONTAINER/PATH, "
     "abfss://WORKSPACE@onelake.dfs.fabric.microsoft.com/ITEM/PATH or s3://BUCKET/PATH."
@@ -105,7 +105,7 @@ def local_path(location: str) -> Path:
 
 def parse_address(location: str) -> ObjectAddress:
     url, _, query = location.partition("?")
-    signed = _SIGNED.search(query) is not None
+    signed = is_sas(query)
     if signed:
         remember_secret(query)
     address = _parse_url(url if signed else location)

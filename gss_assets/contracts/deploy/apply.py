@@ -1,7 +1,6 @@
 """Applies contracts: one transaction, one apply at a time."""
 
 import subprocess
-import uuid
 from collections import defaultdict
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from gss_assets.metadata.asset_keys import assign_asset_keys
 from gss_assets.metadata.configuration import as_deployed
 from gss_assets.metadata.contract_places import ContractPlace, record_places
 from gss_assets.metadata.estate import build_estate
+from gss_assets.metadata.ledger import new_id
 from gss_assets.metadata.locks import current_user
 from gss_assets.metadata.rows import Row, delete_rows, update_rows
 from gss_assets.metadata.schedule_edits import note_edits
@@ -128,7 +128,7 @@ def _all_columns(row_id: RowId, row: Row, created: object) -> Row:
 
 def _record_deployment(db: Connection, proposal: Proposal, git_sha: str | None) -> None:
     record = {
-        "deployment_id": str(uuid.uuid4()),
+        "deployment_id": new_id(),
         "git_sha": git_sha,
         "content_hash": configuration_of(proposal.change_set.rows).content_hash,
         "applied_by": current_user(),

@@ -30,7 +30,7 @@ def _datasets(documents: dict[str, Plain]) -> Iterator[Plain]:
 
 
 def _why_not(name: object, text: str, files: dict[str, str], folder: Path) -> str | None:
-    """The metadata may have been edited, or applied from another kind of file system."""
+    """Why the SQL cannot go to that file. The metadata may have been edited, or applied from another file system."""
     if not isinstance(name, str) or name != name_in_folder(name) or name == "." or name.lower().endswith(SUFFIXES):
         return "is not the name of a SQL file within the folder"
     if not (folder / name).resolve().is_relative_to(folder.resolve()):

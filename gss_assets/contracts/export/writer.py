@@ -19,11 +19,11 @@ _WIDTH = 120
 
 def export_contracts(deployed: DeployedState, folder: Path, *, overwrite: bool = False) -> tuple[list[Path], list[str]]:
     """The files written, and a note on each thing that was left out."""
-    unpacker = DocumentExporter(deployed)
-    documents = unpacker.documents()
+    exporter = DocumentExporter(deployed)
+    documents = exporter.documents()
     if not documents:
         raise InputError("The metadata holds nothing to export. Check GSS_HOME or GSS_SPARK_FLOW_POSTGRES_DSN.")
-    notes = list(unpacker.notes)
+    notes = list(exporter.notes)
     for name, document in documents.items():
         for secret in reversed(list(secret_paths(document))):
             _remove(document, secret)

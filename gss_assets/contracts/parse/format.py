@@ -17,7 +17,7 @@ from gss_assets.model.files import DateFix
 from gss_assets.model.load import HISTORY_KEYS, Connection, LoadSpec, WriteSpec
 from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.model.pipeline import COMPUTE_TYPES, PipelineOptions
-from gss_assets.model.spec import Name, Spec, TableName, ZoneName
+from gss_assets.model.spec import Name, Spec, TableName, ZoneName, accepted_by
 
 VERSIONS = ("1.0", "1.1", "1.2")
 NEWER_KEYS: dict[tuple[str, ...], str] = {
@@ -41,18 +41,13 @@ ANCHOR_PREFIX = "x-"
 _LARGEST_INTEGER = 2**31 - 1
 
 
-def _cron(expression: str) -> str:
-    parse_cron(expression)
-    return expression
-
-
 def _compute_type(name: str) -> str:
     if name not in COMPUTE_TYPES:
         raise InputError(f"{name!r} is not a compute type. Use one of: {', '.join(COMPUTE_TYPES)}.")
     return name
 
 
-Quartz = Annotated[str, AfterValidator(_cron)]
+Quartz = Annotated[str, accepted_by(parse_cron)]
 Count = Annotated[int, Field(ge=0, le=_LARGEST_INTEGER)]
 Integer = Annotated[int, Field(ge=-_LARGEST_INTEGER, le=_LARGEST_INTEGER)]
 RemoteEngine = Literal["fabric", "databricks"]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from gss_assets.errors import InputError, did_you_mean
+from gss_assets.errors import InputError, did_you_mean, plural
 from gss_assets.redaction import redact
 
 KeyPath = tuple[str | int, ...]
@@ -47,7 +47,7 @@ class InvalidContracts(InputError):
     """Contracts were refused. It carries every problem, so that one pass is enough to mend them all."""
 
     def __init__(self, problems: list[str]) -> None:
-        count = f"{len(problems)} problem{'s' if len(problems) > 1 else ''}"
+        count = f"{len(problems)} {plural(len(problems), 'problem')}"
         super().__init__(
             "\n".join([f"The contracts have {count}, so nothing was changed (runbook CFG-01).", *problems])
         )

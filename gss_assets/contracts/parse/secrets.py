@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gss_assets.contracts.parse.problems import KeyPath
+from gss_assets.redaction import SECRET_REFERENCE
 
 _SECRET_KEY = re.compile(r"(?i)(password|passwd|pwd|secret|token|(api|account|access|sas)[_.-]?key)$")
 _SECRET_FORM = re.compile(
@@ -17,8 +18,6 @@ _SECRET_FORM = re.compile(
     r"|\bBearer [\w.~+/=-]{20,}"
     r"|\bdapi[0-9a-f]{32}"
 )
-# Databricks resolves this form itself, so the text is only the secret's name.
-_REFERENCE = re.compile(r"\{\{secrets/[^}]+\}\}")
 
 
 def secret_paths(value: Any, path: KeyPath = ()) -> Iterator[KeyPath]:
@@ -27,6 +26,6 @@ def secret_paths(value: Any, path: KeyPath = ()) -> Iterator[KeyPath]:
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from secret_paths(item, (*path, step))
     elif isinstance(value, str | int) and not isinstance(value, bool):
-        text = _REFERENCE.sub("", str(value))
+        text = SECRET_REFERENCE.sub("", str(value))
         if _SECRET_FORM.search(text) or (text and path and _SECRET_KEY.search(str(path[-1]))):
             yield path

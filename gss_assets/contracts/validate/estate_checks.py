@@ -10,7 +10,7 @@ from gss_assets.contracts.parse.problems import Place
 from gss_assets.contracts.validate.declared_rows import DeclaredRows
 from gss_assets.contracts.validate.edges import edge_id, writers_by_table
 from gss_assets.contracts.validate.incremental import check_incremental
-from gss_assets.contracts.validate.source_files import check_source_file
+from gss_assets.contracts.validate.source_query_file import check_source_query_file
 from gss_assets.errors import InputError
 from gss_assets.metadata import tables
 from gss_assets.model.estate import Estate, Node
@@ -86,7 +86,7 @@ class EstateChecks:
                 if connection and self.after.nodes[block.key].active:
                     self.report.error(where, f"Connection {name!r} is disabled. Enable it, or disable this dataset.")
             elif block.source.sql_file:
-                check_source_file(*query_of(self.standing, block), place.at("source", "query"), self.report)
+                check_source_query_file(*query_of(self.standing, block), place.at("source", "query"), self.report)
 
     def _check_ingestion(self, node: Node, block: IngestionBlock, place: Place) -> None:
         ingestion = self.after.ingestion_of(node.key)

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, Table, inspect, select, text
+from sqlalchemy import Connection, Table, inspect, select
 from sqlalchemy.exc import DataError, IntegrityError
 
 from gss_assets.errors import InputError, LoadError
@@ -13,7 +13,7 @@ from gss_assets.metadata import migrations, tables
 from gss_assets.metadata.additions import ADDED_TABLES
 from gss_assets.metadata.columns import UtcTimestamp
 from gss_assets.metadata.configuration import as_deployed
-from gss_assets.metadata.rows import Row, find_rows, primary_key, update_rows
+from gss_assets.metadata.rows import Row, find_rows, primary_key, stored_column_names, update_rows
 from gss_assets.metadata.store import MetadataStore
 
 ON_CONFLICT = ("fail", "keep", "replace")
@@ -88,8 +88,7 @@ def _copy_table(origin: Connection, db: Connection, table: Table, on_conflict: s
 
 def _source_rows(origin: Connection, table: Table) -> tuple[list[Row], tuple[str, ...]]:
     """An older layout may lack columns, which are then null."""
-    with origin.execute(select(text("*")).select_from(table).limit(0)) as empty:
-        names = {name.lower() for name in empty.keys()}  # noqa: SIM118
+    names = {name.lower() for name in stored_column_names(origin, table)}
     shared = [column for column in table.c if column.name in names]
     rows = [
         dict.fromkeys(table.c.keys()) | {c.key: _storable(value) for c, value in zip(shared, row, strict=True)}

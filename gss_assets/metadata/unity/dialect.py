@@ -9,7 +9,8 @@ from sqlalchemy.schema import CreateSchema, CreateTable
 from sqlalchemy.sql import compiler
 
 from gss_assets.metadata.unity import driver
-from gss_assets.metadata.unity.syntax import location, quoted
+from gss_assets.metadata.unity.syntax import location
+from gss_assets.sql.quoting import backticked
 
 URL = "gss_spark://"
 _TYPES = {"TEXT": "STRING", "DATETIME": "TIMESTAMP", "INTEGER": "INT"}
@@ -61,7 +62,7 @@ class _Definitions(compiler.DDLCompiler):
         return f"CREATE SCHEMA IF NOT EXISTS {self.preparer.quote_schema(create.element)}{place}"
 
     def get_column_specification(self, column: Column[Any], **options: Any) -> str:
-        return f"{quoted(column.name)} {spark_type(column)}"
+        return f"{backticked(column.name)} {spark_type(column)}"
 
     def visit_create_table(self, create: CreateTable, **options: Any) -> str:
         table: Table = create.element
@@ -100,13 +101,13 @@ class SparkDialect(DefaultDialect):
         return driver
 
     def has_schema(self, connection: Connection, schema_name: str, **options: Any) -> bool:
-        found = connection.exec_driver_sql(_escaped(f"SHOW SCHEMAS IN {quoted(self.catalog)}")).scalars()
+        found = connection.exec_driver_sql(_escaped(f"SHOW SCHEMAS IN {backticked(self.catalog)}")).scalars()
         return schema_name.lower() in {name.strip("`").lower() for name in found}
 
     def get_table_names(self, connection: Connection, schema: str | None = None, **options: Any) -> list[str]:
         if schema is None or not self.has_schema(connection, schema):
             return []
-        found = connection.exec_driver_sql(_escaped(f"SHOW TABLES IN {quoted(self.catalog, schema)}"))
+        found = connection.exec_driver_sql(_escaped(f"SHOW TABLES IN {backticked(self.catalog, schema)}"))
         return [name for _, name, is_temporary, *_ in found if not is_temporary]
 
     def has_table(self, connection: Connection, table_name: str, schema: str | None = None, **options: Any) -> bool:

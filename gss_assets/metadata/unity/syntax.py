@@ -1,6 +1,6 @@
-"""Names and values in Spark SQL.
+"""Values and paths as literals of Spark SQL.
 
-Values are spelled here, because `spark.sql` leaves its `args` unbound when Delta's parser is installed on Spark 4.2.
+They are spelled here, because `spark.sql` leaves its `args` unbound when Delta's parser is installed on Spark 4.2.
 """
 
 import re
@@ -10,10 +10,6 @@ from gss_assets.errors import InputError
 
 # Other text goes as bytes, since session settings decide what quotes, backslashes and ${...} mean in a literal.
 _PLAIN_TEXT = re.compile(r"[\w .,:/@+-]*", re.ASCII)
-
-
-def quoted(*parts: str) -> str:
-    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
 
 
 def literal(value: object) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from gss_assets import settings
 from gss_assets.errors import InputError
 from gss_assets.lifecycle.attempt import Attempt
-from gss_assets.lifecycle.work import Work, WorkOrder
+from gss_assets.lifecycle.work import WorkOrder
 from gss_assets.metadata import executions, ledger
 from gss_assets.metadata.rows import Row, node_columns
 from gss_assets.model.estate import Estate, Node
@@ -77,14 +77,7 @@ class ExecutionMethods(OrchestratorBase):
         with store.write() as db:
             executions.begin(db, execution, [key])
         attempt = Attempt(store, execution, order, delegated=True, log=_log.info)
-        try:
-            outcome = attempt.begin()
-            if isinstance(outcome, Work):
-                outcome = engine.run(outcome)
-                attempt.confirm(outcome)
-        except BaseException as error:
-            attempt.fail(error)
-            raise
+        outcome = attempt.carry_out(engine.run)
         with store.read() as db:
             record = executions.steps(db, execution.id, [key])[key]
         ending = {"status": record.status, "decision": str(outcome.action), "task_run_id": record.task_run_id}

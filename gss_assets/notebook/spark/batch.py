@@ -10,7 +10,6 @@ from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
 from gss_assets.errors import InputError, LoadError
-from gss_assets.metadata.unity.syntax import quoted
 from gss_assets.model.outcome import Counts
 from gss_assets.model.request import Window
 from gss_assets.model.watermark import Watermark
@@ -18,6 +17,7 @@ from gss_assets.notebook.dataset_task import as_value
 from gss_assets.notebook.spark.delta_table import CatalogTable, insert_clause, pair_columns
 from gss_assets.notebook.spark.frames import find_column, name_list
 from gss_assets.notebook.spark.keys import compare_key_types, one_row_per_key
+from gss_assets.sql.quoting import backticked
 
 _BY_WINDOW = "Pass window_column, the date column whose days the window covers, or use write_merge."
 
@@ -44,7 +44,7 @@ class FrameBatch:
         """SQL for a row's place in watermark order. As text, 9 would come after 10."""
         if self.watermark_column is None:
             return None
-        value = alias + quoted(self.watermark_column)
+        value = alias + backticked(self.watermark_column)
         is_text = dict(self.rows.dtypes)[self.watermark_column] == "string"
         is_number = self.watermark_type in ("long", "double", "decimal")
         return f"CAST({value} AS DECIMAL(38, 12))" if is_text and is_number else value
@@ -53,7 +53,7 @@ class FrameBatch:
     def _summary(self) -> Row:
         newest: Column = F.lit(None)
         if self.watermark_column is not None:
-            newest = F.expr(f"max_by({quoted(self.watermark_column)}, {self.order()})")
+            newest = F.expr(f"max_by({backticked(self.watermark_column)}, {self.order()})")
         return self.rows.agg(F.count("*"), newest).collect()[0]
 
     def after(self, mark: Watermark) -> "FrameBatch":
@@ -112,7 +112,7 @@ class FrameBatch:
         if (kind := dict(self.rows.dtypes)[name]) not in ("date", "timestamp", "timestamp_ntz"):
             raise InputError(f"window_column {name} is {kind}. Cast it to a date or a timestamp.")
         first, last = self.window.date_from, self.window.date_to
-        condition = f"{quoted(name)} >= '{first}' AND {quoted(name)} < '{last + timedelta(days=1)}'"
+        condition = f"{backticked(name)} >= '{first}' AND {backticked(name)} < '{last + timedelta(days=1)}'"
         if outside := self.rows.where(f"NOT coalesce({condition}, FALSE)").count():
             raise LoadError(
                 f"{outside} rows have a {name} that is null or outside {first} to {last}, so {self.table} was left "

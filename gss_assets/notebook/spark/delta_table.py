@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gss_assets.metadata.unity.syntax import quoted
 from gss_assets.model.outcome import Counts
+from gss_assets.sql.quoting import backticked
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -24,7 +24,7 @@ class CatalogTable:
 
     @property
     def name(self) -> str:
-        return quoted(*self.parts)
+        return backticked(*self.parts)
 
     def exists(self) -> bool:
         return self.spark.catalog.tableExists(self.name)
@@ -41,7 +41,7 @@ class CatalogTable:
     def add_columns_of(self, rows: DataFrame) -> None:
         stored = self.read()
         known = {name.casefold() for name in stored.columns}
-        if new := [quoted(name) for name in rows.columns if name.casefold() not in known]:
+        if new := [backticked(name) for name in rows.columns if name.casefold() not in known]:
             self.save(stored.limit(0).crossJoin(rows.select(*new).limit(0)), "append", {"mergeSchema": "true"})
 
     def merge(self, rows: DataFrame, on: str, clauses: Iterable[str]) -> Counts:
@@ -58,9 +58,9 @@ class CatalogTable:
 
 def pair_columns(names: Iterable[str], operator: str, joiner: str) -> str:
     """Such as "t.a = s.a AND t.b = s.b"."""
-    return joiner.join(f"t.{quoted(name)} {operator} s.{quoted(name)}" for name in names)
+    return joiner.join(f"t.{backticked(name)} {operator} s.{backticked(name)}" for name in names)
 
 
 def insert_clause(names: Sequence[str]) -> str:
-    columns = [quoted(name) for name in names]
+    columns = [backticked(name) for name in names]
     return f"WHEN NOT MATCHED THEN INSERT ({', '.join(columns)}) VALUES ({', '.join(f's.{c}' for c in columns)})"

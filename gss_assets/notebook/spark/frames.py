@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from gss_assets.errors import InputError, did_you_mean
-from gss_assets.metadata.unity.syntax import quoted
+from gss_assets.sql.quoting import backticked
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame
@@ -55,7 +55,7 @@ def column(name: str) -> Column:
     """The column of exactly this name, dots and all."""
     from pyspark.sql.functions import col
 
-    return col(quoted(name))
+    return col(backticked(name))
 
 
 def name_list(names: Iterable[str] | str | None) -> list[str]:

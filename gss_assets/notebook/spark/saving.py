@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from gss_assets.errors import InputError
-from gss_assets.metadata.unity.syntax import literal, quoted
+from gss_assets.metadata.unity.syntax import literal
 from gss_assets.notebook import arguments
 from gss_assets.notebook.spark.delta_table import CatalogTable
 from gss_assets.notebook.spark.frames import find_column, frozen_rows, require_dataframe
 from gss_assets.notebook.spark.stages import describe_schema, find_stage_table, full_name
+from gss_assets.sql.quoting import backticked
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -51,7 +52,7 @@ def save_snapshot_to_delta(
 
 
 def _replace_period(table: CatalogTable, rows: DataFrame, name: str) -> None:
-    kind, period = dict(rows.dtypes)[name], quoted(name)
+    kind, period = dict(rows.dtypes)[name], backticked(name)
     ends = _as_text(f"min({period})", kind), _as_text(f"max({period})", kind)
     total, dated, *bounds = rows.selectExpr("count(*)", f"count({period})", *ends).collect()[0]
     if not total:

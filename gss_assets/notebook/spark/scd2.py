@@ -8,7 +8,6 @@ from pyspark.sql import functions as F
 
 from gss_assets import settings
 from gss_assets.errors import InputError, LoadError
-from gss_assets.metadata.unity.syntax import quoted
 from gss_assets.model.request import parse_date
 from gss_assets.notebook import arguments
 from gss_assets.notebook.spark import saving
@@ -17,6 +16,7 @@ from gss_assets.notebook.spark.frames import column, find_column, frozen_rows, n
 from gss_assets.notebook.spark.keys import compare_key_types, one_row_per_key
 from gss_assets.notebook.spark.stages import find_stage_table
 from gss_assets.notebook.spark.transforms import add_hashid
+from gss_assets.sql.quoting import backticked
 
 _BEGINNING = date(1900, 1, 1)
 
@@ -84,7 +84,7 @@ def _compare_values(rows: DataFrame, stored: DataFrame, values: Iterable[str]) -
     tests = []
     for name in values:
         kind = stored.schema[find_column(stored, name, "a value")].dataType
-        kept, given = f"t.{quoted(name)}", f"s.{quoted(name)}"
+        kept, given = f"t.{backticked(name)}", f"s.{backticked(name)}"
         if "map<" in kind.simpleString():  # Spark cannot compare maps
             kept, given = f"to_json({kept})", f"to_json({given})"
         elif kind != rows.schema[name].dataType and "<" not in kind.simpleString():

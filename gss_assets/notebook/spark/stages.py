@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from gss_assets import settings
 from gss_assets.errors import InputError
-from gss_assets.metadata.unity.syntax import quoted
 from gss_assets.notebook import arguments
 from gss_assets.notebook.session import get_spark
 from gss_assets.notebook.spark.delta_table import CatalogTable
 from gss_assets.notebook.spark.frames import name_parts
+from gss_assets.sql.quoting import backticked
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -89,7 +89,7 @@ def describe_schema(spark: SparkSession, parts: Sequence[str], problem: str | No
     from pyspark.errors import AnalysisException
 
     try:
-        facts = spark.sql(f"DESCRIBE SCHEMA EXTENDED {quoted(*parts)}").collect()
+        facts = spark.sql(f"DESCRIBE SCHEMA EXTENDED {backticked(*parts)}").collect()
     except AnalysisException as error:
         problem = problem or f"{'.'.join(parts)} cannot be used"
         raise InputError(

@@ -43,12 +43,12 @@ def add_hashid(df: DataFrame, columns: Iterable[str] | str, new_col_name: str = 
     if not names:
         raise InputError("add_hashid needs at least one column to make the key from.")
     # A name that is not a column may be the path of a struct's field.
-    key = hash_of(column(name) if name in df.columns else F.col(name) for name in names)
+    key = _hash_of(column(name) if name in df.columns else F.col(name) for name in names)
     others = [column(name) for name in df.columns if name.casefold() != new_col_name.casefold()]
     return df.select(key.alias(new_col_name), *others)
 
 
-def hash_of(values: Iterable[Column]) -> Column:
+def _hash_of(values: Iterable[Column]) -> Column:
     """A 64-bit key of the values. Users' tables hold these: what a row without nulls gives must never change."""
     texts = [value.cast("string") for value in values]
     joined = F.concat_ws("|", *texts)

@@ -3,8 +3,8 @@
 from datetime import timedelta
 
 from gss_assets.errors import InputError
-from gss_assets.metadata.needed_history import REPORT_MARGIN
 from gss_assets.metadata.pruning import prune_ledger
+from gss_assets.metadata.remote_runs import REPORT_MARGIN
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
 from gss_assets.planning.explanations import spell_time
@@ -14,7 +14,7 @@ LONGEST_DAYS = 36_500
 
 
 def prune_history(store: MetadataStore, days: int, retention: timedelta, person: str, *, dry_run: bool = False) -> str:
-    """Returns what was done, as a sentence."""
+    """Prune the ledger of what is older than `days`. Returns what was done, as a sentence."""
     age, shortest = timedelta(days=min(days, LONGEST_DAYS)), max(retention, REPORT_MARGIN)
     if age < shortest:
         raise InputError(

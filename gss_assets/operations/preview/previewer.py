@@ -243,7 +243,7 @@ def _without_values(check: CheckResult) -> str:
 
 
 def _names(results: Iterable[DatasetPreview]) -> str:
-    return listed_names([each.node.dataset or each.node.pipeline for each in results])
+    return listed_names([each.node.name for each in results])
 
 
 def _shortened(text: str) -> str:

@@ -33,7 +33,7 @@ def critical_paths(estate: Estate, samples: Samples) -> list[CriticalPath]:
     """One for each group that has work, longest first."""
     timed = {key: [load.seconds for load in loads if load.seconds is not None] for key, loads in samples.items()}
     usual = {key: max(median(seconds[-TIMED_LOADS:]), 0) for key, seconds in timed.items() if seconds}
-    groups = (group for group, targets in estate.groups.items() if any(target.active for target in targets))
+    groups = filter(estate.has_active_target, estate.groups)
     paths = (_longest_path(estate, group, usual) for group in groups)
     return sorted(filter(None, paths), key=lambda path: (-path.seconds, path.group))
 

@@ -56,7 +56,7 @@ class ManualAct:
 
 
 def manual_acts(db: Connection, since: datetime) -> list[ManualAct]:
-    """Newest first."""
+    """What people have done by hand since then, newest first."""
     kinds = _lock_releases, _watermark_changes, _undos, _repairs, _forgotten_runs
     return sorted((act for kind in kinds for act in kind(db, since)), key=lambda act: act.moment, reverse=True)
 

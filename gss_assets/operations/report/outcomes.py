@@ -13,7 +13,7 @@ from gss_assets.metadata.tables import task_run
 from gss_assets.metadata.tasks import BULK_TASK_SOURCE, IDENTITY, IS_UNDONE, find_owner
 from gss_assets.model.estate import Estate, Policy
 from gss_assets.model.history import History, Task
-from gss_assets.model.names import LAYERS, NodeKey
+from gss_assets.model.names import NodeKey, layer_rank
 from gss_assets.model.outcome import OPEN_STATUSES, Action, Status
 from gss_assets.model.request import REPAIR
 from gss_assets.operations.report.period import COLUMN, Period
@@ -50,7 +50,7 @@ def calendar(db: Connection, estate: Estate, history: History, period: Period) -
     def rank(key: NodeKey) -> tuple[object, ...]:
         last, node = history.latest.get(key), estate.nodes.get(key)
         is_failing = last is not None and outcome_of(last.status) in _TROUBLES
-        layer = (*LAYERS, None).index(node.layer if node else None)
+        layer = layer_rank(node.layer if node else None)
         return not is_failing, -tallies[key].total("failed"), layer, key.dataset, key.pipeline
 
     keys = {key for key, node in estate.nodes.items() if node.active} | tallies.keys()

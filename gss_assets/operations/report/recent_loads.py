@@ -37,7 +37,7 @@ Samples = Mapping[NodeKey, Sequence[LoadSample]]
 
 
 def recent_loads(db: Connection, estate: Estate) -> Samples:
-    """Oldest first, without backfills, repairs and undone loads."""
+    """Each node's newest loads, oldest first, without backfills, repairs and undone loads."""
     names_by_homes = defaultdict(list)
     for name, homes in estate.nodes_by_dataset.items():
         names_by_homes[len(homes)].append(name)
@@ -108,7 +108,7 @@ class UnusualLoad:
 
 
 def unusual_loads(samples: Samples, since: datetime) -> list[UnusualLoad]:
-    """Newest first."""
+    """The loads since then whose time or rows left their node's usual range, newest first."""
     found = (_unusual(key, measure, loads, since) for key, loads in samples.items() for measure in _LEAST_CHANGE)
     return sorted(filter(None, found), key=attrgetter("moment"), reverse=True)
 

@@ -45,7 +45,7 @@ class UndoChoices:
 
 
 def undo_run(environment: Environment, estate: Estate, choices: UndoChoices, person: str) -> UndoReport:
-    """Raises before it changes anything, unless all of the run's tables can be put back."""
+    """Take a run back. Raises before it changes anything, unless all of the run's tables can be put back."""
     reason = ledger.storable(choices.reason.strip())
     if not (reason or choices.dry_run):
         raise InputError("An undo needs a reason. Give it with --reason; it is kept with your name in gss_undo.")

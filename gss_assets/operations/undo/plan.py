@@ -19,7 +19,7 @@ from gss_assets.model.history import Task
 from gss_assets.model.outcome import GOOD_STATUSES, Status
 from gss_assets.model.watermark import WatermarkSpec
 from gss_assets.operations.undo.restorers import obstacle_to_restoring
-from gss_assets.operations.undo.watermark import Rewind, earlier_watermark, moves_checkpoint
+from gss_assets.operations.undo.watermark import Rewind, earlier_watermark
 
 
 @dataclass(frozen=True)
@@ -189,7 +189,7 @@ class DatasetPlanner:
         return Rollback(table, earlier), obstacle_to_restoring(table, earlier)
 
     def _rewind(self, tasks: Sequence[Task], rollback: Rollback | None) -> Rewind | None:
-        first = next((task for task in tasks if moves_checkpoint(task) and task.status != Status.SKIPPED), None)
+        first = next((task for task in tasks if task.moves_checkpoint and task.status != Status.SKIPPED), None)
         if first is None or self._is_target_renamed:
             return None
         with self._environment.store.read() as db:

@@ -10,7 +10,6 @@ from gss_assets.model.history import Task
 from gss_assets.model.names import NodeKey
 from gss_assets.model.outcome import Status
 from gss_assets.operations.undo.plan import DatasetUndo
-from gss_assets.operations.undo.watermark import moves_checkpoint
 from gss_assets.planning.commands import undo_command
 
 
@@ -62,7 +61,7 @@ class UndoReport:
             return f"Dry run: nothing was changed. {run} can be undone."
         if self.datasets:
             partly = f" for {', '.join(self.undo.only)}" if self.undo.only else " in the lake" if self.remote else ""
-            is_due = any(moves_checkpoint(task) for dataset in self.datasets for task in dataset.tasks)
+            is_due = any(task.moves_checkpoint for dataset in self.datasets for task in dataset.tasks)
             advice = " Mend the cause before the next run loads these again." if is_due else ""
             return f"{run} is undone{partly}.{advice}"
         if self.earlier_undos:

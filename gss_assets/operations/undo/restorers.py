@@ -8,7 +8,7 @@ from gss_assets.lake.tables import LakeTable
 
 
 def obstacle_to_restoring(table: LakeTable, earlier: LakeTable | None) -> str | None:
-    """`earlier` is None for a table that is to be left with no rows."""
+    """Why the table cannot go back to `earlier`, which is None when it is to be left with no rows."""
     if earlier and (missing := earlier.missing_files()):
         return (
             f"{len(missing)} of the {len(earlier.files)} data files of version {earlier.version} of {table.name} "

@@ -10,7 +10,6 @@ from gss_assets.loading.checkpoints.table_watermark import committed_bound, pars
 from gss_assets.metadata import watermarks
 from gss_assets.model.history import Task
 from gss_assets.model.outcome import Status
-from gss_assets.model.request import REPAIR
 from gss_assets.model.watermark import Watermark, WatermarkSpec
 
 
@@ -26,10 +25,6 @@ class Rewind:
     """The changes by hand that are dropped, and that no later undo may bring back."""
 
 
-def moves_checkpoint(task: Task) -> bool:
-    return not task.windowed and task.load_mode != REPAIR
-
-
 def earlier_watermark(
     db: Connection,
     spec: WatermarkSpec,
@@ -38,13 +33,14 @@ def earlier_watermark(
     staying: Sequence[Task],
     last_stamp: Stamp | None,
 ) -> Rewind:
-    """`staying` are the node's other tasks, oldest first, and `last_stamp` is the table's once it has been put back."""
+    """Where the watermark goes back to.
+
+    `staying` are the node's other tasks, oldest first, and `last_stamp` is the table's once it has been put back.
+    """
     key, began = first_undone.node, first_undone.started
     assert began is not None
     stamped = last_stamp and last_stamp.task_run_id
-    movers = [
-        task for task in staying if moves_checkpoint(task) and (task.watermark_out or task.task_run_id == stamped)
-    ]
+    movers = [task for task in staying if task.moves_checkpoint and (task.watermark_out or task.task_run_id == stamped)]
     mover = movers[-1] if movers else None
     if last_stamp is None:
         mark = parsed_bound(spec, _start_of(first_undone, its_stamp, mover))

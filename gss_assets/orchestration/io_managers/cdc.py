@@ -1,4 +1,4 @@
-"""`CdcWatermarkIOManager`."""
+"""The IO manager of assets that have a watermark."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,7 @@ import dagster as dg
 
 from gss_assets.errors import InputError
 from gss_assets.lifecycle.attempt import Attempt
-from gss_assets.lifecycle.work import Work, WorkOrder
+from gss_assets.lifecycle.work import WorkOrder
 from gss_assets.metadata.executions import Execution
 from gss_assets.model.estate import Estate, Node
 from gss_assets.model.load import WriteSpec
@@ -52,21 +52,14 @@ class CdcWatermarkIOManager(DeltaIOManager):
         from gss_assets.loading.handwritten import write_increment
 
         node, request = _node(context.asset_key, context.definition_metadata), LoadRequest(declared.day_of(context))
-        assert node.target_table
+        target = node.target_table
+        assert target
         write = declared.write_of(context, default_mode="append")
         environment = self.environment()
         order = WorkOrder(Estate({node.key: node}), node, request)
         execution = Execution(context.run_id, request)
         attempt = Attempt(environment.store, execution, order, stop=stop_event(), log=context.log.info)
-        try:
-            work = attempt.begin(reuse=False)
-            assert isinstance(work, Work)
-            outcome = write_increment(work, environment, data, node.target_table, write)
-            attempt.confirm(outcome)
-        except BaseException as error:
-            attempt.fail(error)
-            raise
-        return outcome
+        return attempt.carry_out(lambda work: write_increment(work, environment, data, target, write), reuse=False)
 
 
 def _node(asset_key: dg.AssetKey, definition_metadata: Mapping[str, Any] | None) -> Node:

@@ -1,4 +1,4 @@
-"""`DeltaIOManager`."""
+"""The IO manager of the lake's tables, which the other two build on."""
 
 import re
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""`ExcelIOManager`."""
+"""The IO manager of assets that read a file or export a workbook."""
 
 from dataclasses import replace
 from typing import Any

@@ -4,8 +4,8 @@ from gss_assets.contracts.parse.problems import Place, ProblemReport
 from gss_assets.sql.tokens import STANDARD_TOKENS, TSQL_TOKENS, Syntax, code_tokens, line_at, second_statement
 
 
-def check_source_file(query: str, syntax: Syntax, place: Place, report: ProblemReport) -> None:
-    """A file that was saved from a SQL editor is often a script."""
+def check_source_query_file(query: str, syntax: Syntax, place: Place, report: ProblemReport) -> None:
+    """Report a file that is not one statement. One that was saved from a SQL editor is often a script."""
     code, lines = code_tokens(query, syntax), query.split("\n")
     words = (line_at(query, token.start()) for token in code if token[0].upper() == "GO" and syntax is TSQL_TOKENS)
     if not code:

@@ -59,7 +59,7 @@ def gss_maintain() -> None:
 
 
 def maintenance_schedule() -> dg.ScheduleDefinition:
-    """It deletes files, so it waits for a person to start it."""
+    """Weekly upkeep. It deletes files, so it waits for a person to start it."""
     return dg.ScheduleDefinition(
         name="gss_maintain_weekly",
         job=gss_maintain,
