@@ -46,6 +46,8 @@ class Stamp:
     """The columns that `exclude` and `mask` named, each of which the source has had."""
     basis: dict[str, Any] | None = field(default=None, hash=False)
     """For `incremental`: what the rows were computed from. `basis` reads and writes it."""
+    is_keyed: bool = False
+    """Whether its node changes stored rows by key, so that the table's files are best kept small."""
 
     @property
     def is_of_a_load(self) -> bool:

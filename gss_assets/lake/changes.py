@@ -56,6 +56,7 @@ def plan_commit(lake: Lake, mode: WriteMode, rows: int) -> TableChange:
         counts=Counts(rows, inserted + updated, inserted, updated, deleted, total),
         quarantined=screening.quarantined,
         checks=results,
+        is_keyed=bool(plan.write.keys),
         warnings=(*change.warnings, *_column_changes(mode, change)),
     )
 

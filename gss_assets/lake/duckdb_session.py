@@ -90,6 +90,14 @@ class DuckSession:
             reader = self._ready().sql(query).to_arrow_reader(BATCH_ROWS)
         return pa.RecordBatchReader.from_batches(reader.schema, self._batches(reader))
 
+    def joined_as_written(self, query: str) -> pa.Table:
+        """The rows of a join that holds only its right side in memory. DuckDB takes any stream for the smaller side."""
+        self.rows("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+        try:
+            return self.stream(query).read_all()
+        finally:
+            self.rows("RESET disabled_optimizers")
+
     def result(
         self, query: str, parameters: Mapping[str, Any] | None = None, date_fix: DateFix | None = None
     ) -> pa.RecordBatchReader:

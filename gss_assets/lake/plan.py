@@ -88,6 +88,18 @@ class FileLayout:
 
 
 @dataclass(frozen=True)
+class KeyRanges:
+    """Between them, they have every stored row that a merge can match. They only spare reading the other files."""
+
+    column: str
+    ends: tuple[tuple[int, int], ...] | tuple[tuple[str, str], ...]
+
+    def condition(self, alias: str = "") -> str:
+        key = listed([self.column], alias)
+        return " OR ".join(f"({key} >= {literal(first)} AND {key} <= {literal(last)})" for first, last in self.ends)
+
+
+@dataclass(frozen=True)
 class WritePlan:
     """Where and how one load is written."""
 
@@ -163,14 +175,21 @@ class TableChange:
     """The SnapshotDate to give every row. `schema` has that column, and the relation does not."""
     is_empty_snapshot: bool = False
     merge_on: tuple[str, ...] = ()
-    merge_within: str = "TRUE"
-    """Holds for each row of the table, `t`, that the merge can match. It only spares reading the other files."""
+    merge_ranges: KeyRanges | None = None
     quarantined: str | None = None
     """The relation of rows that checks set aside."""
     checks: tuple[CheckResult, ...] = ()
     warnings: tuple[str, ...] = ()
     difference: Difference | None = None
     layout: FileLayout | None = None
+    is_keyed: bool = False
+    """Later loads will change some of these rows."""
+
+    @property
+    def merge_within(self) -> str:
+        """Holds for each row of the table, `t`, that the merge can match. A collation may order text otherwise."""
+        ranges = self.merge_ranges
+        return ranges.condition("t") if ranges and isinstance(ranges.ends[0][0], int) else "TRUE"
 
     @property
     def replaces_all(self) -> bool:

@@ -30,6 +30,7 @@ _CHUNK_BYTES = 8 * 2**20
 class ScratchLake(Lake):
     """The lake of a preview. A commit needs its table's `location`, which only a table that was taken over has."""
 
+    is_temporary = True
     real: Lake
     check_cancelled: Callable[[], None]
     _own: set[str] = field(default_factory=set, init=False, compare=False)

@@ -14,6 +14,8 @@ from gss_assets.model.slices import Slices
 from gss_assets.sql.slicing.conditions import around_slices
 from gss_assets.storage import locate
 
+FILE_NUMBER, ROW_NUMBER = "_gss_file", "_gss_row"
+
 
 class SomeRows(LakeTable):
     def __init__(self, table: LakeTable, condition: str) -> None:
@@ -50,19 +52,37 @@ class SomeFiles(LakeTable):
         """They were chosen from one."""
 
     def scan(self, snapshot: date | None = None) -> pa.RecordBatchReader:
-        return pa.RecordBatchReader.from_batches(self.schema, self._batches())
+        batches = (batch for file in self.files for batch in self._batches(file, self.schema))
+        return pa.RecordBatchReader.from_batches(self.schema, batches)
 
-    def _batches(self) -> Iterator[pa.RecordBatch]:
+    def numbered(self, names: Sequence[str]) -> pa.RecordBatchReader:
+        """Those columns, then the place of each row's file in `files`, and its own place in that file."""
+        wanted = pa.schema(map(self.schema.field, names))
+        schema = pa.schema([*wanted, (FILE_NUMBER, pa.int64()), (ROW_NUMBER, pa.int64())])
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            for file, number in zip(self.files, pa.arange(0, len(self.files)), strict=True):
+                end = 0
+                for batch in self._batches(file, wanted):
+                    places = pa.repeat(number, len(batch)), pa.arange(end, end := end + len(batch))
+                    yield pa.RecordBatch.from_arrays([*batch.columns, *places], schema=schema)
+
+        return pa.RecordBatchReader.from_batches(schema, batches())
+
+    def _batches(self, file: DataFile, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         from pyarrow import parquet
 
-        for file in self.files:
-            constants = self.partition_values[file.path]
-            with storage_errors(self.location), (locate(self.location) / unquote(file.path)).open("rb") as content:
-                for batch in parquet.ParquetFile(content, coerce_int96_timestamp_unit="us").iter_batches(BATCH_ROWS):
-                    given = {name.casefold(): batch[name] for name in batch.schema.names}
-                    given |= {name.casefold(): pa.repeat(value, len(batch)) for name, value in constants.items()}
-                    columns = (given.get(name.casefold(), pa.nulls(len(batch))) for name in self.schema.names)
-                    yield pa.RecordBatch.from_arrays(list(map(_cast, columns, self.schema.types)), schema=self.schema)
+        constants = self.partition_values[file.path] if self.partition_columns else {}
+        wanted = [name.casefold() for name in schema.names]
+        with storage_errors(self.location), (locate(self.location) / unquote(file.path)).open("rb") as content:
+            # Buffering ahead would hold the whole file, and each thread keeps the memory that it frees.
+            reader = parquet.ParquetFile(content, coerce_int96_timestamp_unit="us", pre_buffer=False)
+            names = [name for name in reader.schema_arrow.names if name.casefold() in wanted]
+            for batch in reader.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
+                given = {name.casefold(): batch[name] for name in batch.schema.names}
+                given |= {name.casefold(): pa.repeat(value, len(batch)) for name, value in constants.items()}
+                columns = (given[name] if name in given else pa.nulls(len(batch)) for name in wanted)
+                yield pa.RecordBatch.from_arrays(list(map(_cast, columns, schema.types)), schema=schema)
 
 
 def _file_name(path: str) -> str:

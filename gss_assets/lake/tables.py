@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from itertools import chain, islice, takewhile
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -221,6 +221,7 @@ class LakeTable:
 @dataclass(frozen=True)
 class Lake:
     root: str
+    is_temporary: ClassVar[bool] = False
 
     def location(self, table: str) -> str:
         location = str(locate(self.root).joinpath(*table_parts(table)))

@@ -12,6 +12,7 @@ from gss_assets.lake.tables import Lake
 from gss_assets.lifecycle.work import Work
 from gss_assets.loading.backends.arrow.backend import ArrowBackend
 from gss_assets.loading.backends.base import Backend, Supervision
+from gss_assets.loading.compacting import keep_compact
 from gss_assets.loading.sequence import run_load
 from gss_assets.loading.staging import StagedWrite
 from gss_assets.model.load import WriteSpec, watermark_problem
@@ -29,11 +30,13 @@ def write_table(
 ) -> Outcome:
     """Commit all of `data`. That needs no lock and no checkpoint."""
     with _parts_for(data, Supervision(log=log))[0].opened() as backend:
-        staged = StagedWrite(backend, lake, WritePlan(target, write, snapshot_date), lake.find(target))
+        staged = StagedWrite(backend, lake, WritePlan(target, write, snapshot_date), table := lake.find(target))
         backend.progress.begin("Reading")
         staged.take(backend.rows_of(data))
         staged.check()
-        return staged.commit()
+        outcome = staged.commit()
+    keep_compact(lake, table, log)
+    return outcome
 
 
 def write_increment(work: Work, environment: Environment, data: Any, target: str, write: WriteSpec) -> Outcome:

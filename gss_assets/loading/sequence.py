@@ -14,6 +14,7 @@ from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.backends.base import Backend
 from gss_assets.loading.backfill import keep_stored_day
 from gss_assets.loading.checkpoints.base import Checkpoint
+from gss_assets.loading.compacting import keep_compact
 from gss_assets.loading.describing import describe_table
 from gss_assets.loading.other_dates import warn_of_other_date
 from gss_assets.loading.parts import joined_outcome, visible_rows
@@ -68,6 +69,7 @@ class _Load:
         self._parts: list[Outcome] = []
         self._commits = 0
         self._last_stamp: Stamp | None = None
+        self._written: dict[str, LakeTable | None] = {}
         name = _CHECKPOINTS[source.checkpoint][bool(request.comparison)]
         kind: type[Checkpoint] = resolve_name(f"gss_assets.loading.checkpoints.{name}")
         # A full refresh stands on nothing that the table holds.
@@ -100,6 +102,9 @@ class _Load:
         work.trace.table_stamp = work.task_run_id if self._commits else checkpoint.newest_stamped_task()
         unchanged = None if self._commits else self._table
         undescribed = describe_table(work, self._lake, self._target, unchanged) if work.request.writes else []
+        for table in self._written.values():
+            if not (work.request.comparison or work.stop.is_set()):
+                keep_compact(self._lake, table, work.log)
         outcome, source = joined_outcome(self._parts), self._source
         warnings = (*self._warnings, *checkpoint.notes, *self._lost, *source.warnings(), *outcome.warnings)
         warnings = tuple(dict.fromkeys((*warnings, *undescribed)))
@@ -157,7 +162,7 @@ class _Load:
         return checkpoint.has_moved() or bool(self._lost) or ends_a_load
 
     def _stamp(self, backend: Backend, plan: WritePlan) -> Stamp:
-        checkpoint, stamp = self.checkpoint, self.checkpoint.stamp()
+        checkpoint, stamp = self.checkpoint, replace(self.checkpoint.stamp(), is_keyed=bool(self._write.keys))
         if plan.comparing:
             return stamp
         size = None if checkpoint.is_last_part else plan.size_before_load
@@ -167,6 +172,7 @@ class _Load:
 
     def _may_commit(self, commit: Commit) -> None:
         self._work.ensure_may_commit(intent_of(commit))
+        self._written[commit.target] = commit.table
         if commit.target == self._target:
             self._last_stamp = commit.stamp
 

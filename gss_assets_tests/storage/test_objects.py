@@ -12,6 +12,7 @@ from deltalake.exceptions import CommitFailedError
 
 from gss_assets.environment import Environment
 from gss_assets.errors import LoadError, TransientError
+from gss_assets.lake import compaction, file_sizes
 from gss_assets.lake.tables import Lake
 from gss_assets.loading.backends.arrow import encoded_spool
 from gss_assets.loading.handwritten import write_table
@@ -206,3 +207,13 @@ def test_a_busy_store_is_a_failure_that_may_be_retried(s3):
         for use in (lambda: locate("s3://bucket").is_dir(), lambda: Lake("s3://bucket").exists("bronze.t")):
             with pytest.raises(TransientError, match="Check the endpoint and the network"):
                 use()
+
+
+def test_loads_choose_files_to_merge_and_join_small_ones(container, monkeypatch):
+    monkeypatch.setattr(file_sizes, "_FEWEST_KEYED_ROWS", 2)
+    monkeypatch.setattr(compaction, "_MANY_FILES", 2)
+    lake, merge = Lake(container.url), WriteSpec(mode="merge", keys=("id",))
+    for value, keys in enumerate(("abc", "b", "d")):
+        write_table(lake, pa.table({"id": list(keys), "v": [value] * len(keys)}), "bronze.t", merge, DAY)
+    assert lake.read("bronze.t").sort_by("id")["v"].to_pylist() == [0, 1, 0, 2]
+    assert [commit["operation"] for commit in lake.open("bronze.t").history()] == ["OPTIMIZE", *["WRITE"] * 3]

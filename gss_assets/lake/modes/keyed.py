@@ -1,5 +1,6 @@
 """What the write modes that match rows by key have in common."""
 
+import re
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -8,8 +9,19 @@ import pyarrow as pa
 
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import find_column
+from gss_assets.lake.file_sizes import fills_a_file
 from gss_assets.lake.modes.base import WriteMode
-from gss_assets.lake.plan import DELETE_FLAG, INCOMING, STORED, Session, TableChange, WritePlan, count, sample
+from gss_assets.lake.plan import (
+    DELETE_FLAG,
+    INCOMING,
+    STORED,
+    KeyRanges,
+    Session,
+    TableChange,
+    WritePlan,
+    count,
+    sample,
+)
 from gss_assets.lake.tables import LakeTable
 from gss_assets.model.names import SOURCE_FILE
 from gss_assets.model.outcome import Counts
@@ -19,6 +31,7 @@ CHANGES = "gss_changes"
 """The relation of rows to write, each with DELETE_FLAG and a `_gss_kind`: insert, update, delete or older."""
 _MOST_GAPS = 15
 _KEYS_NAMED = 20
+_PLAIN_TEXT = re.compile(r"[\w .:/#@-]+")
 
 
 class KeyedMode(WriteMode):
@@ -139,7 +152,7 @@ class KeyedMode(WriteMode):
         change = TableChange("append" if inserted else "none", "gss_applied", schema, counts, warnings=warnings)
         columns = schema.names
         if updated or deleted:
-            change = replace(change, operation="merge", merge_on=merge_on, merge_within=self._key_ranges())
+            change = replace(change, operation="merge", merge_on=merge_on, merge_ranges=self._key_ranges())
             columns = [*columns, DELETE_FLAG]
         self.session.define(change.relation, f"SELECT {listed(columns)} FROM {CHANGES} WHERE _gss_kind <> 'older'")
         return change
@@ -153,14 +166,19 @@ class KeyedMode(WriteMode):
             f"{remedy}or run with --full-refresh."
         )
 
-    def _key_ranges(self) -> str:
-        """A few ranges that cover the changed keys, split at their widest gaps."""
-        key = next((quote(key) for key in self.keys if pa.types.is_integer(self.schema.field(key).type)), None)
-        if key is None:
-            return "TRUE"
-        keys = f"(SELECT DISTINCT {key} AS k FROM {CHANGES} WHERE _gss_kind <> 'insert') d"
-        steps = f"(SELECT lag(k) OVER (ORDER BY k) AS p, k FROM {keys}) s WHERE p IS NOT NULL"
-        gaps = self.session.rows(f"SELECT p, k FROM {steps} ORDER BY k / 2 - p / 2 DESC LIMIT {_MOST_GAPS}")
-        ends = sorted(chain(*gaps, *self.session.rows(f"SELECT min(k), max(k) FROM {keys}")))
-        ranges = zip(ends[::2], ends[1::2], strict=True)
-        return " OR ".join(f"(t.{key} >= {first} AND t.{key} <= {last})" for first, last in ranges)
+    def _key_ranges(self) -> KeyRanges | None:
+        """A few ranges that cover the changed keys, split at their widest gaps. Text gives one."""
+        kinds = {key: self.schema.field(key).type for key in self.keys}
+        changed = f"{CHANGES} WHERE _gss_kind <> 'insert'"
+        if key := next((key for key in kinds if pa.types.is_integer(kinds[key])), None):
+            keys = f"(SELECT DISTINCT {quote(key)} AS k FROM {changed}) d"
+            steps = f"(SELECT lag(k) OVER (ORDER BY k) AS p, k FROM {keys}) s WHERE p IS NOT NULL"
+            gaps = self.session.rows(f"SELECT p, k FROM {steps} ORDER BY k / 2 - p / 2 DESC LIMIT {_MOST_GAPS}")
+            ends = sorted(chain(*gaps, *self.session.rows(f"SELECT min(k), max(k) FROM {keys}")))
+            return KeyRanges(key, tuple(zip(ends[::2], ends[1::2], strict=True)))
+        key = next((key for key in kinds if pa.types.is_string(kinds[key])), None)
+        if key and self.table and fills_a_file(self.table.count()):
+            ((first, last),) = self.session.rows(f"SELECT min({quote(key)}), max({quote(key)}) FROM {changed}")
+            if first and _PLAIN_TEXT.fullmatch(first + last):
+                return KeyRanges(key, ((first, last),))
+        return None

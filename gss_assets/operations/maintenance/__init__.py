@@ -9,17 +9,17 @@ from pathlib import Path
 
 from gss_assets.environment import Environment
 from gss_assets.errors import InputError, LoadError
+from gss_assets.lake.compaction import compact
 from gss_assets.lake.failures import storage_errors
 from gss_assets.lake.features import NeedsSpark
+from gss_assets.lake.ownership import is_ours
+from gss_assets.lake.retention import FILE_RETENTION, longer_retention
 from gss_assets.lake.staging_folder import SPILL_PREFIX, staging_folder
 from gss_assets.lake.tables import Lake
 from gss_assets.model.clock import now
-from gss_assets.operations.maintenance.compaction import compact
 from gss_assets.operations.maintenance.file_users import FilesInUse, FileUsers
 from gss_assets.operations.maintenance.log_trimming import trim_log
 from gss_assets.operations.maintenance.old_files import old_files, remove_files
-from gss_assets.operations.maintenance.ownership import is_ours
-from gss_assets.operations.maintenance.retention import FILE_RETENTION, longer_retention
 
 DEFAULT_RETENTION = timedelta(days=7)
 

@@ -10,12 +10,12 @@ from deltalake import DeltaTable
 
 from gss_assets.errors import GssError, InputError, LoadError
 from gss_assets.lake.failures import storage_errors
+from gss_assets.lake.retention import FILE_RETENTION, longer_retention
 from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.metadata import write_intents
 from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.clock import now
 from gss_assets.operations.maintenance.log_files import paths_mentioned, times_replaced
-from gss_assets.operations.maintenance.retention import FILE_RETENTION, longer_retention
 from gss_assets.storage import delta_options, is_remote, locate
 
 # Other formats' lists of a table's files. They do not follow our commits.

@@ -8,11 +8,11 @@ from deltalake import DeltaTable
 from gss_assets.commit_log.loaded_files import STAMPS_PER_FULL_LIST
 from gss_assets.commit_log.stamp import Stamp
 from gss_assets.commit_log.trail import Trail
+from gss_assets.lake.retention import LOG_RETENTION, longer_retention
 from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.checkpoints.base import APPENDS_SEARCHED
 from gss_assets.model.clock import now
 from gss_assets.operations.maintenance.log_files import checkpoint_versions, version_as_of
-from gss_assets.operations.maintenance.retention import LOG_RETENTION, longer_retention
 from gss_assets.storage import deletes_in_batches, delta_options
 
 _DELTAS_DEFAULT = timedelta(days=30)
@@ -49,7 +49,9 @@ def _is_still_read(stamp: Stamp, operation: str, later_loads: int) -> bool:
     """A node's newest stamp is, and so is that of a file appended, and of a plain append that may be run again."""
     if stamp.files is not None:
         return later_loads < STAMPS_PER_FULL_LIST
-    if not later_loads or operation != "WRITE":
+    # The merge of a large table is logged as a WRITE.
+    is_merge = stamp.is_keyed and (stamp.counts.rows_updated or stamp.counts.rows_deleted)
+    if not later_loads or operation != "WRITE" or is_merge:
         return not later_loads
     if stamp.content or (stamp.format == 1 and stamp.fingerprint):
         return True

@@ -13,6 +13,7 @@ from gss_assets.errors import LoadError
 from gss_assets.lake.columns import fit_batch
 from gss_assets.lake.commit import Commit
 from gss_assets.lake.duckdb_session import DuckSession
+from gss_assets.lake.file_sizes import fills_a_file
 from gss_assets.lake.frames import as_stream, to_pandas
 from gss_assets.lake.plan import DELETE_FLAG, TableChange
 from gss_assets.lake.query import run_query
@@ -101,6 +102,12 @@ class ArrowBackend:
 
             if takes_ordered_files(commit):
                 OrderedFiles(commit, self.session, self.progress, self._check_cancelled).attempt()
+                return
+        if commit.change.operation == "merge" and commit.table and fills_a_file(commit.table.count()):
+            from gss_assets.loading.backends.arrow.merged_files import MergedFiles, takes_merged_files
+
+            merge = MergedFiles(commit, self.session, self.progress, self._check_cancelled)
+            if takes_merged_files(commit) and merge.attempt():
                 return
         spool = self._spools.by_name.get(commit.change.relation)
         if isinstance(spool, EncodedSpool) and spool.suits(commit):

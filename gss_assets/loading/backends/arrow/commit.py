@@ -8,6 +8,7 @@ from deltalake import write_deltalake
 from gss_assets.arrow_values import leaves
 from gss_assets.errors import GssError, LoadError
 from gss_assets.lake.commit import KEEP_LOG, TABLE_PROPERTIES, WRITER, Commit
+from gss_assets.lake.file_sizes import keyed_file_bytes, likely_bytes
 from gss_assets.lake.plan import DELETE_FLAG, TableChange
 from gss_assets.sql.quoting import NOT_DISTINCT, chained, quote
 from gss_assets.storage import delta_options
@@ -57,12 +58,17 @@ def _append_or_overwrite(commit: Commit, rows: pa.RecordBatchReader) -> None:
         schema_mode=schema_mode,
         partition_by=None if table else change.partition_columns or None,
         configuration=None if table else TABLE_PROPERTIES,
-        target_file_size=FILE_BYTES,
+        target_file_size=_file_bytes(change),
         storage_options=delta_options(commit.location),
         writer_properties=WRITER,
         commit_properties=commit.properties(),
         post_commithook_properties=KEEP_LOG,
     )
+
+
+def _file_bytes(change: TableChange) -> int:
+    table_bytes = likely_bytes(change.counts.target_rows_total or 0, change.schema)
+    return min(keyed_file_bytes(table_bytes), FILE_BYTES) if change.is_keyed else FILE_BYTES
 
 
 def _with_all_columns(rows: pa.RecordBatchReader, schema: pa.Schema) -> pa.RecordBatchReader:

@@ -4,23 +4,16 @@ deltalake's own writer deals rows out to its threads and cuts files by a guess a
 """
 
 import uuid
-from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
-from operator import itemgetter
-from typing import Any
+from collections.abc import Callable
 
-import pyarrow as pa
-from deltalake.transaction import AddAction
 from pyarrow import compute, parquet
 
-from gss_assets.errors import LoadError
-from gss_assets.lake.columns import describe, fit_batch
+from gss_assets.lake.columns import describe
 from gss_assets.lake.commit import Commit, takes_own_files
 from gss_assets.lake.duckdb_session import DuckSession
-from gss_assets.lake.file_statistics import file_statistics
 from gss_assets.lake.subsets import SomeFiles, near_slices
 from gss_assets.lake.tables import DataFile, LakeTable
-from gss_assets.loading.backends.arrow.parquet_writer import parquet_writer
+from gss_assets.loading.backends.arrow.new_files import NewFiles
 from gss_assets.loading.progress import LoadProgress
 from gss_assets.sql.quoting import listed, quote
 from gss_assets.storage import locate
@@ -56,18 +49,10 @@ class OrderedFiles:
         elif table:
             # A repair counts only the rows that it mends.
             expected += table.count() - (change.counts.rows_deleted or 0)
-        self._commit.guard()
-        self._progress.expect(expected)
+        files = NewFiles(self._commit, expected, self._progress, self._check_cancelled)
         rows = self._session.stream(f"SELECT * FROM ({query}) ORDER BY {quote(self._layout.column)}")
-        files = max(round(expected / self._layout.rows_per_file), 1)
-        pieces = _in_files((fit_batch(batch, change.schema, "UTC") for batch in rows), -(-expected // files) or 1)
-        written = [self._write(map(itemgetter(1), group)) for _, group in groupby(pieces, itemgetter(0))]
-        if (found := sum(count for _, count in written)) != expected:
-            raise LoadError(
-                f"The files of {self._commit.target} gave {found} rows where its log promised {expected}, so it was "
-                "left as it was. Rebuild it with --full-refresh."
-            )
-        self._commit.publish([added for added, _ in written], replaced)
+        files.write(rows, expected, self._layout.rows_per_file)
+        files.commit(replaced)
 
     def _files_with_slices(self, table: LakeTable) -> list[DataFile]:
         assert self._layout.slices is not None
@@ -86,24 +71,3 @@ class OrderedFiles:
     def _attached(self, table: LakeTable, files: list[DataFile]) -> str:
         self._session.attach(name := f"gss_{uuid.uuid4().hex}", SomeFiles(table, files))
         return name
-
-    def _write(self, batches: Iterable[pa.RecordBatch]) -> tuple[AddAction, int]:
-        schema, footers = self._change.schema, list[Any]()
-        with self._commit.new_file() as (path, content):
-            with parquet_writer(content, schema, footers) as writer:
-                for batch in self._progress.counted(batches):
-                    self._check_cancelled()
-                    writer.write_batch(batch)
-            size = content.tell()
-        return self._commit.addition(path, size, file_statistics(footers[0], schema)), footers[0].num_rows
-
-
-def _in_files(batches: Iterable[pa.RecordBatch], rows_per_file: int) -> Iterator[tuple[int, pa.RecordBatch]]:
-    """Each piece with the number of its file."""
-    position = 0
-    for batch in batches:
-        while len(batch):
-            number, filled = divmod(position, rows_per_file)
-            piece, batch = batch[: rows_per_file - filled], batch[rows_per_file - filled :]
-            position += len(piece)
-            yield number, piece
