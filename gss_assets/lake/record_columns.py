@@ -5,6 +5,7 @@ import pyarrow as pa
 from gss_assets.errors import LoadError
 from gss_assets.lake.columns import ANY_TYPE, fit_batch, fit_schema
 from gss_assets.lake.modes.base import mode_of
+from gss_assets.lake.modes.merge import SOFT_DELETE_COLUMN
 from gss_assets.lake.tables import LakeTable
 from gss_assets.model.column_policy import EVERY_COLUMN, ColumnPolicy
 from gss_assets.model.load import LoadSpec, WriteSpec
@@ -62,7 +63,7 @@ def _named_columns(write: WriteSpec, load: LoadSpec | None) -> list[str]:
 
 def _loaded_columns(table: LakeTable | None, write: WriteSpec) -> list[pa.Field]:
     added = {field.name for field in mode_of(write).added_columns}
-    added |= {"is_deleted"} if write.deletes == "soft" else set()
+    added |= {SOFT_DELETE_COLUMN} if write.deletes == "soft" else set()
     return [field for field in table.schema if field.name not in added] if table else []
 
 

@@ -1,7 +1,6 @@
 """What a function returns piece by piece, held on disk until its last page has shown every column and type."""
 
 import pickle
-import tempfile
 import weakref
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -12,7 +11,7 @@ from gss_assets.errors import LoadError
 from gss_assets.lake.columns import ANY_TYPE, spell_type
 from gss_assets.lake.failures import storage_errors
 from gss_assets.lake.frames import as_stream
-from gss_assets.lake.staging_folder import staging_folder
+from gss_assets.lake.staging_folder import staging_folder, unnamed_file
 from gss_assets.model.names import column_id
 from gss_assets.records.shape import CHUNK_RECORDS, FROM_RECORDS, RecordRules, RecordShape, numbered_from
 
@@ -24,8 +23,7 @@ class SpooledPages:
 
     def __init__(self, origin: str) -> None:
         self._origin, self._folder = origin, staging_folder()
-        with storage_errors(self._folder):
-            self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
+        self._file = unnamed_file(self._folder)
         self.close = weakref.finalize(self, self._file.close)
         self._ends = [0]
         self._shape = RecordShape(RecordRules(origin))

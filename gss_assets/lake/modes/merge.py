@@ -10,7 +10,7 @@ from gss_assets.lake.tables import LakeTable
 from gss_assets.model.outcome import Counts
 from gss_assets.sql.quoting import listed
 
-_MARK = "is_deleted"
+SOFT_DELETE_COLUMN = "is_deleted"
 _APPLIED = f"(SELECT * FROM {CHANGES} WHERE _gss_kind <> 'older') a"
 
 
@@ -22,14 +22,16 @@ class Merge(KeyedMode):
     ) -> None:
         super().__init__(session, plan, table, schema, window)
         self._marks = plan.write.deletes == "soft"
-        self.added_columns = (pa.field(_MARK, pa.bool_()),) if self._marks else ()
-        if self._marks and _MARK in map(str.casefold, schema.names):
-            raise LoadError(f"deletes: soft adds a column {_MARK}, and the load has one too. Rename it in a query.")
+        self.added_columns = (pa.field(SOFT_DELETE_COLUMN, pa.bool_()),) if self._marks else ()
+        if self._marks and SOFT_DELETE_COLUMN in map(str.casefold, schema.names):
+            raise LoadError(
+                f"deletes: soft adds a column {SOFT_DELETE_COLUMN}, and the load has one too. Rename it in a query."
+            )
 
     @classmethod
     def live_rows(cls, plan: WritePlan, table: LakeTable | None) -> str:
-        is_marked = plan.write.deletes == "soft" and table and _MARK in table.schema.names
-        return f"NOT coalesce(t.{_MARK}, FALSE)" if is_marked else "TRUE"
+        is_marked = plan.write.deletes == "soft" and table and SOFT_DELETE_COLUMN in table.schema.names
+        return f"NOT coalesce(t.{SOFT_DELETE_COLUMN}, FALSE)" if is_marked else "TRUE"
 
     def change(self, accepted: str, rows: int) -> TableChange:
         newest = self.one_row_per_key(accepted)
@@ -59,7 +61,7 @@ class Merge(KeyedMode):
 
     def _select(self, alias: str, kind: str, *, is_gone: bool = False) -> str:
         """The columns of CHANGES."""
-        mark = f", {is_gone} AS {_MARK}" if self._marks else ""
+        mark = f", {is_gone} AS {SOFT_DELETE_COLUMN}" if self._marks else ""
         removes = is_gone and not self._marks
         return f"SELECT {listed(self.schema.names, alias)}{mark}, {removes} AS {DELETE_FLAG}, {kind} AS _gss_kind"
 
@@ -67,7 +69,7 @@ class Merge(KeyedMode):
         """Rows from before `deletes: soft` are marked as live, or `WHERE NOT is_deleted` would leave them out."""
         self.session.define("gss_marked", " UNION ALL ".join(parts), keep=True)
         written = "(SELECT * FROM gss_marked WHERE _gss_kind <> 'older')"
-        unmarked = f"t.{_MARK} IS NULL AND NOT ({self.lacks_key('t')}) AND NOT {self.key_is_in(written)}"
+        unmarked = f"t.{SOFT_DELETE_COLUMN} IS NULL AND NOT ({self.lacks_key('t')}) AND NOT {self.key_is_in(written)}"
         return [
             "SELECT * FROM gss_marked",
             f"""{self._select("t", "'update'")} FROM {self.stored} t WHERE {unmarked}""",

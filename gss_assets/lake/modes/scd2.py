@@ -1,5 +1,6 @@
 """Write mode `scd2`."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
@@ -16,8 +17,13 @@ from gss_assets.lake.plan import DELETE_FLAG, STORED, TableChange, WritePlan, co
 from gss_assets.lake.tables import LakeTable
 from gss_assets.sql.quoting import equal, listed, quote
 
-_SURROGATE_KEY = "surrogate_key"
-_HISTORY = {_SURROGATE_KEY: pa.string(), "valid_from": pa.date32(), "valid_to": pa.date32(), "is_current": pa.bool_()}
+SURROGATE_KEY = "surrogate_key"
+_HISTORY = {SURROGATE_KEY: pa.string(), "valid_from": pa.date32(), "valid_to": pa.date32(), "is_current": pa.bool_()}
+
+
+def surrogate_key(keys: Iterable[pa.Field], alias: str, valid_from: str) -> str:
+    """SQL for the digest of a key and a day, by which a later load finds that version."""
+    return digest(keys, alias, f"CAST({valid_from} AS TEXT)")
 
 
 class Scd2(KeyedMode):
@@ -51,7 +57,7 @@ class Scd2(KeyedMode):
         if terms.since and self.table:
             parts.append(self._leading_versions(terms.since))
         self.session.define(CHANGES, " UNION ALL ".join(parts), keep=True)
-        change = self.apply_changes(pa.schema([*self._values, *self.added_columns]), (_SURROGATE_KEY,))
+        change = self.apply_changes(pa.schema([*self._values, *self.added_columns]), (SURROGATE_KEY,))
         if dates is None:
             if change.operation != "none":
                 self._refuse_rewriting_the_past()
@@ -102,15 +108,15 @@ class Scd2(KeyedMode):
     def _arriving(self, start: str, end: str, opens: str, kind: str) -> str:
         """The columns of CHANGES for a row `s`, which either `opens` a version or replaces the values of `t`."""
         values = ", ".join(f"{'s' if f.name in self.schema.names else 't'}.{quote(f.name)}" for f in self._values)
-        key = f"CASE WHEN {opens} THEN {self._surrogate_key('s', start)} ELSE t.{_SURROGATE_KEY} END"
+        key = f"CASE WHEN {opens} THEN {self._surrogate_key('s', start)} ELSE t.{SURROGATE_KEY} END"
         return (
-            f"SELECT {values}, {key} AS {_SURROGATE_KEY}, {start} AS valid_from, {end} AS valid_to, "
+            f"SELECT {values}, {key} AS {SURROGATE_KEY}, {start} AS valid_from, {end} AS valid_to, "
             f"({end} = {FOREVER}) AS is_current, FALSE AS {DELETE_FLAG}, {kind} AS _gss_kind"
         )
 
     def _closing(self, terms: VersionTerms, rows: str, is_empty: str = "FALSE") -> str:
         return (
-            f"SELECT {self._stored_values}, t.{_SURROGATE_KEY}, t.valid_from, {terms.day}, FALSE, {is_empty}, "
+            f"SELECT {self._stored_values}, t.{SURROGATE_KEY}, t.valid_from, {terms.day}, FALSE, {is_empty}, "
             f"CASE WHEN {is_empty} THEN 'delete' ELSE 'update' END {rows}"
         )
 
@@ -129,7 +135,7 @@ class Scd2(KeyedMode):
         return listed((field.name for field in self._values), "t")
 
     def _surrogate_key(self, alias: str, start: str) -> str:
-        return digest(map(self.schema.field, self.keys), alias, f"CAST({start} AS TEXT)")
+        return surrogate_key(map(self.schema.field, self.keys), alias, start)
 
     def _refuse_unfit_columns(self) -> None:
         if name := next((name for name in self.schema.names if name.casefold() in _HISTORY), None):

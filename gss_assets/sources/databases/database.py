@@ -33,16 +33,6 @@ from gss_assets.urls import checked_database_url, unreadable
 CHECK_THE_LOGIN = "Check the user, the password and the database in the URL of the connection"
 _QUOTED = re.compile(r"""(?<!\w)(["'])(.*?)(?:\1(?!\w)|$)""")
 _LINE_NAMED = re.compile(r"(?: LINE (?=\d+: )|' at line )(\d+)")
-_COLUMNS_IN_CATALOG = {
-    "postgresql": (
-        "SELECT attname::text AS name, attnum AS place FROM pg_catalog.pg_attribute "
-        "WHERE attrelid = to_regclass($quoted) AND attnum > 0 AND NOT attisdropped"
-    ),
-    "mysql": (
-        "SELECT column_name AS name, ordinal_position AS place FROM information_schema.columns "
-        "WHERE table_name = $table AND table_schema = coalesce($schema, database()) AND extra NOT LIKE '%INVISIBLE%'"
-    ),
-}
 
 
 class Database(ABC):
@@ -55,6 +45,8 @@ class Database(ABC):
     url_example: ClassVar[str]
     tokens: ClassVar[Syntax] = STANDARD_TOKENS
     """Tells its quoted text and comments from code."""
+    columns_in_catalog: ClassVar[str | None] = None
+    """A query for the `name` and `place` of a table's columns. It may use $schema, $table and $quoted."""
     columns: list[str]
     guid_columns: Sequence[str] = ()
     """Those that the Spark engine once stored in upper case."""
@@ -305,7 +297,7 @@ def open_source(
 
 def _listed_columns(connection: Connection, database: Database) -> list[str]:
     """A table's columns according to the catalog, which a user with grants on only some of them may read too."""
-    table, query = database.source.table, _COLUMNS_IN_CATALOG.get(database.dialect)
+    table, query = database.source.table, database.columns_in_catalog
     if table is None or query is None:
         return []
     *_, schema, name = None, *name_parts(table)

@@ -71,6 +71,10 @@ _DISTANT_BOUND = "A column that bounds or splits the read must keep to the years
 class PostgreSQL(Database):
     dialect, tokens = "postgresql", POSTGRESQL_TOKENS
     url_schemes, url_example = ("postgresql", "postgres"), "postgresql://user@host/database"
+    columns_in_catalog = (
+        "SELECT attname::text AS name, attnum AS place FROM pg_catalog.pg_attribute "
+        "WHERE attrelid = to_regclass($quoted) AND attnum > 0 AND NOT attisdropped"
+    )
 
     def connect(self) -> None:
         with self.errors():

@@ -4,7 +4,6 @@ They wait in the staging folder: until the commit, the lake is as untouched as w
 """
 
 import os
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from deltalake.transaction import AddAction
 from gss_assets.lake.commit import WRITER, Commit, takes_own_files
 from gss_assets.lake.failures import storage_errors
 from gss_assets.lake.file_statistics import file_statistics
-from gss_assets.lake.staging_folder import staging_folder
+from gss_assets.lake.staging_folder import staging_folder, unnamed_file
 from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.backends.arrow.commit import FILE_BYTES
 from gss_assets.loading.backends.arrow.parquet_writer import parquet_writer
@@ -63,8 +62,7 @@ class EncodedSpool:
         self.schema = schema
         self.rows = 0
         self._folder = staging_folder()
-        with storage_errors(self._folder):
-            self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
+        self._file = unnamed_file(self._folder)
         self._files: list[_EncodedFile] = []
         self._writer: Any = None
 

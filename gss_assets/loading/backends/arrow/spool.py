@@ -1,7 +1,6 @@
 """Rows held on disk between reading them and committing them."""
 
 import os
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
@@ -11,7 +10,7 @@ from gss_assets.arrow_values import leaves
 from gss_assets.lake.columns import fit_batch, on_local_clock
 from gss_assets.lake.failures import storage_errors
 from gss_assets.lake.side_tables import AUDIT_SCHEMA
-from gss_assets.lake.staging_folder import staging_folder
+from gss_assets.lake.staging_folder import staging_folder, unnamed_file
 from gss_assets.lake.values import refuse_distant_dates
 from gss_assets.loading.backends.arrow.encoded_spool import EncodedSpool, row_groups
 from gss_assets.loading.backends.base import Fitting
@@ -32,8 +31,8 @@ class Spool:
         self.schema = schema
         self.rows = 0
         self._folder = staging_folder()
+        self._file = unnamed_file(self._folder)
         with storage_errors(self._folder):
-            self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
             self._sink = pa.OSFile(os.dup(self._file.fileno()), "w")
             self._writer = pa.ipc.new_stream(self._sink, schema)
 

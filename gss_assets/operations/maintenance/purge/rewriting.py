@@ -17,7 +17,8 @@ from gss_assets.lake.failures import storage_errors
 from gss_assets.lake.features import features_for_spark
 from gss_assets.lake.masking import key_fingerprint, under_policy
 from gss_assets.lake.modes.base import mode_of
-from gss_assets.lake.plan import TableChange, digest
+from gss_assets.lake.modes.scd2 import SURROGATE_KEY, surrogate_key
+from gss_assets.lake.plan import TableChange
 from gss_assets.lake.stored_columns import UNKNOWN_KEY, StoredColumns
 from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.loading.backends.arrow.backend import ArrowBackend
@@ -103,12 +104,12 @@ class TargetRewrite(Rewrite):
             yield f"{self.table.name} holds hashes of another key than GSS_MASK_KEY. Set it to the key of the loads."
 
     def replacements(self, schema: pa.Schema) -> dict[str, str]:
-        """A history's surrogate key is a digest of the key and the day, by which a later load finds the version."""
+        """A history's surrogate key, made again when a key is masked."""
         names = [field.name for field in mode_of(self.load.write).added_columns]
-        if "surrogate_key" not in names or not {*map(column_id, self.load.write.keys)} & {*map(column_id, self.hashed)}:
+        if SURROGATE_KEY not in names or not {*map(column_id, self.load.write.keys)} & {*map(column_id, self.hashed)}:
             return {}
         keys = (schema.field(find_column(key, schema.names, "a key")) for key in self.load.write.keys)
-        return {"surrogate_key": digest(keys, "r", "CAST(r.valid_from AS TEXT)")}
+        return {SURROGATE_KEY: surrogate_key(keys, "r", "r.valid_from")}
 
 
 class QuarantineRewrite(Rewrite):

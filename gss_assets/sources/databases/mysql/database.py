@@ -46,6 +46,10 @@ _CUT_SHORT = (1260, 1301, 1931)
 class MySQL(Database):
     dialect, tokens = "mysql", MYSQL_TOKENS
     url_schemes, url_example = ("mysql", "mariadb"), "mysql://user@host/database"
+    columns_in_catalog = (
+        "SELECT column_name AS name, ordinal_position AS place FROM information_schema.columns "
+        "WHERE table_name = $table AND table_schema = coalesce($schema, database()) AND extra NOT LIKE '%INVISIBLE%'"
+    )
 
     def __init__(
         self, url: URL, zone: str, source: SqlSource, parameters: Mapping[str, Any], window: Window | None
