@@ -58,6 +58,7 @@ class Settings(BaseSettings):
     zombie_hours: Number = 4
 
     sql_memory_mb: Number = 2048
+    auto_compact: bool = True
     file_max_mb: Number | None = None
     file_max_cells: Number | None = None
     """Unset, these two depend on the format."""

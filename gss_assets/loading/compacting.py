@@ -7,6 +7,7 @@ from gss_assets.lake.features import NeedsSpark, features_for_spark
 from gss_assets.lake.ownership import is_ours
 from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.redaction import redact
+from gss_assets.settings import current_settings
 
 
 def keep_compact(lake: Lake, seen: LakeTable | None, log: Callable[[str], None] = lambda _: None) -> None:
@@ -14,7 +15,7 @@ def keep_compact(lake: Lake, seen: LakeTable | None, log: Callable[[str], None] 
     if seen is None or lake.is_temporary:
         return
     try:
-        if may_have_many_files(seen):
+        if may_have_many_files(seen) and current_settings().auto_compact:
             _join_small_files(lake.open(seen.name), log)
     except NeedsSpark:
         pass

@@ -151,3 +151,9 @@ def test_a_large_file_is_not_written_again_with_each_few_small_ones(loader):
     later = [add(1) for _ in range(8)]
     assert all(large < paths for paths in later)
     assert (max(map(len, later)), loader.lake.open("bronze.t").count()) == (2, 20_008)
+
+
+def test_a_setting_turns_it_off(loader, node, monkeypatch):
+    monkeypatch.setenv("GSS_AUTO_COMPACT", "false")
+    load(loader, node, 3)
+    assert files(loader) == 3
