@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import files, incremental, loading, orchestrating, planning, reporting, small_loads
+from benchmarks import files, incremental, keyed, loading, on_spark, orchestrating, planning, reporting, small_loads
 from gss_assets_tests.support.postgres import find_binaries, running_server
 
 BENCHMARKS = {
@@ -15,6 +15,9 @@ BENCHMARKS = {
     "load": loading.load,
     "verify": loading.verify,
     "incremental": incremental.slices,
+    "merges": keyed.merges,
+    "commits": keyed.small_commits,
+    "spark": on_spark.silver_and_gold,
     "workbook": loading.workbook,
     "delimited": files.delimited,
     "assets": orchestrating.idle_assets,
