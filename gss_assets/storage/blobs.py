@@ -61,7 +61,7 @@ def _entry(container: str, blob: Any) -> dict[str, Any]:
     name = f"{container}/{blob.name}"
     if isinstance(blob, BlobPrefix) or (blob.metadata or {}).get("hdi_isfolder") == "true":
         return {"name": name, "type": "directory"}
-    return {"name": name, "type": "file", "size": blob.size, "last_modified": blob.last_modified}
+    return {"name": name, "type": "file", "size": blob.size, "last_modified": blob.last_modified, "etag": blob.etag}
 
 
 class _GivenToken:

@@ -141,7 +141,9 @@ class _ObjectFile(AbstractBufferedFile):  # type: ignore[misc]
 def _entry(path: str, found: dict[str, Any]) -> dict[str, Any]:
     modified = found.get("last_modified") or found.get("LastModified")
     size, mtime = found.get("size") or 0, modified.timestamp() if modified else 0
-    return {"name": path, "type": found["type"], "size": size, "mtime": mtime}
+    # Times are in whole seconds, so only this tells a file from another of its size that was written just after.
+    etag = found.get("etag") or found.get("ETag")
+    return {"name": path, "type": found["type"], "size": size, "mtime": mtime, "etag": etag}
 
 
 fsspec.register_implementation(_PROTOCOL, _ObjectFileSystem, clobber=True)

@@ -14,6 +14,7 @@ class UnreachableTable:
 
     location = "s3://lake/bronze/t"
     schema = pa.schema([("id", pa.int64())])
+    condition = None
 
     def scan(self, snapshot):
         def batches():

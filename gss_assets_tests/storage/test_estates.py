@@ -8,7 +8,7 @@ import openpyxl
 import pyarrow as pa
 from deltalake import write_deltalake
 
-from gss_assets.storage import delta_options, locate
+from gss_assets.storage import delta_options, locate, paths
 from gss_assets_tests.support import bookshop
 from gss_assets_tests.support.azurite import signature
 from gss_assets_tests.support.commands import gss
@@ -83,6 +83,9 @@ def test_a_workbook_and_a_dataflow_load_and_export(container, tmp_path):
 
 def test_each_file_of_a_pattern_is_loaded_once_and_again_when_it_changes(container, monkeypatch):
     os.environ.update(GSS_FILES_ROOT=f"{container.url}/files", GSS_FILE_SETTLE_SECONDS="0")
+    # As if every file were written within one second, which is as fine as a store's times are.
+    entry = paths._entry
+    monkeypatch.setattr(paths, "_entry", lambda *found: entry(*found) | {"mtime": 1})
     loader = Loader("local", Source("sqlite://"), monkeypatch)
     node = loader.dataset(source={"file": "drop/*/d*.csv", "load": "each"}, write={"mode": "append"})
     for name in ("2025/d9.csv", "2026/d1.csv", "2026/other.csv"):

@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -14,9 +13,8 @@ from gss_assets.sources.files.errors import UnreadableFile
 from gss_assets.sources.files.formats import is_hidden
 
 _WILDCARD = re.compile(r"[*?\[]")
-# As the local disk, Azure and S3 call them. The disk's `created` is its ctime, which no copying tool can set back.
-_TIMES = ("mtime", "last_modified", "LastModified")
-_CHANGE_MARKS = ("size", *_TIMES, "created", "etag", "ETag")
+# The disk's `created` is its ctime, which no copying tool can set back. An object store has an `etag` instead.
+_CHANGE_MARKS = ("size", "mtime", "created", "etag")
 
 
 @dataclass(frozen=True)
@@ -41,8 +39,7 @@ class DroppedFile:
 
     @property
     def modified(self) -> float:
-        moment = next(filter(None, map(self.facts.get, _TIMES)), 0)
-        return moment.timestamp() if isinstance(moment, datetime) else float(moment)
+        return float(self.facts.get("mtime") or 0)
 
     @property
     def signature(self) -> str:
