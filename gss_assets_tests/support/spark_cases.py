@@ -10,23 +10,19 @@ _CHOSEN = {
     "test_a_snapshot_rerun_replaces_its_own_date_and_no_other",
     "test_an_empty_snapshot_replaces_its_date_and_is_what_readers_see",
     "test_merge_counts_only_rows_that_change",
-    "test_the_newest_of_repeated_keys_wins",
     "test_a_new_source_column_is_added[merge]",
-    "test_a_new_source_column_is_added[append]",
     "test_an_empty_first_load_makes_the_table[snapshot]",
     "test_a_number_that_does_not_fit_the_stored_type_is_an_error",
     "test_on_schema_change_can_refuse_new_columns_or_replace_types",
     "test_a_second_change_on_one_day_corrects_that_days_version",
     "test_the_surrogate_key_depends_only_on_the_key_and_the_day",
     "test_a_failed_check_publishes_nothing_and_reports_every_result",
-    "test_a_row_read_again_by_a_merge_is_quarantined_once",
     "test_a_window_replaces_its_own_days_and_no_others[postgresql-America/Argentina/Cordoba]",
     "test_rewinding_an_append_picks_up_missed_rows_and_doubles_none[None]",
     "test_a_load_overtaken_by_another_of_its_node_publishes_nothing",
     "test_a_lost_lock_or_a_cancelled_run_publishes_nothing[cdc merge]",
     "test_old_dates_are_nulled_and_audited_once[{'mode': 'snapshot'}]",
     "test_a_file_is_appended_once[True]",
-    "test_nothing_is_published_after_any_look_at_the_lock[side tables-new]",
     "test_an_older_value_does_not_overwrite_what_an_idle_rerun_confirmed",
     "test_a_table_that_went_back_catches_up[by version-append]",
     "test_a_rewound_append_keeps_as_many_equal_rows_as_the_source_has",
@@ -36,13 +32,10 @@ _CHOSEN = {
     "test_a_filter_on_floats_does_not_trust_statistics",
     "test_a_sum_past_a_bigint_names_its_column_and_a_cast_that_works",
     "test_spark_sql_runs_too",
-    "test_the_types_of_an_undone_first_load_bind_nobody[snapshot]",
     "test_a_full_refresh_takes_the_sources_types_or_leaves_the_table_and_can_be_undone",
     "test_descriptions_are_comments_and_outlast_a_change_of_schema",
     "test_deletions_are_committed_with_the_increment[postgresql-increments]",
-    "test_turning_soft_deletes_on_marks_the_older_rows_as_live",
     "test_it_finds_and_repairs_what_a_watermark_cannot_see[postgresql-merge]",
-    "test_a_repair_of_a_snapshot_leaves_its_other_rows_and_other_days",
     "test_parameters_are_values_and_never_sql",
     "test_a_query_is_not_skipped_over_what_a_crashed_load_left",
     "test_only_the_slices_of_changed_rows_are_replaced",
@@ -59,12 +52,19 @@ _LEFT_TO_THE_RUNTIME = {
     "test_a_released_writer_that_wakes_just_before_its_successor_keeps_that_one_out",
     "test_a_batch_that_was_chosen_too_early_loses_only_what_is_there",
 }
+# The slowest of the rest. Each has a twin that runs: on another store, or with another table feature.
+_SLOW_TWINS = {
+    "test_another_migration_adds_a_table_and_a_column_on_delta",
+    "test_configuration_rows_come_back_as_written[spark]",
+    "test_a_watermark_keeps_its_digits_and_only_moves_forward[spark]",
+    "test_such_a_table_is_followed_through_a_restore_by_time_and_fenced[enableRowTracking]",
+}
 
 
 def is_left_out(item):
     if _RUNS_ALL or runtimes.CURRENT:
         return False
-    if item.name in _LEFT_TO_THE_RUNTIME:
+    if item.name in _LEFT_TO_THE_RUNTIME | _SLOW_TWINS:
         return True
     on_spark = hasattr(item, "callspec") and item.callspec.params.get("engine_name") == "spark"
     if not on_spark or item.path.parent.name != "loads":
