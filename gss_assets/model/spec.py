@@ -10,9 +10,8 @@ from gss_assets.model.names import folder_parts, table_parts
 
 
 class Spec(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", populate_by_name=True, use_attribute_docstrings=True, defer_build=True
-    )
+    # A field's docstring is its description in the JSON Schema: see contracts/schema.py.
+    model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True, defer_build=True)
 
     def to_plain(self) -> dict[str, Any]:
         """What a person would write: contract spelling, defaults left out."""

@@ -3,6 +3,7 @@
 import atexit
 import faulthandler
 import gc
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ def prepare_process() -> None:
     # It would also go through them all at exit, several times over.
     atexit.unregister(gc.freeze)
     atexit.register(gc.freeze)
+    # From numpy's import on, each of its idle threads would spin for a tenth of a second. This is 2**20 cycles.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     if sys.__stderr__ is not None and not faulthandler.is_enabled():
         # Should native code crash, say where.
         faulthandler.enable(sys.__stderr__)

@@ -6,16 +6,15 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Protocol, TypeVar
-
-import requests
-from urllib3.exceptions import ConnectTimeoutError, InvalidHeader, ProxyError
-from urllib3.util import Retry
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from gss_assets.errors import Cancelled, LoadError, TransientError
 from gss_assets.redaction import redact
 from gss_assets.remote.origins import is_loopback
 from gss_assets.settings import current_settings
+
+if TYPE_CHECKING:
+    import requests  # slow to import, and a local run sends nothing
 
 T = TypeVar("T")
 LONGEST_PAUSE = 300.0
@@ -102,6 +101,9 @@ class ApiAnswer:
 
     @property
     def retry_after(self) -> float | None:
+        from urllib3.exceptions import InvalidHeader
+        from urllib3.util import Retry
+
         try:
             return Retry().parse_retry_after(self.headers.get("Retry-After", ""))
         except InvalidHeader:
@@ -181,6 +183,8 @@ class ApiClient:
             raise
 
     def _send_once(self, method: str, path: str, header: str, content: Mapping[str, Any]) -> ApiAnswer:
+        import requests
+
         def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
             # Given as `auth`, or an entry in .netrc would replace it.
             request.headers["Authorization"] = header
@@ -197,11 +201,14 @@ class ApiClient:
                 raise self._no_answer(f"{method} {self.root}{path}", error) from None
             return ApiAnswer(response.status_code, response.headers, response.content.decode(errors="replace"))
 
-    def _no_answer(self, request: str, error: requests.RequestException) -> Unreachable:
+    def _no_answer(self, request: str, error: "requests.RequestException") -> Unreachable:
+        from requests import Timeout
+        from urllib3.exceptions import ConnectTimeoutError, ProxyError
+
         reason = getattr(error.args[0], "reason", error) if error.args else error
         # urllib3 files refused connections and unknown hosts under ConnectTimeoutError.
         unsent = isinstance(reason, ConnectTimeoutError | ProxyError) or "CERTIFICATE_VERIFY_FAILED" in str(reason)
-        cause = f"nothing came within {self.timeout:g} s" if isinstance(error, requests.Timeout) else reason
+        cause = f"nothing came within {self.timeout:g} s" if isinstance(error, Timeout) else reason
         return Unreachable(f"{self.name} did not answer {request}: {cause}.", may_have_happened=not unsent)
 
 

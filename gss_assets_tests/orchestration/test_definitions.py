@@ -174,7 +174,7 @@ def test_the_checkouts_instance_is_the_packaged_one_and_has_telemetry_off():
             "from gss_assets.cli import main; main(['--help'], standalone_mode=False)",
             "dagster pandas pyarrow sqlalchemy pydantic",
         ),
-        ("import gss_assets.definitions", "pyspark pandas duckdb"),
+        ("import gss_assets.definitions", "pyspark pandas duckdb requests"),
     ],
 )
 def test_heavy_libraries_load_only_when_needed(code, unwanted):
