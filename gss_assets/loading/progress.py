@@ -1,15 +1,15 @@
 """Tells how far a long load has got."""
 
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sized
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
 
 from gss_assets.errors import Cancelled
 from gss_assets.model.clock import spell_duration
+from gss_assets.polling import polling
 
 INTERVAL_SECONDS = 10.0
 Batch = TypeVar("Batch", bound=Sized)
@@ -47,25 +47,16 @@ class LoadProgress:
             self.add(len(batch))
             yield batch
 
-    @contextmanager
-    def shown(self, check_cancelled: Callable[[], None]) -> Iterator[None]:
+    def shown(self, check_cancelled: Callable[[], None]) -> AbstractContextManager[None]:
         """A line at each interval while the block runs, and none afterwards."""
-        done = threading.Event()
 
-        def tell_until_done() -> None:
+        def tell_unless_cancelled() -> None:
             # A cancel may give up on a load that is stuck, and end the run whose log this is.
             with suppress(Cancelled):
-                while not done.wait(INTERVAL_SECONDS):
-                    check_cancelled()
-                    self.tell()
+                check_cancelled()
+                self.tell()
 
-        teller = threading.Thread(target=tell_until_done, daemon=True)
-        teller.start()
-        try:
-            yield
-        finally:
-            done.set()
-            teller.join()
+        return polling(tell_unless_cancelled, INTERVAL_SECONDS)
 
     def tell(self) -> None:
         """The rate is that since the stage's last line."""
