@@ -37,6 +37,11 @@ def extremes(values: pa.Array) -> list[pa.Scalar]:
     return [end for end in compute.min_max(values).values() if end.is_valid]
 
 
+def is_dated(kind: pa.DataType) -> bool:
+    """Whether it is a date or a timestamp, as a table can hold them."""
+    return bool(pa.types.is_date32(kind) or pa.types.is_timestamp(kind))
+
+
 def units_per_day(kind: pa.DataType) -> int:
     return 1 if kind == pa.date32() else 86_400 * UNITS_PER_SECOND[kind.unit]
 

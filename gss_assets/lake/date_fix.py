@@ -12,6 +12,7 @@ from gss_assets.arrow_values import (
     FIRST_SAFE_TIMESTAMP_DAY,
     extremes,
     infinity_of,
+    is_dated,
     is_distant,
     units_per_day,
 )
@@ -87,7 +88,7 @@ def _too_early(field: pa.Field, values: pa.Array, fix: DateFix) -> tuple[pa.Arra
 def _too_late(values: pa.Array) -> tuple[pa.Array, pa.Scalar] | None:
     """Which values are past the year 9999, and the value that CLAMP gives them. None when none is."""
     kind = values.type
-    if not _is_dated(kind) or not any(end.value >= END_DAY * units_per_day(kind) for end in extremes(values)):
+    if not is_dated(kind) or not any(end.value >= END_DAY * units_per_day(kind) for end in extremes(values)):
         return None
     end = local_end = END_DAY * units_per_day(kind)
     if pa.types.is_timestamp(kind):
@@ -97,15 +98,11 @@ def _too_late(values: pa.Array) -> tuple[pa.Array, pa.Scalar] | None:
     return late, pa.scalar(min(end, local_end) - 1, kind)
 
 
-def _is_dated(kind: pa.DataType) -> bool:
-    return bool(kind == pa.date32() or pa.types.is_timestamp(kind))
-
-
 def _spelled(values: pa.Array) -> pa.Array:
     """Arrow has no text for the most distant dates, and calls 1 BC the year 0."""
     # A zone can carry the first and the last day over the ends.
     margin_days = 1 if getattr(values.type, "tz", None) else 0
-    if not _is_dated(values.type) or not any(is_distant(end, margin_days) for end in extremes(values)):
+    if not is_dated(values.type) or not any(is_distant(end, margin_days) for end in extremes(values)):
         return values.cast(pa.string())
     return pa.array(
         _spelled_distant(moment)

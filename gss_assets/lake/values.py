@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from gss_assets.arrow_values import LAST_ZONED_MICROSECOND, extremes, is_distant
+from gss_assets.arrow_values import LAST_ZONED_MICROSECOND, extremes, is_dated, is_distant
 from gss_assets.errors import LoadError
 from gss_assets.model.clock import zone_named
 
@@ -38,8 +38,7 @@ def misfit(column: str, value: object, kind: object) -> LoadError:
 
 
 def refuse_distant_dates(values: pa.Array, column: str, margin_days: int = 0) -> None:
-    is_dated = values.type == pa.date32() or pa.types.is_timestamp(values.type)
-    if is_dated and any(is_distant(end, margin_days) for end in extremes(values)):
+    if is_dated(values.type) and any(is_distant(end, margin_days) for end in extremes(values)):
         raise LoadError(
             f"Column {column} holds infinity or a distant date, which does not fit the years 1 to 9999. Correct the "
             "value, cast the column to text in a query, or name it in parquet_date_fix. See runbook DATE-FIX-01."

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from gss_assets.arrow_values import is_dated
 from gss_assets.environment import Environment
 from gss_assets.errors import LoadError, QueryFailed
 from gss_assets.lake.columns import find_column, spell_type
@@ -150,8 +151,7 @@ class SlicedQuery(LakeQuery):
         if pa.types.is_integer(field.type) and cut.of is column and not cut.units:
             is_fit = all(type(value) is int for value in slices.values)
         else:
-            is_moment = pa.types.is_date(field.type) or pa.types.is_timestamp(field.type)
-            is_fit = is_moment and all(isinstance(value, date) for value in slices.values)
+            is_fit = is_dated(field.type) and all(isinstance(value, date) for value in slices.values)
         condition = around_slices(field.name, slices, days_before, days_after) if is_fit and slices else None
         return SomeRows(table, condition) if condition else table
 

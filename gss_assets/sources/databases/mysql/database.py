@@ -18,7 +18,7 @@ import pymysql
 from pymysql.cursors import SSCursor
 from sqlalchemy import URL
 
-from gss_assets.arrow_values import infinity_of
+from gss_assets.arrow_values import infinity_of, is_dated
 from gss_assets.cancel_watch import interrupt_on_cancel
 from gss_assets.errors import Cancelled, LoadError, TransientError
 from gss_assets.lake.values import TIMESTAMP, misfit
@@ -266,7 +266,7 @@ class MySQL(Database):
         return self.forms[self.spelled(column)]
 
     def _is_dated(self, column: str) -> bool:
-        return bool(pa.types.is_temporal(self._form(column).kind))
+        return is_dated(self._form(column).kind)
 
     def _is_instant(self, column: str, watermark_type: str) -> bool:
         """Whether it is a TIMESTAMP, which the server compares on a clock that repeats an hour each autumn."""

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from upath import UPath
 
+from gss_assets.arrow_values import is_dated
 from gss_assets.sources.files.cells.text_bytes import to_mask
 from gss_assets.sources.files.errors import ConversionError, UnreadableFile
 from gss_assets.sources.files.formats import parquet_parts
@@ -152,8 +153,7 @@ def _as_meant(column: pa.ChunkedArray, int96_leaves: list[bool], footer: Mapping
     # Nothing else checks that text is UTF-8, or a time within its day.
     if not any(map(pa.types.is_decimal, kinds)):
         column.validate(full=True)
-    is_dated = any(pa.types.is_date32(kind) or pa.types.is_timestamp(kind) for kind in kinds)
-    if not (any(int96_leaves) or (is_dated and is_legacy(footer, int96=False))):
+    if not (any(int96_leaves) or (any(map(is_dated, kinds)) and is_legacy(footer, int96=False))):
         return column
     chunks = column.chunks or [pa.array([], column.type)]
     return pa.chunked_array([_map_leaves(each, iter(int96_leaves), repair) for each in chunks])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from gss_assets.arrow_values import extremes, is_distant
+from gss_assets.arrow_values import extremes, is_dated, is_distant
 from gss_assets.model.columns import Column
 from gss_assets.model.files import ReadOptions
 from gss_assets.model.locales import conventions
@@ -84,8 +84,7 @@ class _AsCells:
 def refuse_unspellable(place: str, name: str, values: pa.Array) -> None:
     """Arrow spells a date that is tens of thousands of years away as another date, or as an apology."""
     kind = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
-    is_dated = pa.types.is_date32(kind) or pa.types.is_timestamp(kind)
-    if is_dated and any(is_distant(end, _SPELLED_MARGIN_DAYS) for end in extremes(values.cast(kind))):
+    if is_dated(kind) and any(is_distant(end, _SPELLED_MARGIN_DAYS) for end in extremes(values.cast(kind))):
         raise ConversionError(
             f"{place}: column {name!r} holds a date over 20,000 years away, which cannot be written out. Its writer "
             "may have mixed seconds and milliseconds. Correct it, or leave the column out of `schema`."
