@@ -158,8 +158,7 @@ class Commit:
             )
             return
         if change.operation != "append":
-            # With retries, it would be put on top of a rival's append.
-            properties = CommitProperties(properties.custom_metadata, 0, properties.app_transactions)
+            properties = without_retries(properties)
         is_same_schema = describe(schema) == describe(table.schema)
         day_to_replace = None if change.replaces_all else change.snapshot
         if day_to_replace and is_same_schema and takes_own_files(table):
@@ -201,6 +200,11 @@ def commit_properties(table: LakeTable | None, stamp: Stamp | None) -> CommitPro
         max_commit_retries=None if table else 0,
         app_transactions=[Transaction(stamp.app_id, table.version + 1 if table else 0)] if stamp else None,
     )
+
+
+def without_retries(properties: CommitProperties) -> CommitProperties:
+    """For a commit that replaces rows. With retries, it would be put on top of a rival's append."""
+    return CommitProperties(properties.custom_metadata, 0, properties.app_transactions)
 
 
 def commit_no_rows(table: LakeTable, stamp: Stamp) -> None:

@@ -2,12 +2,13 @@
 
 from gss_assets.commit_log.stamp import Stamp
 from gss_assets.lake.commit import TABLE_PROPERTIES
-from gss_assets.lake.side_tables import AUDIT_SCHEMA, AUDIT_TABLE
+from gss_assets.lake.side_tables import AUDIT_SCHEMA, AUDIT_TABLE, is_side_table
 from gss_assets.lake.tables import LakeTable
 
 
 def is_ours(table: LakeTable) -> bool:
-    if _is_side_table(table):
+    # Their commits have not always been stamped.
+    if is_side_table(table.name) and _has_side_columns(table):
         return True
     oldest = {}
     for oldest in table.history():
@@ -21,9 +22,8 @@ def has_our_properties(table: LakeTable) -> bool:
     return TABLE_PROPERTIES.items() <= table.delta.metadata().configuration.items()
 
 
-def _is_side_table(table: LakeTable) -> bool:
-    """Their commits have not always been stamped."""
+def _has_side_columns(table: LakeTable) -> bool:
     columns = set(table.schema.names)
     if table.name == AUDIT_TABLE:
         return columns >= {*AUDIT_SCHEMA.names, "recorded_at"}
-    return table.name.startswith("quarantine.") and columns >= {"quarantine_id", "quarantine_recorded_at"}
+    return columns >= {"quarantine_id", "quarantine_recorded_at"}

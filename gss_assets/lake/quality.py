@@ -15,6 +15,7 @@ from gss_assets.model.names import table_parts
 from gss_assets.sql.duckdb_dialect import to_duckdb
 from gss_assets.sql.quoting import chained, listed, literal, quote
 
+QUARANTINE_LAYER = "quarantine"
 REASON = "quarantine_reason"
 _SAMPLED_ROWS = 20
 
@@ -29,7 +30,7 @@ class Screening:
 
 
 def quarantine_table(target: str) -> str:
-    return f"quarantine.{'_'.join(table_parts(target))}"
+    return f"{QUARANTINE_LAYER}.{'_'.join(table_parts(target))}"
 
 
 def screen_rows(

@@ -4,12 +4,11 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
-from deltalake import CommitProperties
 from deltalake.exceptions import CommitFailedError
 
 from gss_assets.commit_log.stamp import Stamp
 from gss_assets.commit_log.trail import Trail
-from gss_assets.lake.commit import KEEP_LOG, WRITER, Overtaken, commit_properties
+from gss_assets.lake.commit import KEEP_LOG, WRITER, Overtaken, commit_properties, without_retries
 from gss_assets.lake.duckdb_session import DuckSession
 from gss_assets.lake.failures import is_disk_full, storage_errors
 from gss_assets.lake.quality import quarantine_table
@@ -52,10 +51,6 @@ def side_tables(target: str) -> Iterator[SideTable]:
     yield SideTable(AUDIT_TABLE, "run_id", f"target = {literal(target)}")
 
 
-def is_side_table(name: str) -> bool:
-    return name == AUDIT_TABLE or name.startswith("quarantine.")
-
-
 Restorer = Callable[[LakeTable, LakeTable | None, Stamp], None]
 
 
@@ -71,9 +66,7 @@ def put_back(lake: Lake, seen: LakeTable, earlier: LakeTable | None, stamp: Stam
 
 
 def restore(table: LakeTable, earlier: LakeTable | None, stamp: Stamp) -> None:
-    fenced = commit_properties(table, stamp)
-    # With retries, it would be put on top of a rival's append.
-    properties = CommitProperties(fenced.custom_metadata, 0, fenced.app_transactions)
+    properties = without_retries(commit_properties(table, stamp))
     if earlier is not None:
         table.delta.restore(earlier.version, commit_properties=properties, post_commithook_properties=KEEP_LOG)
         return

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from gss_assets.errors import LoadError
 from gss_assets.lake.plan import Session, WritePlan, digest
-from gss_assets.lake.quality import REASON, quarantine_table
+from gss_assets.lake.quality import QUARANTINE_LAYER, REASON, quarantine_table
 from gss_assets.lake.tables import Lake, LakeTable
 from gss_assets.lake.values import TIMESTAMP
 from gss_assets.model.clock import now
@@ -58,6 +58,10 @@ class SideRows:
             session.attach(f"{name}_stored", stored)
             rows = f"SELECT * FROM ({rows}) n WHERE NOT {has_match('n', f'{name}_stored', [self.prefix + 'id'])}"
         session.define(name, rows, keep=True)
+
+
+def is_side_table(name: str) -> bool:
+    return name == AUDIT_TABLE or name.startswith(f"{QUARANTINE_LAYER}.")
 
 
 def was_quarantined(session: Session, lake: Lake, target: str, keys: Sequence[str]) -> str:

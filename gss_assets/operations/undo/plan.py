@@ -8,7 +8,8 @@ from functools import cached_property
 from gss_assets.commit_log.stamp import stamped_name
 from gss_assets.commit_log.trail import LogEntry, Trail, versions_by_task
 from gss_assets.environment import Environment
-from gss_assets.lake.rollback import SideTable, is_side_table, side_tables
+from gss_assets.lake.rollback import SideTable, side_tables
+from gss_assets.lake.side_tables import is_side_table
 from gss_assets.lake.tables import LakeTable
 from gss_assets.metadata import undos, watermarks
 from gss_assets.metadata.ledger import past_reads
