@@ -1,6 +1,5 @@
 """What a load for a date that is not today's will do to its table, said before it does."""
 
-import shlex
 from datetime import date
 
 from gss_assets import settings
@@ -8,7 +7,7 @@ from gss_assets.lake.tables import LakeTable
 from gss_assets.lifecycle.work import Work
 from gss_assets.model.names import SNAPSHOT_COLUMN
 from gss_assets.model.request import LoadRequest
-from gss_assets.planning.commands import undo_command
+from gss_assets.planning.commands import full_refresh_command, run_command, undo_command
 from gss_assets.planning.dates import depends_on_date, names_the_date
 from gss_assets.sources.base import Source
 
@@ -42,7 +41,7 @@ def warn_of_other_date(source: Source, table: LakeTable | None) -> None:
     elif table and work.node.holds_one_state and not rules.keeps_versions and (later := _last_date(work)) > day:
         work.warn(
             f"This takes {load.target} back in time: it was loaded for {later}, and is now built for {day}. "
-            f"To bring it and its descendants back, run `{_run(work)}` with no --snapshot-date."
+            f"To bring it and its descendants back, run `{run_command(work.group)}` with no --snapshot-date."
         )
 
 
@@ -61,11 +60,12 @@ def _future_harm(work: Work, opened: str, restore: str | None) -> str:
             f"To remove it, run {opened}.delete({predicate!r})."
         )
     if work.node.holds_one_state and not rules.keeps_versions:
-        return f"{target} is built for that date. To bring it back, run `{_run(work)}` with no --snapshot-date."
+        run = run_command(work.group)
+        return f"{target} is built for that date. To bring it back, run `{run}` with no --snapshot-date."
     harm = (
         "will refuse changes of any earlier date once it has one of that" if rules.keyed else "gains that date's rows"
     )
-    rebuild = f"{_run(work)} --only {shlex.quote(work.node.key.dataset)} --full-refresh --discard-history"
+    rebuild = full_refresh_command(work.node.key.dataset, group=work.group, discard_history=True)
     undo = f"run {restore} before the next load. Or, giving up its history, " if restore else ""
     return f"{target} {harm}. To undo that, {undo}run `{rebuild}`."
 
@@ -75,7 +75,3 @@ def _last_date(work: Work) -> date:
     if last and last.other_date:
         return last.other_date
     return LoadRequest.from_json(last.request_json).snapshot_date if last and last.request_json else date.min
-
-
-def _run(work: Work) -> str:
-    return f"gss run {shlex.quote(work.group) if work.group else 'GROUP'}"

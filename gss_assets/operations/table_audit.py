@@ -10,14 +10,14 @@ from gss_assets.metadata.store import MetadataStore
 from gss_assets.model.history import Task
 from gss_assets.model.load import LoadSpec
 from gss_assets.model.names import NodeKey
-from gss_assets.planning.commands import command
+from gss_assets.planning.commands import command, full_refresh_command
 
 
 def table_faults(
     store: MetadataStore, lake: Lake, key: NodeKey, load: LoadSpec, last_change: Task | None
 ) -> Iterator[tuple[str, str]]:
     """Each fault's kind and message. `last_change` is the node's task among `newest_changes`."""
-    rebuild = "Put the files back from a backup, or rebuild it with `gss run GROUP --only DATASET --full-refresh`."
+    rebuild = f"Put the files back from a backup, or rebuild it with `{full_refresh_command(key.dataset)}`."
     if not lake.exists(load.target):
         gone = f"{key} has been loaded, but its table {load.target} is missing from {lake.location(load.target)}."
         yield "table_missing", f"{gone} Check GSS_LAKE; then restore the table, or load it again with --force."

@@ -1,11 +1,11 @@
 """Which changes of a contract leave its table's stored rows as the old contract made them."""
 
-import shlex
 from collections.abc import Iterator
 
 from gss_assets.model.estate import Estate
 from gss_assets.model.load import SQL_FILE, LoadSpec
 from gss_assets.model.names import NodeKey, column_id
+from gss_assets.planning.commands import full_refresh_command
 from gss_assets.planning.plans import job_nodes
 from gss_assets.planning.queries import query_of
 from gss_assets.sql.tokens import code_tokens
@@ -31,9 +31,7 @@ def rebuild_advice(before: Estate, after: Estate, key: NodeKey) -> str | None:
         reasons += _changes_of_rows(before, after, key, old, new)
     if not reasons:
         return None
-    rebuild = _full_refresh(after, key)
-    if old.outlives_its_source or new.outlives_its_source:
-        rebuild += " --discard-history"
+    rebuild = _full_refresh(after, key, discard_history=old.outlives_its_source or new.outlives_its_source)
     return f"{key} needs a full refresh, because {' and '.join(reasons)}. Once this is applied, run: {rebuild}"
 
 
@@ -55,13 +53,13 @@ def history_advice(before: Estate, after: Estate, key: NodeKey) -> Iterator[str]
         yield (
             f"The stored versions of {key} keep their dates, and the change of `effective_column` holds for later "
             "ones only. To rebuild the table from what its source holds now, with other surrogate keys, run: "
-            f"{_full_refresh(after, key)} --discard-history"
+            f"{_full_refresh(after, key, discard_history=True)}"
         )
 
 
-def _full_refresh(estate: Estate, key: NodeKey) -> str:
-    group = next((name for name in sorted(estate.groups) if key in job_nodes(estate, name)), "GROUP")
-    return f"gss run {shlex.join([group, '--only', key.dataset, '--pipeline', key.pipeline])} --full-refresh"
+def _full_refresh(estate: Estate, key: NodeKey, *, discard_history: bool) -> str:
+    group = next((name for name in sorted(estate.groups) if key in job_nodes(estate, name)), None)
+    return full_refresh_command(key.dataset, group=group, pipeline=key.pipeline, discard_history=discard_history)
 
 
 def _layout_changes(old: LoadSpec, new: LoadSpec) -> Iterator[str]:

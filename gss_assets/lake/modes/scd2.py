@@ -15,6 +15,7 @@ from gss_assets.lake.modes.keyed import CHANGES, KeyedMode
 from gss_assets.lake.modes.versions import FOREVER, VersionTerms
 from gss_assets.lake.plan import DELETE_FLAG, STORED, TableChange, WritePlan, count, digest
 from gss_assets.lake.tables import LakeTable
+from gss_assets.planning.commands import full_refresh_command
 from gss_assets.sql.quoting import equal, listed, quote
 
 SURROGATE_KEY = "surrogate_key"
@@ -154,7 +155,7 @@ class Scd2(KeyedMode):
             if newest > settings.today() + timedelta(days=1):
                 remedy = (
                     "That date is in the future. Take that load back with `gss undo` (runbook UNDO-01), or give up "
-                    f"its history: gss run GROUP --only {self.plan.dataset} --full-refresh --discard-history"
+                    f"its history: {full_refresh_command(self.plan.dataset, discard_history=True)}"
                 )
             raise LoadError(
                 f"{self.plan.target} has history up to {newest}, so changes dated {day} would overlap it. {remedy}"
