@@ -46,6 +46,12 @@ def test_the_example_says_what_each_load_does(tmp_path, monkeypatch):
         (STATED, '"a) FROM b WHERE (c"}', 2, "one expression"),
         ("GROUP BY", "WHERE day BETWEEN {date_from} AND {date_to} GROUP BY", 2, "one window at a time"),
         ("GROUP BY", "WHERE day < today() GROUP BY", 0, "Every load will rebuild the whole table, because its query"),
+        (
+            "GROUP BY",
+            "WHERE id IN (SELECT id + 1 FROM bronze.orders) GROUP BY",
+            0,
+            "Every change in bronze.orders",
+        ),
         (STATED, '"shipped_on"}', 0, "Make them the same"),
     ],
 )

@@ -40,14 +40,32 @@ BREACHES = {
     "SELECT a.sold_on AS day, sum(b.units) AS u FROM s.items a JOIN s.items b ON b.sold_on <= a.sold_on GROUP BY 1": (
         "other slices"
     ),
+    f"SELECT a.day, a.n - b.n AS rise FROM {ROWS} a LEFT JOIN {ROWS} b ON b.day = a.day - 1": "other slices",
+    f"SELECT day, (SELECT sum(n) FROM {ROWS} b WHERE b.day = a.day - 7) AS was FROM {ROWS} a": "other slices",
     f"SELECT {DAY} AS dya, n FROM s.orders": "no column 'day'",
     f"SELECT {DAY}, sum(n) FROM s.orders GROUP BY 1": "no column 'day'",
 }
 DOUBTS = [
     f"SELECT day, u FROM {ROWS} JOIN (SELECT order_id AS id, sum(units) AS u FROM s.items GROUP BY 1) USING (id)",
-    f"SELECT o.day, p.n FROM {ROWS} o JOIN s.orders p ON p.id = o.n",
     "SELECT date_trunc('month', at_) AS day FROM s.orders",
 ]
+# With the table whose changes cannot be followed, and the remedy.
+RISKS = {
+    f"SELECT o.day, p.n FROM {ROWS} o JOIN s.orders p ON p.id = o.n": ("s.orders", "Join on that too"),
+    f"SELECT day FROM {ROWS} o WHERE NOT EXISTS (FROM s.orders p WHERE p.who = o.who AND p.id < o.id)": (
+        "s.orders",
+        "a second time",
+    ),
+    f"SELECT day, units FROM {ROWS} JOIN s.items ON sold_on = day - 1": ("s.items", "being equal"),
+    f"SELECT day, units FROM {ROWS} ASOF JOIN s.items ON order_id = id AND day >= sold_on": ("s.items", "being equal"),
+    f"SELECT day, units FROM {ROWS}, s.items": ("s.items", "being equal"),
+    f"SELECT day FROM {ROWS} o WHERE o.id NOT IN (SELECT i.order_id FROM s.items i)": ("s.items", "being equal"),
+    "SELECT (o.at_ AT TIME ZONE p.city)::DATE AS day FROM s.orders o JOIN s.people p USING (who)": (
+        "s.orders",
+        "that table's columns only",
+    ),
+    "SELECT sold_on::TEXT COLLATE NOCASE AS day, sum(units) AS u FROM s.items GROUP BY 1": ("s.items", "collation"),
+}
 # With whether the other slices' rows of s.orders can be left unread.
 SOUND = {
     f"SELECT {DAY} AS day, sum(n) AS n FROM s.orders GROUP BY 1 ORDER BY 1; -- done": True,
@@ -66,6 +84,10 @@ SOUND = {
     f"SELECT day, (SELECT max(since) FROM s.people) AS m FROM {ROWS} WHERE who IN (FROM s.people LIMIT 3)": True,
     f"SELECT day, r FROM {ROWS} JOIN (SELECT who, rank() OVER (ORDER BY since) AS r FROM s.people) USING (who)": True,
     f"SELECT day, units FROM {ROWS} JOIN s.items ON order_id = id": True,
+    f"SELECT day FROM {ROWS} WHERE n > 0 AND id IN (SELECT order_id FROM s.items)": True,
+    f"SELECT day FROM {ROWS} WHERE (day, who) IN (SELECT day, who FROM {ROWS} WHERE n > 9)": False,
+    f"SELECT a.day, a.n - b.n AS rise FROM {ROWS} a LEFT JOIN {ROWS} b ON b.day + 1 = a.day": False,
+    f"SELECT a.day, b.n FROM {ROWS} a JOIN s.orders b ON b.at_ = a.at_": False,
     f"SELECT day FROM {ROWS} WHERE EXISTS (SELECT 1 FROM s.items WHERE order_id = id LIMIT 1)": True,
     f"SELECT day, (SELECT sum(units) FROM s.items i WHERE i.sold_on = o.day) AS u FROM {ROWS} o": True,
     f"SELECT day, n / (SELECT sum(n) FROM s.orders i WHERE i.at_::DATE = o.day) AS share FROM {ROWS} o": False,
@@ -95,13 +117,21 @@ def test_a_query_that_mixes_slices_is_refused(sql, cause):
 @pytest.mark.parametrize("sql", DOUBTS)
 def test_a_query_that_depends_on_its_data_is_only_doubted(sql):
     for rule in rules(sql):
-        assert (rule.breaches, len(rule.doubts)) == ([], 1)
+        assert (rule.breaches, rule.risks, len(rule.doubts)) == ([], {}, 1)
+
+
+@pytest.mark.parametrize(("sql", "expected"), RISKS.items())
+def test_a_table_whose_slices_the_query_does_not_show_is_not_followed(sql, expected):
+    table, remedy = expected
+    for rule in rules(sql):
+        assert (rule.breaches, list(rule.risks)) == ([], [table])
+        assert remedy in rule.risks[table]
 
 
 @pytest.mark.parametrize(("sql", "is_narrowed"), SOUND.items())
 def test_a_query_that_keeps_its_slices_apart_passes(sql, is_narrowed):
     for rule in rules(sql):
-        assert (rule.breaches, rule.doubts) == ([], [])
+        assert (rule.breaches, rule.risks, rule.doubts) == ([], {}, [])
     assert bool((cut := rule.truncation("s.orders")) and cut.reach()) == is_narrowed
 
 

@@ -44,5 +44,7 @@ def check_incremental(load: LoadSpec, dataset: Place, report: ProblemReport) -> 
         return
     for breach in rule.breaches:
         report.error(place, breach)
+    for table, risk in rule.risks.items():
+        report.warn(place, f"Every change in {table} will rebuild the whole table. {risk}")
     for doubt in rule.doubts:
         report.warn(place, doubt)

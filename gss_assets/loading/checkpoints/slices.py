@@ -138,10 +138,12 @@ class SlicesCheckpoint(Checkpoint):
             self._has_other_files = True
             if query.rule and query.rule.breaches:
                 raise UnknownChanges(f"its query breaks the rule of `incremental` ({query.rule.breaches[0]})")
-            if query.is_listed(each):
+            risk = query.rule and query.rule.risks.get(each.name.lower())
+            if query.is_listed(each) and not risk:
                 values |= query.touched(change, kind)
             elif query.touched(change, None):
-                raise UnknownChanges(f"{each.name} has changed, and `inputs` does not list it")
+                why = f"its slices cannot be told ({risk})" if risk else "`inputs` does not list it"
+                raise UnknownChanges(f"{each.name} has changed, and {why}")
         if len(values) > MOST_SLICES:
             raise UnknownChanges(f"more than {MOST_SLICES} slices have changed")
         if any(isinstance(value, str) and _UNSPELLABLE.search(value) for value in values):

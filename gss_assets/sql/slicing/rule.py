@@ -1,6 +1,6 @@
 """The rule of an incremental query: a changed input row affects only the slice that its expression names."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from sqlglot import exp
@@ -10,10 +10,20 @@ from gss_assets.model.incremental import Incremental
 from gss_assets.model.names import column_id
 from gss_assets.sql.lineage import parse_query, reads_more_than_the_lake
 from gss_assets.sql.references import UnreadableSql
-from gss_assets.sql.slicing.tracing import MANY_ROWS, UNKNOWN, Combining, QueryTrace, TableRead, seen_from
+from gss_assets.sql.slicing.expressions import (
+    are_alike,
+    columns_in,
+    determine,
+    equal_sides,
+    in_terms_of,
+    is_cut_otherwise,
+    is_of,
+    may_determine,
+)
+from gss_assets.sql.slicing.tracing import MANY_ROWS, Combining, QueryTrace, TableRead, seen_from
 from gss_assets.sql.slicing.truncation import Truncation
 
-_ORDERINGS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.NEQ, exp.Between)
+_SHIFTS = (exp.EQ, exp.NullSafeEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.NEQ, exp.Between)
 _UNNAMED_COLUMNS = (exp.Columns, exp.PositionalColumn, exp.Pivot, exp.Summarize, exp.Describe)
 
 
@@ -30,7 +40,7 @@ def slice_expression(text: str, dialect: str) -> exp.Expr:
 def qualifiers(text: str, dialect: str) -> set[str]:
     """The names that come before a dot in an expression."""
     try:
-        return {column.parts[0].name.lower() for column in _columns(slice_expression(text, dialect)) if column.table}
+        return {column.parts[0].name.lower() for column in columns_in(slice_expression(text, dialect)) if column.table}
     except UnreadableSql:
         return set()
 
@@ -41,7 +51,7 @@ class SliceRule:
     def __init__(
         self, sql: str, dialect: str, spec: Incremental, columns: Mapping[str, Sequence[str]] | None = None
     ) -> None:
-        """`columns` has every column of each table that is read. Without it, only `breaches` and `doubts` hold."""
+        """`columns` has every column of each table that is read. Without it, only the three verdicts hold."""
         self._by, self._dialect, self._query = spec.by, dialect, parse_query(sql, dialect)
         self._stated = {table.lower(): slice_expression(text, dialect) for table, text in spec.inputs.items()}
         named = {table: [each.name for each in node.find_all(exp.Column)] for table, node in self._stated.items()}
@@ -49,7 +59,9 @@ class SliceRule:
         self.breaches: list[str] = []
         """Ways in which it plainly breaks the rule."""
         self.doubts: list[str] = []
-        """Ways in which it keeps the rule only if the data does."""
+        """Ways in which it keeps the rule only if the data does, where the contract's word is taken."""
+        self.risks: dict[str, str] = {}
+        """For each table whose changes must rebuild everything, why, and what would spare that."""
         try:
             self._trace = QueryTrace(self._query, known, are_all=columns is not None)
             outputs = self._trace.outputs
@@ -65,15 +77,14 @@ class SliceRule:
 
     def own_expressions(self, table: str) -> list[str]:
         """The slices that the query itself shows a row of that table to affect, besides the stated one."""
-        found: list[exp.Expr] = []
+        # With a row of either side of an outer join, the nulls that stood in for a missing one come or go.
+        is_padded = any(read.is_optional and self._gives_by(read) for read in self._trace.reads)
+        found: list[exp.Expr] = [exp.null()] if is_padded else []
         for read in (read for read in self._trace.reads if read.table == table.lower()):
-            if self._trace.is_certain and (own := self._from_its_own(read)):
+            if (own := self._slice_of(read)) and not are_alike(own, self._stated_for(read)):
                 found.append(_unqualified(own))
-            if read.is_optional and self._gives_by(read):
-                # With the row, the nulls that stood in for it come or go.
-                found.append(exp.null())
-                if self._trace.is_certain and _is_of(read, result := seen_from(read, self._result)):
-                    found.append(_unqualified(result).transform(_as_null))
+            if own and is_padded:
+                found.append(_unqualified(own).transform(_as_null))
         return list(dict.fromkeys(node.sql(self._dialect) for node in found))
 
     def truncation(self, table: str) -> Truncation | None:
@@ -82,8 +93,8 @@ class SliceRule:
         for read in (read for read in self._trace.reads if read.table == table.lower()):
             result = seen_from(read, self._result)
             steps = [step for step in self._trace.steps if read in step.reads]
-            is_kept_apart = all(_determine([seen_from(read, key) for key in step.keys], result) for step in steps)
-            if not (self._trace.is_certain and read.is_direct and is_kept_apart and _is_of(read, result)):
+            is_kept_apart = all(determine([seen_from(read, key) for key in step.keys], result) for step in steps)
+            if not (self._trace.is_certain and read.is_direct and is_kept_apart and is_of(read, result)):
                 return None
             found.append(Truncation.found_in(_unqualified(result)))
         return found[0] if found and all(each == found[0] for each in found) else None
@@ -118,60 +129,104 @@ class SliceRule:
             for read in (read for read in listed if read in step.reads):
                 self._judge_step(step, read)
         for read in listed:
-            self._judge_read(read, listed)
+            self._judge_read(read)
 
     def _is_one_slice_a_group(self) -> bool:
         """As with min(day), where the groups are by day anyway."""
         pairs = [(step, read) for step in self._trace.steps for read in step.reads if read.table in self._stated]
-        return all(_determine(self._keys(step, read), self._stated_for(read)) for step, read in pairs)
+        return all(determine(self._keys(step, read), self._stated_for(read)) for step, read in pairs)
 
     def _judge_step(self, step: Combining, read: TableRead) -> None:
-        keys, stated, result = self._keys(step, read), self._stated_for(read), seen_from(read, self._result)
-        if any(_determine(keys, node) for node in (stated, result)) or self._is_tied_outward(step, read):
+        keys, result = self._keys(step, read), seen_from(read, self._result)
+        forms = (self._slice_of(read) or self._stated_for(read), result)
+        if any(determine(keys, node) for node in forms) or self._is_tied_outward(step, read):
             return
         remedy = step.remedy.format(self._by if self._gives_by(read) else self._stated[read.table].sql(self._dialect))
-        is_twin = any(other.table == read.table and self._gives_by(other) for other in self._trace.reads)
-        if not keys or (is_twin and not any(_may_determine(key, node) for key in keys for node in (stated, result))):
+        is_source = self._is_source_of_by(read.table)
+        if not keys or (is_source and not any(may_determine(key, node) for key in keys for node in forms)):
             self.breaches.append(
                 f"{step.what} combines rows of {read.table} across slices, so a change in one {self._by} would leave "
                 f"others stale. {remedy}, or take that table out of `inputs`."
             )
+            return
+        doubt = (
+            f"{step.what} is right only if the rows of {read.table} that it combines are all of one {self._by}. "
+            f"{remedy} to make sure."
+        )
+        if is_source:
+            self.risks.setdefault(read.table, doubt)
         else:
-            self.doubts.append(
-                f"{step.what} is right only if the rows of {read.table} that it combines are all of one {self._by}. "
-                f"{remedy} to make sure."
-            )
+            self.doubts.append(doubt)
 
-    def _judge_read(self, read: TableRead, listed: Sequence[TableRead]) -> None:
-        stated = self._stated_for(read)
-        own = self._from_its_own(read)
-        if own is not None and (_columns(own).isdisjoint(_columns(stated)) or _is_cut_otherwise(own, stated)):
+    def _judge_read(self, read: TableRead) -> None:
+        stated, own = self._stated_for(read), self._slice_of(read)
+        if own is None:
+            self._judge_untied_read(read)
+        elif own.find(exp.Collate):
+            self.risks.setdefault(
+                read.table, f"Under its collation, several values of {self._by} are one. Use lower() or the like."
+            )
+        elif not are_alike(own, stated) and (
+            columns_in(own).isdisjoint(columns_in(stated)) or is_cut_otherwise(own, stated)
+        ):
             self.doubts.append(
                 f"The query computes {self._by} as {_unqualified(own).sql(self._dialect)}, and `inputs` has "
                 f"{self._stated[read.table].sql(self._dialect)} for {read.table}. Make them the same."
             )
-        if self._gives_by(read) or self._equals(stated)[1:]:
-            return
-        others = {column for other in listed if other is not read for column in _columns(self._stated_for(other))}
-        others |= _columns(self._result) - _columns(stated)
-        compared = (_columns(each) for each in self._trace.comparisons if isinstance(each, _ORDERINGS))
-        is_twin = any(other.table == read.table and self._gives_by(other) for other in listed)
-        if is_twin and any(columns & _columns(stated) and columns & others for columns in compared):
+
+    def _judge_untied_read(self, read: TableRead) -> None:
+        """Nothing in the query gives its rows' slice. Only a table that is joined by a key is taken at its word."""
+        table, by, across = read.table, self._by, self._comparisons_across_slices(read)
+        is_twin = sum(other.table == table for other in self._trace.reads) > 1 and (
+            self._is_source_of_by(table) or not columns_in(self._result)
+        )
+        if is_twin and any(isinstance(each, _SHIFTS) for each in across):
             self.breaches.append(
-                f"It compares rows of {read.table} with those of other slices, so a change in one {self._by} would "
-                "leave others stale. Join on equal slices, or take that table out of `inputs`."
+                f"It compares rows of {table} with those of other slices, so a change in one {by} would leave others "
+                f"stale. Join on {by} being equal to a value of the other row, as in a.{by} = b.{by} + 1, or take that "
+                "table out of `inputs`."
             )
+            return
+        if self._gives_by(read):
+            risk = f"A row of {table} does not alone give its {by}. Compute {by} from that table's columns only."
         elif is_twin:
-            self.doubts.append(
-                f"It reads {read.table} a second time, which is right only if the rows that it matches are of the "
-                f"same {self._by}. Join on that too, to make sure."
+            risk = (
+                f"It reads {table} a second time, which is right only if the rows that it matches are of the same "
+                f"{by}. Join on that too, to make sure."
             )
+        elif across or not self._may_be_joined(read):
+            risk = f"A row of {table} may meet rows of any {by}. Join on {by} being equal to a value of that row."
+        else:
+            return
+        self.risks.setdefault(table, risk)
+
+    def _comparisons_across_slices(self, read: TableRead) -> list[exp.Expr]:
+        """Those between its slice and another read's, other than that they are equal."""
+        stated = self._stated_for(read)
+        others = [self._stated_for(other) for other in self._trace.reads if other.table in self._stated]
+        theirs = {column for node in (*others, self._result) for column in columns_in(node)} - columns_in(stated)
+        return [
+            each
+            for each in self._trace.comparisons
+            if columns_in(each) & columns_in(stated) and columns_in(each) & theirs
+            if not any(are_alike(same, other) for same in self._equals(stated, [each])[1:] for other in others)
+        ]
+
+    def _may_be_joined(self, read: TableRead) -> bool:
+        """Whether comparisons lead from it to a read that gives `by`, or that cannot be traced."""
+        if self._trace.has_guessed or not columns_in(self._result):
+            return True
+        links = [{column.table for column in columns_in(each)} for each in self._trace.comparisons]
+        reached = {str(read.number)}
+        while further := {table for link in links if link & reached for table in link} - reached:
+            reached |= further
+        return any(column.table in reached for column in columns_in(self._result))
 
     def _is_tied_outward(self, step: Combining, read: TableRead) -> bool:
         """Whether a correlated subquery sees only the slice of the outer row."""
         inner = {str(each.number) for each in step.reads}
         sides = self._equals(self._stated_for(read), step.filters)[1:]
-        return any(_columns(side) and inner.isdisjoint(each.table for each in _columns(side)) for side in sides)
+        return any(columns_in(side) and inner.isdisjoint(each.table for each in columns_in(side)) for side in sides)
 
     def _keys(self, step: Combining, read: TableRead) -> list[exp.Expr]:
         keys = (seen_from(read, key) for key in step.keys)
@@ -179,12 +234,8 @@ class SliceRule:
 
     def _equals(self, node: exp.Expr, comparisons: Sequence[exp.Expr] | None = None) -> list[exp.Expr]:
         """It, and what the query requires to be equal to it or to what determines it."""
-        found = [node]
-        for each in self._trace.comparisons if comparisons is None else comparisons:
-            if isinstance(each, exp.EQ | exp.NullSafeEQ):
-                sides = ((each.left, each.right), (each.right, each.left))
-                found += [other for side, other in sides if _columns(other) and _determine([side], node)]
-        return found
+        sides = equal_sides(self._trace.comparisons if comparisons is None else comparisons)
+        return [node, *(other for side, other in sides if determine([side], node))]
 
     def _stated_for(self, read: TableRead) -> exp.Expr:
         return self._stated[read.table].transform(
@@ -192,28 +243,14 @@ class SliceRule:
         )
 
     def _gives_by(self, read: TableRead) -> bool:
-        return any(column.table == str(read.number) for column in _columns(seen_from(read, self._result)))
+        return any(column.table == str(read.number) for column in columns_in(seen_from(read, self._result)))
 
-    def _from_its_own(self, read: TableRead) -> exp.Expr | None:
-        result = seen_from(read, self._result)
-        if read.table not in self._stated or not _is_of(read, result):
-            return None
-        stated = self._stated_for(read)
-        return None if _determine([stated], result) and _determine([result], stated) else result
+    def _is_source_of_by(self, table: str) -> bool:
+        return any(read.table == table and self._gives_by(read) for read in self._trace.reads)
 
-
-def _columns(node: exp.Expr) -> set[exp.Column]:
-    return set(node.find_all(exp.Column))
-
-
-def _marks(node: exp.Expr) -> Iterator[exp.Var]:
-    return (part for part in node.find_all(exp.Var) if part.name in (UNKNOWN, MANY_ROWS))
-
-
-def _is_of(read: TableRead, node: exp.Expr) -> bool:
-    """Whether one row of that read gives it."""
-    is_united = any(part.name.startswith("gss_") for part in node.find_all(exp.Anonymous))
-    return {column.table for column in _columns(node)} == {str(read.number)} and not (any(_marks(node)) or is_united)
+    def _slice_of(self, read: TableRead) -> exp.Expr | None:
+        """The slice that a row of that read affects, where the query itself shows it."""
+        return in_terms_of(read, self._result, self._trace.comparisons)
 
 
 def _unqualified(node: exp.Expr) -> exp.Expr:
@@ -223,26 +260,3 @@ def _unqualified(node: exp.Expr) -> exp.Expr:
 def _as_null(node: exp.Expr) -> exp.Expr:
     """Of the column's own type."""
     return exp.Case().when(exp.false(), node.copy()) if isinstance(node, exp.Column) else node
-
-
-def _determine(keys: Sequence[exp.Expr], node: exp.Expr) -> bool:
-    """Whether rows that are equal in the keys are certain to be equal in the node."""
-    if isinstance(node, exp.Var) and any(_marks(node)):
-        return False
-    cut = Truncation.found_in(node)
-    if not any(_marks(node)) and any(key == node or Truncation.found_in(key).determines(cut) for key in keys):
-        return True
-    return not isinstance(node, exp.Column) and all(_determine(keys, part) for part in node.iter_expressions())
-
-
-def _may_determine(key: exp.Expr, node: exp.Expr) -> bool:
-    """Whether the key may be another spelling of the node, or of something finer."""
-    if any(part.name == UNKNOWN for part in _marks(key)):
-        return True
-    is_coarser = _is_cut_otherwise(key, node) or (isinstance(node, exp.Column) and not isinstance(key, exp.Cast))
-    return not is_coarser and not _columns(key).isdisjoint(_columns(node))
-
-
-def _is_cut_otherwise(one: exp.Expr, other: exp.Expr) -> bool:
-    ours, theirs = Truncation.found_in(one), Truncation.found_in(other)
-    return ours.of == theirs.of and bool(ours.units and theirs.units)

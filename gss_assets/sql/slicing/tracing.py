@@ -72,6 +72,8 @@ class QueryTrace:
         """What its joins and filters require of every row."""
         self.is_certain = are_all
         """False when a name could have meant something else."""
+        self.has_guessed = False
+        """Whether a bare name was given to the first table that may have it."""
         self._result = self._query(query, {}, None)
 
     @property
@@ -126,9 +128,25 @@ class QueryTrace:
         if isinstance(node, exp.Table) and not isinstance(node.this, exp.Func):
             reads += self._table(node, ctes).reads
         for child in node.iter_expressions():
-            is_relation = isinstance(child, exp.Query | exp.Table)
-            reads += self._query(child, ctes, outer).reads if is_relation else self._reads_within(child, ctes, outer)
+            if not isinstance(child, exp.Query | exp.Table):
+                reads += self._reads_within(child, ctes, outer)
+                continue
+            reads += (inner := self._query(child, ctes, outer)).reads
+            if outer and child.arg_key == "query" and _is_required_membership(node):
+                sought = node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this]
+                pairs = zip(sought, inner.columns, strict=False)
+                self.comparisons += (outer.restated(value).eq(give()) for value, (_, give) in pairs)
         return _indirect(reads)
+
+    def conditions(self, scope: "_Scope", clause: exp.Expr | None) -> list[exp.Expr]:
+        """Where a null may be an outer join's filling, two nulls say nothing of the rows' slices."""
+        padded = {str(read.number) for read in self.reads if read.is_optional}
+
+        def is_loose(each: exp.Expr) -> bool:
+            return isinstance(each, exp.NullSafeEQ) and any(part.table in padded for part in each.find_all(exp.Column))
+
+        restated = map(scope.restated, _conjuncts(clause)) if clause else ()
+        return [exp.paren(each) if is_loose(each) else each for each in restated]
 
     def _select(self, select: exp.Select, ctes: _Ctes, outer: "_Scope | None") -> _Relation:
         scope, joins = _Scope(self, select, outer), select.args.get("joins") or []
@@ -136,7 +154,7 @@ class QueryTrace:
             scope.sources.append((first.this.alias_or_name.lower(), self._query(first.this, ctes, outer)))
         for join in joins:
             self.comparisons += scope.join(join, self._query(join.this, ctes, scope))
-        filters = [*map(scope.restated, _conjuncts(where.this))] if (where := select.args.get("where")) else []
+        filters = self.conditions(scope, (where := select.args.get("where")) and where.this)
         self.comparisons += filters
         reads = scope.reads
         self.steps += (Combining(*step, reads, filters) for step in scope.combinings())
@@ -177,10 +195,10 @@ class _Scope:
         if join.side in ("LEFT", "FULL") or join.kind in ("SEMI", "ANTI") or join.method in ("ASOF", "POSITIONAL"):
             _indirect(source.reads)
         optional = {"RIGHT": self.reads, "LEFT": source.reads, "FULL": [*self.reads, *source.reads]}
+        self.sources.append((join.this.alias_or_name.lower(), source))
+        stated = self._trace.conditions(self, join.args.get("on"))
         for read in optional.get(join.side, ()):
             read.is_optional = True
-        self.sources.append((join.this.alias_or_name.lower(), source))
-        stated = map(self.restated, _conjuncts(on)) if (on := join.args.get("on")) else ()
         return [*(left.eq(right) for left, right in pairs.values()), *stated]
 
     def combinings(self) -> Iterator[tuple[str, str, list[exp.Expr]]]:
@@ -281,6 +299,7 @@ class _Scope:
             return self.restated(self._aliases[name], defining | {name})
         if source := next((source for _, source in self.sources if source.other), None):
             self._trace.is_certain = False
+            self._trace.has_guessed |= len(self.sources) > 1 or self._outer is not None
             return source.column(name)
         return self._outer._bare(name, frozenset(self._outer._aliases)) if self._outer else exp.var(UNKNOWN)
 
@@ -351,6 +370,12 @@ def _conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
             yield from _conjuncts(part)
     else:
         yield condition
+
+
+def _is_required_membership(node: exp.Expr) -> bool:
+    """An IN that a WHERE requires. One null in the subquery of a NOT IN would affect every row."""
+    where = node.find_ancestor(exp.Where)
+    return isinstance(node, exp.In) and where is not None and any(each is node for each in _conjuncts(where.this))
 
 
 def _is_aggregate(node: exp.Expr) -> bool:

@@ -171,6 +171,16 @@ def test_the_rows_that_an_outer_join_made_up_come_and_go(loader, day):
     assert loader.verify(node).status == "equal"
 
 
+def test_a_comparison_with_the_day_before_recomputes_the_day_after(loader):
+    days = "WITH d AS (SELECT CAST(sold_at AS DATE) AS day, sum(n) AS n FROM bronze.t GROUP BY 1)"
+    put(loader, FIRST)
+    sql = f"{days} SELECT a.day, a.n - coalesce(b.n, 0) AS n FROM d a LEFT JOIN d b ON a.day = b.day + 1"
+    loader.run(node := gold(loader, sql))
+    delta(loader).update({"n": "35"}, predicate="id = 3")
+    assert loader.run(node).reason == "Recomputing 2 slices by day: 2026-01-02, 2026-01-03."
+    assert totals(loader) == {None: 50, 1: 30, 2: 5, 3: 5}
+
+
 def test_a_slip_in_the_contract_fails_the_first_load(loader):
     put(loader, FIRST)
     for sql, incremental, error in (
@@ -292,6 +302,7 @@ def test_what_else_decides_the_rows(loader):
         (f"{EACH} WHERE id NOT IN (SELECT -id FROM gold.g)", "its own table"),
         (f"{EACH} WHERE sold_at < $snapshot_date", "$snapshot_date has changed"),
         (f"{EACH} ORDER BY n LIMIT 2", "breaks the rule"),
+        (f"{EACH} o WHERE NOT EXISTS (SELECT 1 FROM bronze.t p WHERE p.n < o.n)", "reads bronze.t a second time"),
     ],
 )
 def test_some_queries_are_always_rebuilt(loader, sql, why):
