@@ -48,6 +48,8 @@ class Stamp:
     """For `incremental`: what the rows were computed from. `basis` reads and writes it."""
     is_keyed: bool = False
     """Whether its node changes stored rows by key, so that the table's files are best kept small."""
+    keeps_other_days: bool = False
+    """Set where the log calls the replacement of one snapshot an overwrite, and names no condition."""
 
     @property
     def is_of_a_load(self) -> bool:

@@ -107,7 +107,7 @@ class Trail:
                 continue
             operation, stamp = str(commit.get("operation")), Stamp.from_text(commit.get("userMetadata"))
             # A purge writes the same rows again, so the loads before it stay in effect.
-            replaces = _replaces_every_row(commit) and not (stamp and stamp.kind == "purge")
+            replaces = _replaces_every_row(commit) and not (stamp and (stamp.kind == "purge" or stamp.keeps_other_days))
             if stamp or replaces or operation in (*_EDITS, "RESTORE"):
                 moment = datetime.fromtimestamp(commit.get("timestamp", 0) / 1000, UTC)
                 yield LogEntry(commit["version"], moment, operation, stamp)

@@ -143,7 +143,7 @@ class Commit:
 
     def publish(self, added: list[AddAction], rewritten: Sequence[DataFile] = ()) -> None:
         """Commit those files. Where the change replaces some rows, but not a snapshot, `rewritten` had them all."""
-        change, table, properties = self.change, self.table, self.properties()
+        change, table = self.change, self.table
         schema = change.schema_after(table)
         self.guard()
         if table is None:
@@ -154,16 +154,17 @@ class Commit:
                 partition_by=change.partition_columns,
                 configuration=TABLE_PROPERTIES,
                 storage_options=delta_options(self.location),
-                commit_properties=properties,
+                commit_properties=self.properties(),
             )
             return
-        if change.operation != "append":
-            properties = without_retries(properties)
         is_same_schema = describe(schema) == describe(table.schema)
         day_to_replace = None if change.replaces_all else change.snapshot
         if day_to_replace and is_same_schema and takes_own_files(table):
             # deltalake leaves a partition's filter out of the log, which then reads as if every day was replaced.
             rewritten, day_to_replace = [file for file in table.files if file.snapshot == day_to_replace], None
+        elif day_to_replace and self.stamp:
+            self.stamp = replace(self.stamp, keeps_other_days=True)
+        properties = self.properties() if change.operation == "append" else without_retries(self.properties())
         now = _milliseconds()
         removed = [RemoveAction(file.path, True, now, table.sizes[file.path], self._partition) for file in rewritten]
         table.delta.create_write_transaction(

@@ -89,6 +89,18 @@ def test_short_long_and_empty_snapshots_replace_one_another_and_no_other_day(loa
         assert len([*Trail(loader.lake.open("bronze.t")).loads()]) == loads
 
 
+@pytest.mark.parametrize("has_constraint", [False, True])
+def test_an_empty_snapshot_on_a_changed_table_leaves_earlier_loads_in_effect(loader, has_constraint):
+    loader.run(loader.dataset(write={"mode": "snapshot"}), DAY - timedelta(1))
+    if has_constraint:
+        DeltaTable(loader.lake.location("bronze.t")).alter.add_constraint({"known": "id >= 0"})
+    columns = "id" if has_constraint else "id, CAST(id AS DECIMAL(9,2)) AS added"
+    loader.run(node := loader.dataset(query=f"SELECT {columns} FROM t WHERE id < 0", write={"mode": "snapshot"}))
+    assert (loader.column(), len([*Trail(loader.lake.open("bronze.t")).loads()])) == (IDS, 2)
+    loader.run(node, full_refresh=True)
+    assert (loader.column(), len([*Trail(loader.lake.open("bronze.t")).loads()])) == ([], 1)
+
+
 def test_a_full_refresh_of_a_snapshot_drops_its_other_days(loader, published):
     node = loader.dataset(write={"mode": "snapshot"})
     loader.run(node)
