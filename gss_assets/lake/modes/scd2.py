@@ -153,9 +153,10 @@ class Scd2(KeyedMode):
             remedy = f"Run with --snapshot-date {newest} or later."
             # A schedule in another zone may be a day ahead.
             if newest > settings.today() + timedelta(days=1):
+                rebuild = full_refresh_command(self.plan.dataset or "DATASET", discard_history=True)
                 remedy = (
                     "That date is in the future. Take that load back with `gss undo` (runbook UNDO-01), or give up "
-                    f"its history: {full_refresh_command(self.plan.dataset, discard_history=True)}"
+                    f"its history: {rebuild}"
                 )
             raise LoadError(
                 f"{self.plan.target} has history up to {newest}, so changes dated {day} would overlap it. {remedy}"
