@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Executable, Select, bindparam,
 
 from gss_assets.metadata import additions, locks, remote_runs
 from gss_assets.metadata.additions import run_moment, task_moment
+from gss_assets.metadata.prepared import Lookup, prepared
 from gss_assets.metadata.tables import run, task_run
 from gss_assets.metadata.tasks import IDENTITY, TASK_SOURCE, TASKS, dataset_in_names, name_table, read_tasks
 from gss_assets.model.estate import Estate
@@ -125,7 +126,7 @@ def _newest(db: Connection, estate: Estate, nodes: set[NodeKey], kind: ColumnEle
     probed: list[Task] = []
     # One index probe per dataset name settles nearly every node, however long the history.
     if len(names) == 1 and dialect != "spark":
-        probed = read_tasks(db, estate, _probe_of_one(kind), name=names[0])
+        probed = read_tasks(db, estate, prepared(db, _probe_of_one(kind)), name=names[0])
     elif names and (probes := _probe_of_each(dialect, kind)) is not None:
         probed = read_tasks(db, estate, probes, names=names)
     found = {task.node: task for task in probed}
@@ -138,7 +139,7 @@ def _newest(db: Connection, estate: Estate, nodes: set[NodeKey], kind: ColumnEle
 
 # Building a statement costs more than running it, so each is built once.
 @cache
-def _probe_of_one(kind: ColumnElement[bool]) -> Executable:
+def _probe_of_one(kind: ColumnElement[bool]) -> Lookup:
     return _newest_first(TASKS, bindparam("name"), kind)
 
 

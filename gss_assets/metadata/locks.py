@@ -10,6 +10,7 @@ from sqlalchemy import Connection, bindparam, literal_column, select, union_all
 from gss_assets.errors import LockLost
 from gss_assets.metadata import ledger
 from gss_assets.metadata.additions import lock, lock_history
+from gss_assets.metadata.prepared import prepared
 from gss_assets.metadata.rows import (
     Row,
     delete_rows,
@@ -131,7 +132,7 @@ def holders(db: Connection, estate: Estate) -> list[Holder]:
 
 def holders_of_name(db: Connection, estate: Estate, dataset: str) -> list[Holder]:
     """Those of them on a dataset of that name. Usually there is none, which one small statement shows."""
-    if db.execute(_SIGNS_OF_A_HOLD, {"name": dataset}).first() is None:
+    if db.execute(prepared(db, _SIGNS_OF_A_HOLD), {"name": dataset}).first() is None:
         return []
     return [holder for holder in holders(db, estate) if holder.node.dataset == dataset]
 

@@ -18,6 +18,7 @@ from gss_assets.metadata.columns import ZONE_ATTRIBUTE
 from gss_assets.metadata.configuration import Configuration, read_configuration
 from gss_assets.metadata.estate import build_estate
 from gss_assets.metadata.history import read_history
+from gss_assets.metadata.prepared import allow_preparing
 from gss_assets.metadata.schema_history import Migration
 from gss_assets.model.estate import Estate
 from gss_assets.model.history import History
@@ -166,6 +167,7 @@ def postgres_store(dsn: str, schema: str, zone: ZoneInfo | None = None) -> Metad
         pool_timeout=_BUSY_SECONDS,
         use_native_hstore=False,
     )
+    sa.event.listen(engine, "connect", allow_preparing)
     return MetadataStore(engine, schema, f"PostgreSQL schema {schema!r}", zone=zone)
 
 
