@@ -10,6 +10,9 @@ from collections import Counter
 from contextlib import ExitStack
 from itertools import count
 
+import pytest
+
+from gss_assets_tests.oracle.large_tables import as_if_large
 from gss_assets_tests.oracle.sequences import check_seed, scratch_estate
 from gss_assets_tests.support import postgres
 
@@ -22,7 +25,10 @@ def main():
     parser.add_argument("--sequences", type=int, default=5000, help="the fewest to run")
     parser.add_argument("--kills", type=int, default=1000, help="kill loads in the first ones, until so many")
     parser.add_argument("--postgres", action="store_true", help="keep the source and the metadata in PostgreSQL")
+    parser.add_argument("--large", action="store_true", help="treat every table as a large one")
     options = parser.parse_args()
+    if options.large:
+        as_if_large(pytest.MonkeyPatch())
     faulthandler.enable()
     gc.freeze()
     tally, failed, started = Counter(), [], time.monotonic()
@@ -41,7 +47,8 @@ def main():
             except Exception:  # noqa: BLE001
                 failed.append(seed)
                 traceback.print_exc(limit=-3)
-                again = f"--seed {seed} --sequences 1 --kills {with_kills:d}{' --postgres' * options.postgres}"
+                flags = " --postgres" * options.postgres + " --large" * options.large
+                again = f"--seed {seed} --sequences 1 --kills {with_kills:d}{flags}"
                 print(f'Again: make soak ARGS="{again}"\n', flush=True)
     for name, number in sorted(tally.items()):
         print(f"{number:8} {name}")

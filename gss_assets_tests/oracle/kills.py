@@ -12,6 +12,7 @@ from gss_assets.metadata import additions
 from gss_assets.metadata.rows import find_rows
 from gss_assets.operations.holds import list_holds
 from gss_assets_tests.oracle import steps
+from gss_assets_tests.oracle.large_tables import as_in_the_parent
 from gss_assets_tests.oracle.model import MODES
 from gss_assets_tests.oracle.stages import COMMITTED, about_rows, run_load
 from gss_assets_tests.oracle.world import Mismatch
@@ -81,6 +82,7 @@ def _check(world, load, stage, task_run_id):
 def _load_in_child(variables, source, node, load, parent):
     os.environ.clear()
     os.environ.update(variables)
-    loader = Loader("local", source, pytest.MonkeyPatch())
+    as_in_the_parent(patch := pytest.MonkeyPatch())
+    loader = Loader("local", source, patch)
     parent.send((_STARTED, None))
     run_load(loader, node, load.day, load.full_refresh, lambda stage, work: parent.send((stage, work.task_run_id)))

@@ -2,7 +2,11 @@ from collections import Counter
 
 import pytest
 
+from gss_assets.loading import compacting
+from gss_assets.loading.backends.arrow.encoded_spool import EncodedSpool
+from gss_assets.loading.backends.arrow.merged_files import MergedFiles
 from gss_assets.loading.checkpoints.watermark import WatermarkCheckpoint
+from gss_assets_tests.oracle.large_tables import as_if_large
 from gss_assets_tests.oracle.sequences import check_seed, scratch_estate
 from gss_assets_tests.oracle.shapes import SHAPES, Shape
 from gss_assets_tests.oracle.world import Mismatch
@@ -29,6 +33,16 @@ def test_so_it_has_on_postgresql(postgres):
 
 def test_so_it_has_after_kills():
     assert run(range(200, 203), with_kills=True)["kills"]
+
+
+def test_so_it_has_by_the_ways_of_large_tables(monkeypatch):
+    as_if_large(monkeypatch)
+    taken = set()
+    for owner, name in ((EncodedSpool, "publish"), (MergedFiles, "attempt"), (compacting, "compact")):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *given, name=name, real=real: (taken.add(name), real(*given))[1])
+    run((0, 10, 12, 17))
+    assert taken == {"publish", "attempt", "compact"}
 
 
 def test_a_broken_product_is_caught_and_told_in_few_steps(monkeypatch):
