@@ -20,7 +20,8 @@ class UtcTimestamp(TypeDecorator[datetime]):
         return value.astimezone(self.zone(dialect)).replace(tzinfo=None) if value and value.tzinfo else value
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.replace(tzinfo=self.zone(dialect)).astimezone(UTC)
+        # A report reads these by the hundred thousand, and `replace` takes several times as long.
+        return value and datetime.combine(value, value.time(), self.zone(dialect)).astimezone(UTC)
 
 
 class LocalTimestamp(UtcTimestamp):

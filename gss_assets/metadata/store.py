@@ -72,6 +72,17 @@ class MetadataStore:
                 db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield db
 
+    @contextmanager
+    def twin_snapshots(self) -> Iterator[tuple[Connection, Connection]]:
+        """Two connections that see the same rows, for two threads. Not for a store that has a single connection."""
+        with self.snapshot() as first, self.snapshot() as second:
+            if first.dialect.name == "postgresql":
+                exported = first.scalar(sa.select(sa.func.pg_export_snapshot()))
+                second.execute(sa.text("SET TRANSACTION SNAPSHOT :exported"), {"exported": exported})
+            else:
+                _begin_together(first, second)
+            yield first, second
+
     def configuration(self) -> Configuration:
         with self.snapshot() as db:
             return read_configuration(db)
@@ -143,6 +154,21 @@ def embedded_store(path: Path, zone: ZoneInfo | None = None) -> MetadataStore:
 
     engine = sa.create_engine("sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=-1)
     return MetadataStore(engine, None, str(path), zone=zone)
+
+
+def _begin_together(first: Connection, second: Connection) -> None:
+    """SQLite cannot share a snapshot, but two are the same if nothing was committed while they were taken."""
+
+    def begin_anew(db: Connection) -> object:
+        db.exec_driver_sql("COMMIT")
+        db.exec_driver_sql("BEGIN")
+        return db.exec_driver_sql("PRAGMA data_version").scalar()
+
+    while True:
+        before = begin_anew(first)
+        begin_anew(second)
+        if begin_anew(first) == before:
+            return
 
 
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:

@@ -24,7 +24,8 @@ BULK_TASK_SOURCE = task_run.outerjoin(run, run.c.run_id == task_run.c.run_id).ou
     _own.task_run_id == case((run.c.orchestrator_engine == "dagster", None), else_=task_run.c.task_run_id),
 )
 _undone = additions.task.alias().c
-IS_UNDONE = task_run.c.task_run_id.in_(select(_undone.task_run_id).where(_undone.undone_by.is_not(None)))
+UNDONE_IDS = select(_undone.task_run_id).where(_undone.undone_by.is_not(None))
+IS_UNDONE = task_run.c.task_run_id.in_(UNDONE_IDS)
 # Tasks that agree on these belong to the same node.
 IDENTITY = (task_run.c.dataset, _own.pipeline_name, run.c.pipeline_name, task_run.c.task_name)
 _COUNTS = tuple(field.name for field in fields(Counts))

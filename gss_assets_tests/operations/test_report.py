@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import time_machine
 from playwright.sync_api import expect
+from sqlalchemy import event, select
 
 from gss_assets.environment import Environment
 from gss_assets.metadata import additions, ledger, locks, remote_runs, tables
@@ -77,6 +78,29 @@ def test_the_calendar_has_each_local_days_outcome(store, frozen):
     }
     assert 'title="Tue 2026-03-10: 1 failed, 1 loaded, 1 skipped"' in page.path.read_text()
     assert ReportPage("--days", 46).calendar()["a p"] == ["none"] * 20 + ["failed", "loaded", "recovered"]
+
+
+def test_the_calendar_shows_undone_loads_and_those_of_a_clock_that_is_ahead(store, frozen):
+    apply_toy({"a": {}})
+    for hours, undone_by in ((48, "an undo"), (24, None), (-72, "an undo")):
+        insert(additions.task, {"task_run_id": task("a", hours), "pipeline_name": "p", "undone_by": undone_by})
+    assert ReportPage("--days", 3).calendar() == {"a p": ["undone", "loaded", "undone"]}
+
+
+def test_its_two_connections_see_the_same_rows_though_others_write(store):
+    store.ready()
+    chances = iter(range(12))
+
+    def write_after(connection, *_):
+        if not connection.get_execution_options().get("is_rival") and next(chances, None) is not None:
+            with store.engine.execution_options(is_rival=True).begin() as rival:
+                rival.execute(tables.run.insert(), {"run_id": ledger.new_id()})
+
+    event.listen(store.engine, "after_cursor_execute", write_after)
+    with store.twin_snapshots() as twins:
+        first, second = (set(db.scalars(select(tables.run.c.run_id))) for db in twins)
+    event.remove(store.engine, "after_cursor_execute", write_after)
+    assert first == second != set()
 
 
 def test_late_is_past_the_policy_unless_the_source_had_not_changed(frozen):

@@ -66,7 +66,7 @@ def check_histories(db: Connection, estate: Estate, period: Period) -> list[Chec
         .group_by(*facts, COLUMN)
     )
     node_named, found = cache(partial(_node_named, estate)), dict[tuple[NodeKey, str], CheckHistory]()
-    for task_name, pipeline, name, status, column, count, value, moment in db.execute(query):
+    for task_name, pipeline, name, status, column, count, value, moment in db.execute(query).all():
         key, result = (node_named(task_name, pipeline), name or "unnamed"), _result_of(status)
         check = found.get(key) or found.setdefault(key, CheckHistory(*key, moment, result))
         if moment > check.last_seen:

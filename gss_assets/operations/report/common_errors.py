@@ -43,7 +43,7 @@ def common_errors(db: Connection, period: Period) -> list[CommonError]:
         if task and task in gist:
             gist = _without_name(gist, task)
         gist = _ID_OR_NUMBER.sub("#", gist)[:_COMPARED_LENGTH]
-        error = found.setdefault((kind, gist), CommonError(kind, message, moment))
+        error = found.get((kind, gist)) or found.setdefault((kind, gist), CommonError(kind, message, moment))
         error.tasks[task or "unnamed"] += count
         if moment > error.last_seen:
             error.message, error.last_seen = message, moment

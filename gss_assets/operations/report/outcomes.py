@@ -1,16 +1,18 @@
 """How each dataset fared: day by day, at its last attempt, and against its policy."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
+from typing import Any
 
-from sqlalchemy import Connection, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, Select, func, literal, literal_column, select, union_all
 
 from gss_assets.metadata import ledger
 from gss_assets.metadata.additions import task_moment
 from gss_assets.metadata.tables import task_run
-from gss_assets.metadata.tasks import BULK_TASK_SOURCE, IDENTITY, IS_UNDONE, find_owner
+from gss_assets.metadata.tasks import BULK_TASK_SOURCE, IDENTITY, IS_UNDONE, UNDONE_IDS, find_owner
 from gss_assets.model.estate import Estate, Policy
 from gss_assets.model.history import History, Task
 from gss_assets.model.names import NodeKey, layer_rank
@@ -30,6 +32,8 @@ _OUTCOME_OF: dict[str | None, str] = {
     Status.CANCELED: "cancelled",
     **dict.fromkeys(OPEN_STATUSES, "running"),
 }
+TaskCounts = Sequence[Any]
+"""Rows of a task's `IDENTITY`, its status, whether it is undone, how many there are, the newest's time, the column."""
 
 
 def outcome_of(status: str | None) -> str:
@@ -43,9 +47,9 @@ class CalendarRow:
     last_load: Task | None
 
 
-def calendar(db: Connection, estate: Estate, history: History, period: Period) -> list[CalendarRow]:
+def calendar(counts: TaskCounts, estate: Estate, history: History) -> list[CalendarRow]:
     """Every active node, and any other that has a task in the period. Those that are failing come first."""
-    tallies = _tallies(db, estate, period)
+    tallies = _tallies(counts, estate)
 
     def rank(key: NodeKey) -> tuple[object, ...]:
         last, node = history.latest.get(key), estate.nodes.get(key)
@@ -57,17 +61,10 @@ def calendar(db: Connection, estate: Estate, history: History, period: Period) -
     return [CalendarRow(key, tallies[key], history.last_load.get(key)) for key in sorted(keys, key=rank)]
 
 
-def _tallies(db: Connection, estate: Estate, period: Period) -> dict[NodeKey, Tally]:
-    facts = *IDENTITY, task_run.c.status, IS_UNDONE.label("is_undone")
-    query = (
-        select(*facts, period.column_of(task_moment), func.count(), func.max(task_moment))
-        .select_from(BULK_TASK_SOURCE)
-        .where(task_moment >= period.since, func.coalesce(task_run.c.load_mode, "") != REPAIR)
-        .group_by(*IDENTITY, task_run.c.status, literal_column("is_undone"), COLUMN)
-    )
+def _tallies(counts: TaskCounts, estate: Estate) -> dict[NodeKey, Tally]:
     owner, tallies = cache(partial(find_owner, estate)), defaultdict[NodeKey, Tally](Tally)
     loads, troubles = dict[tuple[NodeKey, int], datetime](), dict[tuple[NodeKey, int], datetime]()
-    for dataset, declared, run_name, task_name, status, is_undone, column, count, moment in db.execute(query):
+    for dataset, declared, run_name, task_name, status, is_undone, count, moment, column in counts:
         key, outcome = owner(dataset or "", declared, run_name, task_name), outcome_of(status)
         outcome = "undone" if is_undone and outcome == "loaded" else outcome
         tallies[key].add(column, outcome, count)
@@ -78,6 +75,28 @@ def _tallies(db: Connection, estate: Estate, period: Period) -> dict[NodeKey, Ta
         if loads.get((key, column), moment) > moment:
             tallies[key].recovered.add(column)
     return tallies
+
+
+def task_counts(db: Connection, period: Period) -> TaskCounts:
+    """The longest of the report's queries."""
+    if db.dialect.name == "postgresql":
+        query = _count_query(IS_UNDONE).add_columns(period.column_of(task_moment)).group_by(COLUMN)
+        return db.execute(query.where(task_moment >= period.since)).all()
+    # SQLite groups by sorting, which is much quicker a column at a time.
+    undone = UNDONE_IDS.cte("undone").prefix_with("MATERIALIZED")
+    query = _count_query(task_run.c.task_run_id.in_(select(undone)))
+    each = (query.add_columns(literal(n)).where(period.is_in(n, task_moment)) for n in range(len(period.columns)))
+    # Materialized, it is all done before the first row, and so without waiting for Python's other threads.
+    return db.execute(select(union_all(*each).cte("counts").prefix_with("MATERIALIZED"))).all()
+
+
+def _count_query(is_undone: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    return (
+        select(*IDENTITY, task_run.c.status, is_undone.label("is_undone"), func.count(), func.max(task_moment))
+        .select_from(BULK_TASK_SOURCE)
+        .where(func.coalesce(task_run.c.load_mode, "") != REPAIR)
+        .group_by(*IDENTITY, task_run.c.status, literal_column("is_undone"))
+    )
 
 
 @dataclass(frozen=True)

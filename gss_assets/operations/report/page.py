@@ -5,6 +5,7 @@ import hashlib
 import os
 import uuid
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+from sqlalchemy import Connection
 
 from gss_assets.environment import Environment
 from gss_assets.errors import GssError, InputError
@@ -29,8 +31,11 @@ from gss_assets.planning.explanations import spell_policy
 from gss_assets.settings import current_settings
 
 _MOST_OPENED_TABLES = 100
-# By default PostgreSQL compiles each of these queries, which costs more than it saves, and groups on disk.
-_FOR_BULK_READS = "SET LOCAL jit = off; SET LOCAL work_mem = '64MB'"
+# By default both group on disk, and PostgreSQL compiles each of these queries, which costs more than it saves.
+_FOR_BULK_READS = {
+    "postgresql": "SET LOCAL jit = off; SET LOCAL work_mem = '64MB'",
+    "sqlite": "PRAGMA cache_size = -16000",
+}
 
 
 @dataclass(frozen=True)
@@ -74,16 +79,15 @@ def write_report(
 
 def _ledger_facts(environment: Environment, period: Period) -> dict[str, Any]:
     estate = environment.store.estate()
-    with environment.store.snapshot() as db:
+    with environment.store.twin_snapshots() as (db, twin), ThreadPoolExecutor(1) as beside:
+        counts = beside.submit(outcomes.task_counts, _for_bulk_reads(twin), period)
         history = read_history(db, estate, estate.nodes)
-        if db.dialect.name == "postgresql":
-            db.exec_driver_sql(_FOR_BULK_READS)
+        _for_bulk_reads(db)
         loads, histories = recent_loads.recent_loads(db, estate), checks.check_histories(db, estate, period)
         deployments = governance.deployments(db, period.since)
         return {
             "estate": estate,
             "newest_task": max(filter(None, (task.moment for task in history.latest.values())), default=None),
-            "calendar": outcomes.calendar(db, estate, history, period),
             "failing": outcomes.failing_nodes(db, estate, history),
             "late": outcomes.late_nodes(estate, history, period.now),
             "errors": common_errors(db, period),
@@ -97,7 +101,13 @@ def _ledger_facts(environment: Environment, period: Period) -> dict[str, Any]:
             "deployments": deployments,
             "last_commit_run": None if deployments else governance.last_commit_run(db),
             "acts": governance.manual_acts(db, period.since),
+            "calendar": outcomes.calendar(counts.result(), estate, history),
         }
+
+
+def _for_bulk_reads(db: Connection) -> Connection:
+    db.exec_driver_sql(_FOR_BULK_READS[db.dialect.name])
+    return db
 
 
 def _outside_facts(

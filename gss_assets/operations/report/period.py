@@ -48,6 +48,11 @@ class Period:
     def since(self) -> datetime:
         return self.starts[0]
 
+    def is_in(self, column: int, moment: ColumnElement[datetime]) -> ColumnElement[bool]:
+        """The last column has no end, since a writer's clock may be ahead."""
+        has_begun = moment >= self.starts[column]
+        return has_begun if column == len(self.starts) - 1 else has_begun & (moment < self.starts[column + 1])
+
     def column_of(self, moment: ColumnElement[datetime]) -> ColumnElement[int]:
         """A moment's column, found by halving. Databases differ on dates and zones, but all can compare two times."""
 

@@ -8,7 +8,7 @@ from functools import cache, partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, FromClause, Row, func, literal, select, true
+from sqlalchemy import ColumnElement, Connection, FromClause, Row, case, func, literal, select, true
 
 from gss_assets.metadata.additions import task_moment
 from gss_assets.metadata.tables import run, task_run
@@ -23,6 +23,8 @@ EARLIER_LOADS = 20
 FEWEST_EARLIER_LOADS = 5
 _KEPT_LOADS = JUDGED_LOADS + EARLIER_LOADS
 _LONG_AGO = datetime(1971, 1, 1, tzinfo=UTC)
+# Reading a time is dear, and the start is needed only to find a duration that was not recorded.
+_UNTIMED_START = case((task_run.c.duration_ms.is_(None) & task_run.c.end_ts.is_not(None), task_run.c.start_ts))
 # For each measure, the least change that is worth a look: as a share of the usual value, and in its own unit.
 _LEAST_CHANGE = {"seconds": (0.5, 5), "rows": (0.25, 5)}
 
@@ -44,9 +46,9 @@ def recent_loads(db: Connection, estate: Estate) -> Samples:
     owner, found = cache(partial(find_owner, estate)), defaultdict(list)
     for home_count, names in names_by_homes.items():
         for row in _newest_successes(db, names, home_count * _KEPT_LOADS):
-            dataset, declared, run_name, task_name, started, ended, milliseconds, rows = row
-            measured = (ended - started).total_seconds() if started and ended else None
-            sample = LoadSample(ended or started, measured if milliseconds is None else milliseconds / 1000, rows)
+            dataset, declared, run_name, task_name, moment, started, milliseconds, rows = row
+            measured = started and (moment - started).total_seconds()
+            sample = LoadSample(moment, measured if milliseconds is None else milliseconds / 1000, rows)
             found[owner(dataset or "", declared, run_name, task_name)].append(sample)
     return {key: sorted(loads, key=attrgetter("moment"))[-_KEPT_LOADS:] for key, loads in found.items()}
 
@@ -61,7 +63,12 @@ def _newest_successes(db: Connection, names: list[str], count: int) -> Iterator[
         select(moment).where(_is_load(other), moment.is_not(None)).order_by(moment.desc()).offset(count - 1).limit(1)
     )
     loads = (
-        select(*IDENTITY, *task_run.c["start_ts", "end_ts", "duration_ms", "rows_out"])
+        select(
+            *IDENTITY,
+            task_moment.label("moment"),
+            _UNTIMED_START.label("started"),
+            *task_run.c["duration_ms", "rows_out"],
+        )
         .select_from(BULK_TASK_SOURCE)
         .where(_is_load(task_run), ~IS_UNDONE, func.coalesce(run.c.load_mode, "") != WINDOWED)
     )
@@ -77,7 +84,7 @@ def _newest_successes(db: Connection, names: list[str], count: int) -> Iterator[
         bounds = select(listed.c.value, oldest(other.c.dataset == listed.c.value).label("oldest"))
         start = bounds.cte("bounds").prefix_with("MATERIALIZED").c
         named = loads.where(task_run.c.dataset == start.value, task_moment >= start.oldest)
-    yield from db.execute(named, {"names": names})
+    yield from db.execute(named, {"names": names}).all()
     if WHOLE_PIPELINE in names:
         yield from db.execute(
             loads.where(task_run.c.dataset.is_(None), task_moment >= oldest(other.c.dataset.is_(None)))
@@ -125,6 +132,8 @@ def _unusual(key: NodeKey, measure: str, loads: Sequence[LoadSample], since: dat
         # The extremes are left out, so that one odd load does not hide the next.
         trimmed = round((len(earlier) - 1) / 10)
         low, high = earlier[trimmed], earlier[-1 - trimmed]
+        if low <= values[place] <= high:
+            continue
         margin = max(1.5 * (high - low), share * earlier[len(earlier) // 2], least)
         # A wide range has a margin that reaches below zero, and a collapse must still show.
         if not min(max(low - margin, low / 4), low - least) <= values[place] <= high + margin:
