@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import resource
 import shutil
 import threading
 from datetime import UTC, date, datetime, timedelta
@@ -148,6 +149,23 @@ def test_an_error_in_encoding_fails_the_load(lake, monkeypatch):
     monkeypatch.setattr(EncodedSpool, "_encode", refuse_the_last)
     with pytest.raises(LoadError, match="cannot be encoded"):
         write_table(lake, pa.table({"id": IDS}), "gold.t", WriteSpec(), DAY)
+    assert not lake.exists("gold.t")
+
+
+@pytest.mark.parametrize("room", [100, 700, 1500])
+def test_a_disk_that_fills_while_a_file_is_encoded_is_named(lake, room):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def batches():
+        yield from map(ten_ids, (0, 10))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        yield from map(ten_ids, range(0, 90, 10))
+
+    try:
+        with pytest.raises(TransientError, match=r"The disk is full at .*staging"):
+            write_table(lake, stream(batches()), "gold.t", WriteSpec(), DAY)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert not lake.exists("gold.t")
 
 

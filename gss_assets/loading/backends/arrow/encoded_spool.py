@@ -4,8 +4,10 @@ They wait in the staging folder: until the commit, the lake is as untouched as w
 """
 
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,7 +25,7 @@ from gss_assets.loading.progress import LoadProgress
 
 # A row group ends at the first of these. It waits in memory, where each batch has an overhead.
 GROUP_ROWS, _GROUP_BYTES, _GROUP_BATCHES = WRITER.max_row_group_size or 0, 32 * 2**20, 1024
-_BATCH_ROWS, _COPIES_AT_ONCE = 8192, 3
+_BATCH_ROWS, _COPIES_AT_ONCE, _COPY_BYTES = 8192, 3, 2**20
 
 
 def row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -63,12 +65,13 @@ class EncodedSpool:
         self.rows = 0
         self._folder = staging_folder()
         self._file = unnamed_file(self._folder)
+        self._sink = pa.OSFile(os.dup(self._file.fileno()), "w")
         self._files: list[_EncodedFile] = []
         self._writer: Any = None
 
     def fill(self, groups: Iterable[pa.Table]) -> None:
         """The source stays on the caller's thread, while another encodes the group before."""
-        with pa.OSFile(os.dup(self._file.fileno()), "w") as self._sink, ThreadPoolExecutor(1) as encoder:
+        with ThreadPoolExecutor(1) as encoder:
             encoding: Future[None] | None = None
             for group in groups:
                 if encoding:
@@ -103,8 +106,8 @@ class EncodedSpool:
 
         def copy(file: _EncodedFile) -> AddAction:
             check_cancelled()
-            with commit.new_file() as (path, content):
-                content.write(memoryview(self._content(file)))
+            with self._opened(file) as encoded, commit.new_file() as (path, content):
+                shutil.copyfileobj(encoded, content, _COPY_BYTES)
             return commit.addition(path, file.size, file.statistics)
 
         commit.guard()
@@ -117,26 +120,37 @@ class EncodedSpool:
         commit.publish(added)
 
     def close(self) -> None:
+        if self._writer is not None:
+            # The load has failed. A writer that met a full disk fails again here, which must not hide why.
+            with suppress(OSError, RuntimeError):
+                self._writer.close()
+        self._sink.close()
         self._file.close()
 
     def _encode(self, group: pa.Table) -> None:
-        if self._writer is None:
-            self._encoded, self._footers = pa.BufferOutputStream(), list[Any]()
-            self._writer = parquet_writer(self._encoded, self.schema, self._footers)
-        self._writer.write_table(group)
+        with storage_errors(self._folder):
+            if self._writer is None:
+                # A footer counts from its own file's start, and so does this wrapper.
+                self._encoded, self._footers = pa.PythonFile(self._sink, "w"), list[Any]()
+                self._writer = parquet_writer(self._encoded, self.schema, self._footers)
+            self._writer.write_table(group)
         if self._encoded.tell() >= FILE_BYTES:
             self._end_file()
 
     def _end_file(self) -> None:
         if self._writer is None:
             return
-        self._writer.close()
-        content, (footer,), self._writer = self._encoded.getvalue(), self._footers, None
-        start = sum(file.size for file in self._files)
         with storage_errors(self._folder):
-            self._sink.write(content)
-        self._files.append(_EncodedFile(start, len(content), footer.num_rows, file_statistics(footer, self.schema)))
+            self._writer.close()
+        size, (footer,), self._writer = self._encoded.tell(), self._footers, None
+        start = sum(file.size for file in self._files)
+        self._files.append(_EncodedFile(start, size, footer.num_rows, file_statistics(footer, self.schema)))
+
+    @contextmanager
+    def _opened(self, file: _EncodedFile) -> Iterator[pa.NativeFile]:
+        with pa.OSFile(os.dup(self._file.fileno()), "r") as whole:
+            yield whole.get_stream(file.start, file.size)
 
     def _content(self, file: _EncodedFile) -> pa.Buffer:
-        with pa.OSFile(os.dup(self._file.fileno()), "r") as whole:
-            return whole.get_stream(file.start, file.size).read_buffer(file.size)
+        with self._opened(file) as encoded:
+            return encoded.read_buffer(file.size)
