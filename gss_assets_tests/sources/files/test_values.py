@@ -141,3 +141,24 @@ def test_a_bad_cell_is_named_and_never_a_null(texts, kind, reason):
 def test_a_bad_setting_is_refused_before_any_file_is_read(setting, value, message):
     with pytest.raises(InputError, match=message):
         ReadOptions.of({setting: value})
+
+
+@pytest.mark.parametrize("good", ["2026-04-03", "2026-04-03 10:15", "2026-04-03T10:15:20", "2026-04-03 10:15:20.12"])
+def test_a_cell_among_iso_dates_is_held_to_the_same_rules_as_among_any_others(good):
+    def last_of(*texts):
+        try:
+            return parse(texts, "timestamp")[-1]
+        except BadCells as bad:
+            return bad.reason
+
+    changed = [good[:at] + mark + good[at + 1 :] for at in range(len(good)) for mark in "09:+"]
+    for text in [*changed, *(good[:end] for end in range(9, len(good))), good[:-1] + "Z"]:
+        assert last_of(good, None, text) == last_of("3 April 2026", None, text), text
+
+
+def test_a_short_decimal_is_still_rounded_and_bounded():
+    assert parse(["1.005", None, "-.5", "1e2"], "decimal(9,2)") == [Decimal("1.01"), None, Decimal("-0.5"), 100]
+    assert parse(["1.0050", "2"], "decimal(9,2)") == [Decimal("1.01"), 2]
+    for large in ("1e7", "10000000"):
+        with pytest.raises(BadCells, match="too large"):
+            parse([large], "decimal(9,2)")

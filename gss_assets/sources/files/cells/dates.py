@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from gss_assets.sources.files.cells.bad_cells import Ambiguity, BadCells, CellRule, ColumnContext, WrongType
 from gss_assets.sources.files.cells.grid import CellKind, Cells
-from gss_assets.sources.files.cells.row_set import Mask
-from gss_assets.sources.files.cells.text_bytes import Shapes, match_cells
+from gss_assets.sources.files.cells.row_set import Mask, Positions
+from gss_assets.sources.files.cells.text_bytes import Shapes, lengths_of, match_cells
 
 _ORDER = Ambiguity("the day first", "the month first", "es-AR reads 03/04/2026 as 3 April, and en-US as 4 March")
 _MONTH_NAMES = (
@@ -59,6 +59,8 @@ _OPEN_ORDER = re.compile(rf"(\d{{1,2}})([-/.])(\d{{1,2}})\2{_YEAR}")
 _SERIAL = re.compile(r"[1-9]\d{0,6}(?:[.,]\d+)?")
 _ISO = r"^[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?$"
 _ISO_WITH_OFFSET = r"^[1-9]\d{3}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[-+]\d\d(?::?\d\d)?)$"
+_LONGER_THAN_ISO = 27
+_START_OF_1000 = (datetime(1000, 1, 1) - datetime(1970, 1, 1)) // timedelta(microseconds=1)
 _PLAIN_CLOCK = r" (?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d$"
 # Excel's rule: 29 is 2029 and 30 is 1930.
 _CENTURY_PIVOT = 30
@@ -103,13 +105,21 @@ def to_timestamps(cells: Cells, context: ColumnContext, *, days_only: bool = Fal
 
 
 def _iso_timestamps(cells: Cells, days_only: bool) -> pa.Array | None:
-    shapes = Shapes(cells.text)
+    text = cells.text
     with suppress(pa.ArrowInvalid):
-        if np.array_equal(shapes.matching(_ISO), cells.filled):
-            return cells.text.cast(pa.timestamp("us"))
-        if not days_only and np.array_equal(shapes.matching(_ISO_WITH_OFFSET), cells.filled):
-            return cells.text.cast(pa.timestamp("us", "UTC"))
+        # Arrow's parser allows one form for each length, so only the year can be amiss in the other cells.
+        if match_cells(text.take(_one_of_each_length(cells)), _ISO).all():
+            stamps = text.cast(pa.timestamp("us"))
+            return stamps if pc.min(stamps).value >= _START_OF_1000 else None
+        if not days_only and np.array_equal(Shapes(text).matching(_ISO_WITH_OFFSET), cells.filled):
+            return text.cast(pa.timestamp("us", "UTC"))
     return None
+
+
+def _one_of_each_length(cells: Cells) -> Positions:
+    lengths = (lengths_of(cells.text) * cells.filled).clip(max=_LONGER_THAN_ISO)
+    used = range(max(lengths.min(initial=_LONGER_THAN_ISO), 1), lengths.max(initial=0) + 1)
+    return np.array([alike.argmax() for length in used if (alike := lengths == length).any()], np.intp)
 
 
 def _at_midnight(text: pa.Array) -> tuple[pa.Array, pa.Array | None]:

@@ -241,7 +241,8 @@ def _spell_duration(span: timedelta) -> str:
 def _tidy(text: pa.Array) -> pa.Array:
     """Removes the differences that nobody can see: padding, no-break spaces, accents stored apart."""
     content, offsets = bytes_of(text)
-    if content.max(initial=0) >= _ACCENT_LEAD or (content == _NO_BREAK_LEAD).any():
+    highest = content.max(initial=0)
+    if highest >= _ACCENT_LEAD or (highest >= _NO_BREAK_LEAD and (content == _NO_BREAK_LEAD).any()):
         text = pc.replace_substring_regex(text, "[\u00a0\u202f\u2007\u2009]", " ")
         if (apart := match_cells(text, "[\u0300-\u036f]")).any():
             # In pyarrow 14, utf8_normalize composes nothing.

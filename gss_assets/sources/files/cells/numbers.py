@@ -13,8 +13,10 @@ from gss_assets.sources.files.cells.bad_cells import Ambiguity, BadCells, CellRu
 from gss_assets.sources.files.cells.grid import CellKind, Cells
 from gss_assets.sources.files.cells.text_bytes import (
     Shapes,
+    bytes_of,
     is_all_digits,
     is_filled,
+    lengths_of,
     match_cells,
     match_holding,
     to_mask,
@@ -99,8 +101,11 @@ def to_decimals(plain: pa.Array, target: pa.DataType) -> pa.Array:
     """Rounds to the target's scale, halves away from zero, as Excel and Spark do."""
     whole_digits = target.precision - target.scale
     fitting = rf"^-?\d{{1,{whole_digits}}}(?:\.\d{{0,{target.scale}}})?$"
-    if whole_digits and np.array_equal(Shapes(plain).matching(fitting), is_filled(plain)):
-        return plain.cast(target)
+    # Arrow refuses to round, but is not trusted with a number that may be too large.
+    is_short = lengths_of(plain).max(initial=0) <= whole_digits and bytes_of(plain)[0].max(initial=0) <= ord("9")
+    if is_short or (whole_digits and np.array_equal(Shapes(plain).matching(fitting), is_filled(plain))):
+        with suppress(pa.ArrowInvalid):
+            return plain.cast(target)
     step, limit = Decimal(1).scaleb(-target.scale), Decimal(1).scaleb(whole_digits)
     numbers = [None if text is None else _as_shown(text, target.scale) for text in plain.to_pylist()]
     rounded = [

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gss_assets.sources.files.cells.row_set import Mask
+from gss_assets.sources.files.cells.row_set import Mask, Positions
 
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.int32]
@@ -31,7 +31,7 @@ def bytes_of(text: pa.Array) -> tuple[Bytes, Offsets]:
     if not len(text) or not content:
         return np.zeros(0, np.uint8), np.zeros(len(text) + 1, np.int32)
     bounds = np.frombuffer(offsets, np.int32, len(text) + 1, text.offset * 4)
-    return np.frombuffer(content, np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+    return np.frombuffer(content, np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0] if bounds[0] else bounds
 
 
 def text_of(content: Bytes, offsets: Offsets, filled: Mask) -> pa.Array:
@@ -43,6 +43,11 @@ def is_all_digits(text: pa.Array) -> bool:
     return bool((bytes_of(text)[0] - ord("0")).max(initial=0) < 10)
 
 
+def lengths_of(text: pa.Array) -> Offsets:
+    """In bytes."""
+    return np.diff(bytes_of(text)[1])
+
+
 def match_holding(text: pa.Array, pattern: str, *words: bytes) -> Mask:
     """The cells that hold one of the lower-case ASCII `words`, in any case, and match."""
     found = np.zeros(len(text), bool)
@@ -51,17 +56,22 @@ def match_holding(text: pa.Array, pattern: str, *words: bytes) -> Mask:
         return found
     lower = content | _LOWER_CASE
     for word in words:
-        span = max(len(lower) - len(word) + 1, 0)
-        starts = lower[:span] == word[0]
-        for at, letter in enumerate(word[1:], start=1):
-            if starts.any():
-                starts &= lower[at : at + span] == letter
-        places = np.flatnonzero(starts)
+        places = _places_of(word, lower)
         cells = np.searchsorted(offsets, places, "right") - 1
         found[cells[places + len(word) <= offsets[cells + 1]]] = True
     if found.any():
         found[found] = match_cells(text.filter(pa.array(found)), pattern)
     return found
+
+
+def _places_of(word: bytes, content: Bytes) -> Positions:
+    span = max(len(content) - len(word) + 1, 0)
+    starts = content[:span] == word[0]
+    for at, letter in enumerate(word[1:], start=1):
+        if not starts.any():
+            return np.zeros(0, np.intp)
+        starts &= content[at : at + span] == letter
+    return np.flatnonzero(starts)
 
 
 class Shapes:

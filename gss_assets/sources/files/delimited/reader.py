@@ -31,8 +31,8 @@ _BYTE_ORDER_MARK = "\ufeff".encode()
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
 _SNIFFED_CHARACTERS = 2**18
 _END_BYTES = 1024
-_PART_CELLS = 2**19
-_PART_BYTES = 2**23
+_PART_CELLS = 2**20
+_PART_BYTES = 2**24
 # Each column of a part has a fixed cost, so a wide table's parts are larger.
 _WIDE_PART_ROWS = 2**13
 _WIDE_PART_CELLS = 2**22
@@ -158,7 +158,7 @@ def _in_parts(pieces: Iterable[Fields]) -> Iterator[list[Fields]]:
     for piece in pieces:
         rows, width = rows + len(piece.counts), max(width, len(piece.columns), 1)
         is_wide = rows < _WIDE_PART_ROWS and rows * width < _WIDE_PART_CELLS
-        if part and (size > _PART_BYTES * (4 if is_wide else 1) or (rows * width > _PART_CELLS and not is_wide)):
+        if part and (size > _PART_BYTES * (2 if is_wide else 1) or (rows * width > _PART_CELLS and not is_wide)):
             yield part
             part, rows, width, size = [], len(piece.counts), len(piece.columns), 0
         part.append(piece)

@@ -21,7 +21,7 @@ from gss_assets.sources.files.errors import UnreadableFile
 
 UNIT_SEPARATOR = "\x1f"
 _SHORTEST_STRETCH = 2**16
-_LONGEST_STRETCH = 2**21
+_LONGEST_STRETCH = 2**22
 # Arrow takes a millisecond to start.
 _SHORTEST_FOR_ARROW = 2**13
 _LONGEST_ROW = 2**25
@@ -71,12 +71,17 @@ class Splitter:
             if not pending:
                 return
             is_last = len(pending) <= size
-            stretch = bytes(memoryview(pending)[: size if is_last else _end_of_lines(pending, size)])
+            # The stretch keeps the memory, and only the little that follows it is copied.
+            end = size if is_last else _end_of_lines(pending, size)
+            stretch, pending = pending, pending[end:]
+            del stretch[end:]
             quick = self._with_arrow(stretch, is_last) if len(stretch) >= _SHORTEST_FOR_ARROW else None
             if quick is None and size > least:
-                size = max(size // 8, least)
+                size, pending = max(size // 8, least), stretch + pending
                 continue
             used, pieces = quick or self._with_python(stretch, is_last)
+            pending[:0] = stretch[used:]
+            del stretch
             if not used:
                 if size >= _LONGEST_ROW:
                     raise self._unclosed(
@@ -84,14 +89,13 @@ class Splitter:
                     )
                 size = least = min(size * 2, _LONGEST_ROW)
                 continue
-            del pending[:used]
             for fields in pieces:
                 self._rows += len(fields.counts)
                 yield self._restored(fields)
             least = _SHORTEST_STRETCH
             size = min(size * 4, _LONGEST_STRETCH) if quick else least
 
-    def _with_arrow(self, stretch: bytes, is_last: bool) -> tuple[int, list[Fields]] | None:
+    def _with_arrow(self, stretch: bytearray, is_last: bool) -> tuple[int, list[Fields]] | None:
         """How many bytes were used, and their rows. None unless all have as many fields, and any quotes are regular."""
         quote, marks = self._options.quote, self._delimiter + self._options.quote
         if (
@@ -131,9 +135,9 @@ class Splitter:
             return len(stretch), [Fields(columns, np.full(len(table), len(names)))]
         return None
 
-    def _with_python(self, stretch: bytes, is_last: bool) -> tuple[int, Iterable[Fields]]:
+    def _with_python(self, stretch: bytearray, is_last: bool) -> tuple[int, Iterable[Fields]]:
         """Refuses a quote that is never closed, which would swallow the rows after it."""
-        lines = self._unpadded(self._with_one_character(stretch)).splitlines(keepends=True)
+        lines = self._unpadded(bytes(self._with_one_character(stretch))).splitlines(keepends=True)
         reader = records_of(map(bytes.decode, lines), self._delimiter, self._options, strict=True)
         records, whole = [], 0
         try:
@@ -146,7 +150,7 @@ class Splitter:
                 raise self._unclosed(f"a quoted value in row {row} does not end where its field does") from error
         return sum(map(len, stretch.splitlines(keepends=True)[:whole])), _as_fields(records)
 
-    def _with_one_character(self, text: bytes) -> bytes:
+    def _with_one_character(self, text: bytearray) -> bytearray:
         return (
             text if self._written == self._delimiter else text.replace(self._written.encode(), UNIT_SEPARATOR.encode())
         )
@@ -187,11 +191,13 @@ def _end_of_lines(text: bytearray, size: int) -> int:
     return max(feed, text.rfind(b"\r", feed + 1, size)) + 1
 
 
-def _count_line_ends(text: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) <= ord("\r")))
+def _count_line_ends(text: bytearray) -> int:
+    # In pieces that stay in the processor's cache.
+    pieces = np.array_split(np.frombuffer(text, np.uint8), 16)
+    return sum(int(np.count_nonzero(piece <= ord("\r"))) for piece in pieces)
 
 
-def _regularly_quoted(text: bytes, quote: int, delimiter: int) -> int | None:
+def _regularly_quoted(text: bytearray, quote: int, delimiter: int) -> int | None:
     """Where the last whole row ends. None unless each quote opens a field, closes one, or is doubled inside one."""
     content = np.frombuffer(text, np.uint8)
     quotes = np.flatnonzero(content == quote)

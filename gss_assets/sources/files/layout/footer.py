@@ -141,6 +141,8 @@ class _Footer:
 
 def _set_apart(grid: Grid, rows: RowSet) -> RowSet:
     """The rows with more empty ones above them than most have, since some exports are double-spaced."""
+    if len(grid.filled_rows) == grid.filled_rows.last + 1:
+        return RowSet()
     sizes: Counter[int] = Counter()
     for _, gaps in _gaps_above(grid, rows):
         sizes.update(dict(zip(*np.unique(gaps, return_counts=True), strict=True)))
