@@ -1,9 +1,7 @@
 """A group's plans as the dictionaries and JSON that notebooks and Fabric pipelines read."""
 
-import gc
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from datetime import date
@@ -33,18 +31,6 @@ _SOURCES_ASSUMED = {
     "severity": "warning",
     "message": "This scope does not reload the layer that it reads, so that layer must already hold the whole window.",
 }
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Pause the garbage collector. A plan is many small objects and no garbage, so each pass is waste."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def plan_json(group: str, steps: list[Row]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from gss_assets.collector import collector_paused
 from gss_assets.errors import Blocked, InputError
 from gss_assets.metadata.rows import Row, node_of
 from gss_assets.model.clock import now
@@ -11,7 +12,7 @@ from gss_assets.model.names import WHOLE_PIPELINE, NodeKey
 from gss_assets.model.request import SCOPES
 from gss_assets.notebook import arguments, claims
 from gss_assets.notebook.dataset_decision import decide_dataset
-from gss_assets.notebook.group_plans import GroupPlans, collector_paused, plan_json
+from gss_assets.notebook.group_plans import GroupPlans, plan_json
 from gss_assets.notebook.orchestrator.base import OrchestratorBase
 from gss_assets.notebook.results import DecisionFormatter
 from gss_assets.planning.dependencies import Rules

@@ -8,6 +8,7 @@ from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from gss_assets.sources.files.errors import ConversionError, UnreadableFile
 from gss_assets.sources.files.formats import OLE
+from gss_assets.sources.files.workbooks import xlsx_markup
 from gss_assets_tests.support.files import read, rewrite_sheet, warnings_of, workbook
 
 
@@ -35,6 +36,33 @@ def test_an_error_cell_is_not_a_blank(path, dialect):
         read(path)
     assert read(path, null_values=["#N/A"])["b"] == [None, 5]
     assert read(path, schema="a int") == {"a": [1, 2]}
+
+
+@pytest.fixture
+def tiny_chunks(monkeypatch):
+    monkeypatch.setattr(xlsx_markup, "_CHUNK", 150)
+    monkeypatch.setattr(xlsx_markup, "_WINDOW", 3)
+
+
+@pytest.mark.parametrize(
+    ("second", "unstated"),
+    [([], rb"(?!)"), ([1, 2], rb' r="\w+"'), ([], rb' r="(?:[A-Z]\d+|[4-9])"')],
+    ids=["none", "all", "those under a gap"],
+)
+def test_a_cell_is_placed_whichever_references_its_markup_lacks(path, tiny_chunks, second, unstated):
+    workbook(path, [["a", "b"], second, *[[1, 2]] * 5, [1, "#N/A"], [1, "=A1"]])
+    rewrite_sheet(path, lambda xml: re.sub(unstated, b"", xml))
+    with pytest.raises(ConversionError, match=r"B8: '#N/A'.*\n  B9: '=A1, a formula"):
+        read(path)
+
+
+@pytest.mark.parametrize(("row", "unstated"), [([*[None] * 27, 1], rb"(?!)"), ([1, "x"] * 14, rb' r="\w+"')])
+def test_the_markup_shows_a_sheet_s_width_wherever_it_is_cut(path, tiny_chunks, monkeypatch, row, unstated):
+    rewrite_sheet(workbook(path, [row]), lambda xml: re.sub(unstated, b"", xml))
+    monkeypatch.setenv("GSS_FILE_MAX_CELLS", "27")
+    monkeypatch.setattr("gss_assets.sources.files.workbooks.xlsx.sheet_values", None)
+    with pytest.raises(UnreadableFile, match="1 rows by 28 columns"):
+        read(path)
 
 
 def test_a_formula_needs_its_saved_result(path):

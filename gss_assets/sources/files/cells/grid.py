@@ -50,6 +50,7 @@ _KINDS: dict[type, CellKind] = {
     CellFault: CellKind.ERROR,
 }
 _CODES = {python_type: code for code, python_type in enumerate(_KINDS)}
+_STORED_AS = {float: pa.float64(), int: pa.int64(), date: pa.date32(), datetime: pa.timestamp("us"), bool: pa.bool_()}
 _PADDING = " \t\r\n\x00\u200b\ufeff"
 # In UTF-8, all that is tidied besides ASCII starts with the first of these bytes, or with one from the second on.
 _NO_BREAK_LEAD, _ACCENT_LEAD = 0xC2, 0xCC
@@ -80,13 +81,16 @@ class Cells:
     @classmethod
     def _of_values(cls, objects: NDArray[Any], codes: NDArray[np.int8]) -> "Cells":
         kinds = np.zeros(len(codes), np.int8)
-        text = pa.nulls(len(codes), pa.string())
+        texts, places = [pa.array([], pa.string())], np.zeros(len(codes), np.intp)
         for python_type, code in _CODES.items():
-            if (chosen := codes == code).any():
-                kinds[chosen] = _KINDS[python_type]
-                text = pc.replace_with_mask(text, chosen, _as_text(python_type, objects[chosen].tolist()))
-        if (numbers := codes == _CODES[float]).any():
-            kinds[np.flatnonzero(numbers)[~np.isfinite(objects[numbers].astype(float))]] = CellKind.ERROR
+            if len(chosen := np.flatnonzero(codes == code)):
+                values, kinds[chosen] = objects[chosen], _KINDS[python_type]
+                if python_type is float:
+                    values = values.astype(float)
+                    kinds[chosen[~np.isfinite(values)]] = CellKind.ERROR
+                places[chosen] = np.arange(len(chosen)) + sum(map(len, texts))
+                texts.append(_as_text(python_type, values))
+        text = pa.concat_arrays(texts).take(places)
         kinds[to_mask(text.is_null())] = CellKind.BLANK
         return cls(text, kinds)
 
@@ -99,6 +103,11 @@ class Cells:
 
     def take(self, positions: Positions) -> "Cells":
         return Cells(self.text.take(positions), self.kinds[positions])
+
+    def where(self, chosen: Mask) -> "Cells":
+        """The chosen cells. Those of one unbroken run, as under a header, are not copied."""
+        run = slice(first := int(chosen.argmax()), first + int(np.count_nonzero(chosen)))
+        return Cells(self.text[run], self.kinds[run]) if chosen[run].all() else self.take(np.flatnonzero(chosen))
 
     def without(self, unwanted: Mask) -> "Cells":
         """The same cells, blank where `unwanted`."""
@@ -165,7 +174,7 @@ class ChosenCells:
             yield self.column.take(np.zeros(0, np.intp))
         for part, _, chosen in self.column.spans(self.rows):
             cells = self.column.load(part)
-            yield cells if chosen.all() else cells.take(np.flatnonzero(chosen))
+            yield cells if chosen.all() else cells.where(chosen)
 
 
 @dataclass(frozen=True)
@@ -220,7 +229,7 @@ def spell_row(row: Mapping[int, str]) -> str:
     return excerpt(" | ".join(row.values()), 100)
 
 
-def _as_text(python_type: type, values: list[Any]) -> pa.Array:
+def _as_text(python_type: type, values: NDArray[Any]) -> pa.Array:
     if python_type is str:
         return _tidy(pa.array(values, pa.string()))
     if python_type is CellFault:
@@ -229,7 +238,7 @@ def _as_text(python_type: type, values: list[Any]) -> pa.Array:
         return pa.array([value.isoformat() for value in values])
     if python_type is timedelta:
         return pa.array([_spell_duration(value) for value in values])
-    text = pa.array(values).cast(pa.string())
+    text = pa.array(values, _STORED_AS[python_type]).cast(pa.string())
     return pc.replace_substring(text, ".000000", "") if python_type is datetime else text
 
 

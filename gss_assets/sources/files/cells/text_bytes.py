@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gss_assets.sources.files.cells.row_set import Mask, Positions
+from gss_assets.sources.files.cells.row_set import Mask
 
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.int32]
@@ -54,9 +54,9 @@ def match_holding(text: pa.Array, pattern: str, *words: bytes) -> Mask:
     content, offsets = bytes_of(text)
     if content.max(initial=0) < ord("A"):
         return found
-    lower = content | _LOWER_CASE
+    lower = content | np.uint8(_LOWER_CASE)
     for word in words:
-        places = _places_of(word, lower)
+        places = np.flatnonzero(starts_of(word, lower))
         cells = np.searchsorted(offsets, places, "right") - 1
         found[cells[places + len(word) <= offsets[cells + 1]]] = True
     if found.any():
@@ -64,14 +64,15 @@ def match_holding(text: pa.Array, pattern: str, *words: bytes) -> Mask:
     return found
 
 
-def _places_of(word: bytes, content: Bytes) -> Positions:
+def starts_of(word: bytes, content: Bytes) -> Mask:
+    """Marks where the word starts. The mask may end early, where no more marks follow."""
     span = max(len(content) - len(word) + 1, 0)
-    starts = content[:span] == word[0]
+    starts: Mask = content[:span] == word[0]
     for at, letter in enumerate(word[1:], start=1):
         if not starts.any():
-            return np.zeros(0, np.intp)
+            return starts[:0]
         starts &= content[at : at + span] == letter
-    return np.flatnonzero(starts)
+    return starts
 
 
 class Shapes:

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 from python_calamine import CalamineWorkbook
 
+from gss_assets.collector import collector_paused
 from gss_assets.model.files import ReadOptions
 from gss_assets.sources.files.cells.grid import Grid
 from gss_assets.sources.files.workbooks.bare import sheet_values, worksheets
@@ -35,6 +36,7 @@ class XlsxWorkbook:
             self._book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         self.sheets = worksheets(self._book)
 
+    @collector_paused()
     def grid(self, sheet: str, options: ReadOptions) -> Grid:
         place = f"{self.name}, sheet {sheet!r}"
         with reporting_damage(self.name):

@@ -7,14 +7,19 @@ import html
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import IO
+
+import numpy as np
 
 from gss_assets.sources.files.cells.dates import from_serial
 from gss_assets.sources.files.cells.grid import CellFault
+from gss_assets.sources.files.cells.text_bytes import Bytes, starts_of
 from gss_assets.sources.files.limits import check_cells
 from gss_assets.sources.files.workbooks.sheets import without_result
 
 _CHUNK = 2**22
+_WINDOW = 2**18
 _PREFIX = re.compile(rb"<(\w+:)worksheet\b")
 _ERROR = re.compile(rb"""t=(?:"e"|'e')[^<>]*(?<!/)>""")
 _FORMULA = rb"<f(?:\s[^<>]*)?(?:/>|>[^<]*</f>)\s*"
@@ -53,13 +58,12 @@ def scan_markup(place: str, sheet: IO[bytes], styles: WorkbookStyles) -> MarkupF
     width = 1
     cells_seen = 0
     for chunk in _chunks(sheet):
-        if (last := max(map(chunk.xml.rfind, _CONTENT_ENDS))) >= 0:
+        if (last := chunk.last_content()) >= 0:
             height = chunk.position(last)[0] + 1
-            cells_seen += chunk.xml.count(b"</v>") + chunk.xml.count(b"</is>")
-            wide = map(_column_number, set(_WIDE_CELL.findall(chunk.xml)))
-            width = max(width, cells_seen // max(height, 1), *wide)
+            cells_seen += chunk.count(b"</v>") + chunk.count(b"</is>")
+            width = max(width, cells_seen // max(height, 1), *_wide_columns(chunk))
             check_cells(place, height, width)
-        findings.has_merged_cells |= chunk.has(b"<mergeCell ", rarest=b"C")
+        findings.has_merged_cells |= chunk.has(b"<mergeCell ")
         findings.values.update(_faults(chunk, styles))
         findings.values.update(_early_dates(chunk, styles))
         for match in _styled(chunk.xml, styles.paddings, b""):
@@ -74,9 +78,25 @@ class _Chunk:
     xml: bytes
     rows_before: int
 
-    def has(self, text: bytes, rarest: bytes) -> bool:
-        """One byte is searched for many times faster than several."""
-        return rarest in self.xml and text in self.xml
+    def windows(self, length: int) -> Iterator[Bytes]:
+        """Pieces that fit the processor's cache. A text of that length is whole in just one."""
+        content = np.frombuffer(self.xml, np.uint8)
+        return (content[at : at + _WINDOW + length - 1] for at in range(0, len(content), _WINDOW))
+
+    def count(self, text: bytes) -> int:
+        """In markup, which repeats a few letters, this is several times faster than the methods of bytes."""
+        if not all(letter in self.xml for letter in text):
+            return 0
+        return sum(int(np.count_nonzero(starts_of(text, window))) for window in self.windows(len(text)))
+
+    def has(self, text: bytes) -> bool:
+        return self.count(text) > 0
+
+    def last_content(self) -> int:
+        last = -1
+        for end in _CONTENT_ENDS:
+            last = max(last, self.xml.rfind(end, last + 1))
+        return last
 
     def cell_start(self, inside: int) -> int:
         start = self.xml.rfind(b"<c", 0, inside)
@@ -98,9 +118,20 @@ class _Chunk:
         for tag in _CELL_TAG.finditer(self.xml, row_start, start):
             stated = self._reference(tag.start())
             column = _column_number(stated[1]) if stated else column + 1
-        if row := self._reference(row_start):
-            return int(row[2]) - 1, column
-        return self.rows_before + len(_ROW_TAG.findall(self.xml, 0, row_start)), column
+        return self.row_at(row_start), column
+
+    def row_at(self, row_start: int) -> int:
+        stated = self._reference(row_start)
+        return int(stated[2]) - 1 if stated else self._rows.get(row_start, self.rows_before)
+
+    @cached_property
+    def _rows(self) -> dict[int, int]:
+        """By where each starts. A row without a number follows the one before it."""
+        rows, row = {}, self.rows_before - 1
+        for tag in _ROW_TAG.finditer(self.xml):
+            stated = self._reference(tag.start())
+            rows[tag.start()] = row = int(stated[2]) - 1 if stated else row + 1
+        return rows
 
     def _reference(self, tag_start: int) -> re.Match[bytes] | None:
         return _REFERENCE.search(self.xml, tag_start, self.xml.find(b">", tag_start))
@@ -119,8 +150,18 @@ def _chunks(sheet: IO[bytes]) -> Iterator[_Chunk]:
         xml, pending = whole + end, rest + more
         if prefix:
             xml = xml.replace(b"<" + prefix, b"<").replace(b"</" + prefix, b"</")
-        yield _Chunk(xml, rows)
-        rows += len(_ROW_TAG.findall(xml))
+        yield (chunk := _Chunk(xml, rows))
+        if pending and (last := xml.rfind(b"<row")) >= 0:
+            rows = chunk.row_at(last) + 1
+
+
+def _wide_columns(chunk: _Chunk) -> Iterable[int]:
+    """The numbers of the columns past Z that have a value."""
+    for window in chunk.windows(len('="AA')):
+        capitals = window - ord("A") < 26
+        if ((window[:-3] == ord("=")) & capitals[2:-1] & capitals[3:]).any():
+            return map(_column_number, set(_WIDE_CELL.findall(chunk.xml)))
+    return ()
 
 
 def _column_number(letters: bytes) -> int:
@@ -131,11 +172,11 @@ def _column_number(letters: bytes) -> int:
 
 
 def _faults(chunk: _Chunk, styles: WorkbookStyles) -> Iterator[tuple[Position, CellFault]]:
-    has_errors = chunk.has(b't="e"', rarest=b"e") or chunk.has(b"t='e'", rarest=b"'")
+    has_errors = chunk.has(b'"e"') or chunk.has(b"'e'")
     for match in _ERROR.finditer(chunk.xml) if has_errors else ():
         if value := _VALUE.search(chunk.cell(match.start())):
             yield chunk.position(match.start()), CellFault(value[1].decode(errors="replace"))
-    if not chunk.has(b"<f", rarest=b"f"):
+    if not chunk.has(b"<f"):
         return
     unfinished = list(_NO_RESULT.finditer(chunk.xml))
     if styles.awaits_calculation and not _OTHER_RESULT.search(chunk.xml):
@@ -150,7 +191,7 @@ def _faults(chunk: _Chunk, styles: WorkbookStyles) -> Iterator[tuple[Position, C
 
 def _early_dates(chunk: _Chunk, styles: WorkbookStyles) -> Iterator[tuple[Position, object]]:
     """Calamine gives a date before the epoch as a time of day."""
-    if not chunk.has(b"<v>-", rarest=b"-"):
+    if not chunk.has(b">-"):
         return
     for match in _styled(chunk.xml, styles.dates, rb"\s*<v>(-\d+(?:\.\d+)?)<"):
         moment = from_serial(float(match[2]), styles.epoch_1904)
