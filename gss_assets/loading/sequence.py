@@ -30,7 +30,7 @@ _CHECKPOINTS: dict[CheckpointKind, tuple[str, str]] = {
     "none": ("base:Checkpoint", _AS_LOADED),
     "watermark": ("watermark:WatermarkCheckpoint", _AS_LOADED),
     "file": ("file:FileCheckpoint", _AS_LOADED),
-    "files": ("file_set:FileSetCheckpoint", "file_set:FileSetAsLoaded"),
+    "files": ("file_set:FileSetCheckpoint", "file_set_as_loaded:FileSetAsLoaded"),
     "inputs": ("inputs:InputsCheckpoint", _AS_LOADED),
     "slices": ("slices:SlicesCheckpoint", _AS_LOADED),
 }

@@ -1,83 +1,31 @@
 """The checkpoint of `load: each`: the set of files that the table holds."""
 
-from bisect import bisect_right
 from dataclasses import replace
 from functools import cached_property
 
-import pyarrow as pa
-
-from gss_assets.commit_log.loaded_files import DIGEST_LENGTH, READ_AGAIN, LoadedFile, LoadedFiles
+from gss_assets.commit_log.loaded_files import DIGEST_LENGTH, READ_AGAIN, LoadedFile
 from gss_assets.commit_log.stamp import Stamp
 from gss_assets.errors import GssError, listed_names
-from gss_assets.lake.plan import FileRows, WritePlan
+from gss_assets.lake.plan import WritePlan
 from gss_assets.lake.tables import LakeTable
-from gss_assets.loading.checkpoints.as_loaded import AsLoaded
-from gss_assets.loading.checkpoints.base import Checkpoint
-from gss_assets.loading.checkpoints.file_queue import FileQueue
+from gss_assets.loading.checkpoints.file_batches import FileBatches
 from gss_assets.loading.checkpoints.unlisted_files import files_without_a_list
 from gss_assets.loading.parts import summed
 from gss_assets.metadata.ledger import past_reads
 from gss_assets.model.checks import ChecksFailed
-from gss_assets.model.difference import Unverifiable
-from gss_assets.model.file_lineage import file_lineage, name_and_digest
+from gss_assets.model.file_lineage import name_and_digest
 from gss_assets.model.load import WriteSpec
 from gss_assets.model.outcome import Action, Counts, Outcome
-from gss_assets.model.request import RowSelection
 from gss_assets.planning.commands import command
 from gss_assets.sources.base import Source
-from gss_assets.sources.files.each_file import EachFile, OpenedFile
 from gss_assets.sources.files.errors import UnreadableFile
 from gss_assets.sources.files.folders.arrival import is_arriving
 from gss_assets.sources.files.folders.entries import DroppedFile
 from gss_assets.sources.files.folders.intake import GZIP, Intake
-from gss_assets.sources.files.folders.versions import FileVersion, natural_order, no_file_in
+from gss_assets.sources.files.folders.versions import FileVersion, no_file_in
 
 
-class _FileBatches(Checkpoint):
-    """What loading a folder and comparing it share: each part is a batch of files."""
-
-    source: EachFile
-
-    def __init__(self, source: Source, write: WriteSpec, table: LakeTable | None) -> None:
-        super().__init__(source, write, table)
-        # Any node's stamps count, since a dataset may have been renamed.
-        self.files = LoadedFiles.of(self.trail.loads())
-        self.queue = FileQueue(self.source)
-        self.batch: list[OpenedFile] = []
-        self.former_names: dict[str, str] = {}
-        """Of files that were renamed, by their present ones."""
-        self.inputs: dict[str, str] = {}
-
-    def fix_bound(self) -> RowSelection | None:
-        stored = self.table.schema if self.table and self.table.count() else pa.schema([])
-        self.batch = self.source.chosen = self.queue.next_batch(stored, lambda a, b: self._place(a) == self._place(b))
-        self.is_last_part = not self.queue
-        return RowSelection() if self.batch else None
-
-    def rows_of_batch(self) -> FileRows:
-        names = tuple(opened.file.name for opened in self.batch)
-        stored = (name for each in names for name in (each, self.former_names.get(each)) if name in self.files.by_name)
-        later = self._names_in_order[self._place(names[0]) :] if self.write.keys else ()
-        return FileRows(names, tuple(stored), tuple(later))
-
-    def accept(self, outcome: Outcome) -> None:
-        self.queue.done(self.batch)
-        for opened in self.batch:
-            self.inputs[opened.file.name] = file_lineage(opened.file.name, opened.digest)
-            self.notes += opened.data.warnings
-
-    def _place(self, name: str) -> int:
-        """Among the files that the table keeps as they are. Only a merge cares: a later file's row outranks it."""
-        if not self.write.keys:
-            return 0
-        return bisect_right(self._names_in_order, natural_order(name), key=natural_order)
-
-    @cached_property
-    def _names_in_order(self) -> list[str]:
-        return sorted(self.files.by_name.keys() - self.former_names.values(), key=natural_order)
-
-
-class FileSetCheckpoint(_FileBatches):
+class FileSetCheckpoint(FileBatches):
     """Loads the files that are new or have changed, and lists in its stamps those that the table holds."""
 
     def __init__(self, source: Source, write: WriteSpec, table: LakeTable | None) -> None:
@@ -261,46 +209,6 @@ class FileSetCheckpoint(_FileBatches):
             if name not in self._intake.present and loaded.is_named_in_rows:
                 gone.setdefault(loaded.modified, {})[loaded.digest] = name
         return gone
-
-
-class FileSetAsLoaded(_FileBatches):
-    """Compares the files that are in the folder as they were loaded. The next load brings the others."""
-
-    def lost_history(self) -> list[str]:
-        return []
-
-    def recover(self) -> None:
-        self._comparison = AsLoaded(self.source, self.write, self.table)
-        self._comparison.loaded_table()
-        if self.files.stamps_since_full_list is None:
-            raise Unverifiable("Its log does not say which files it holds. Run it, and verify again.")
-        known = self.files.by_name
-        intake = Intake(self.source.environment, self.source.spec, known)
-        due = {file.name for file in intake.due}
-        self.queue.add(
-            file
-            for name, file in intake.present.items()
-            if name in known and known[name].is_named_in_rows and known[name].signature != READ_AGAIN
-            if name not in due or FileVersion.of(file.path).content_hash().startswith(known[name].digest)
-        )
-        if not self.queue:
-            raise Unverifiable("None of the files that it loaded is in its folder as it was.")
-
-    def adjust(self, plan: WritePlan) -> WritePlan:
-        plan = self._comparison.adjust(plan)
-        assert plan.comparing is not None
-        # Without keys only these files' rows are compared, so all of them must be there.
-        comparing = replace(plan.comparing, keys_only=False, is_whole=not self.write.keys)
-        checks = tuple(check for check in plan.checks if check.judges_rows)
-        return replace(plan, comparing=comparing, checks=checks, files=self.rows_of_batch())
-
-    def stamp(self) -> Stamp:
-        return LoadedFiles(self.files.by_name).into(self._comparison.stamp())
-
-    def report(self, outcome: Outcome) -> Outcome:
-        if self.queue.bad:
-            raise next(iter(self.queue.bad.values()))
-        return self._comparison.report(replace(outcome, inputs=tuple(self.inputs.values())))
 
 
 def _as_loaded(file: DroppedFile, digest: str) -> LoadedFile:
