@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 
 # Reading takes some memory for each column.
 _COMPARING_MB, _MB_PER_COLUMN = 450, 8
+# A load holds several batches at once, so those of a wide table have fewer rows.
+_BATCH_VALUES = 32 * BATCH_ROWS
 
 
 class _Rescannable:
@@ -80,6 +82,13 @@ class DuckSession:
         statement = f"CREATE {'TABLE' if keep else 'VIEW'} {quote(name)} AS {query}"
         self._waiting.append(lambda: self._connection.execute(statement))
 
+    def limit_threads(self, most: int) -> None:
+        def limit() -> None:
+            if self._connection.execute(f"SELECT current_setting('threads') > {most}").fetchall() == [(True,)]:
+                self._connection.execute(f"SET threads = {most}")
+
+        self._waiting.append(limit)
+
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         with self._errors():
             return self._ready().execute(query).fetchall()
@@ -87,7 +96,7 @@ class DuckSession:
     def stream(self, query: str) -> pa.RecordBatchReader:
         """The rows of a query of our own, whose columns have the lake's types."""
         with self._errors():
-            reader = self._ready().sql(query).to_arrow_reader(BATCH_ROWS)
+            reader = _reader(self._ready().sql(query))
         return pa.RecordBatchReader.from_batches(reader.schema, self._batches(reader))
 
     def joined_as_written(self, query: str) -> pa.Table:
@@ -217,7 +226,11 @@ def _cast(relation: "duckdb.DuckDBPyRelation", kinds: Sequence[str | None]) -> p
     if any(kinds):
         columns = (f"CAST(#{n} AS {kind})" if kind else f"#{n}" for n, kind in enumerate(kinds, 1))
         relation = relation.project(", ".join(columns))
-    return relation.to_arrow_reader(BATCH_ROWS)
+    return _reader(relation)
+
+
+def _reader(relation: "duckdb.DuckDBPyRelation") -> pa.RecordBatchReader:
+    return relation.to_arrow_reader(min(BATCH_ROWS, _BATCH_VALUES // len(relation.columns)))
 
 
 def _plain_files(table: LakeTable, snapshot: date | None) -> list[str] | None:

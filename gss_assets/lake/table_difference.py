@@ -15,6 +15,9 @@ from gss_assets.model.names import SNAPSHOT_COLUMN, column_id
 from gss_assets.sql.quoting import quote
 
 _COLUMNS_SORTED = 8
+# Each thread holds a page and a dictionary of every column that it reads, which cannot spill: some 2 MB a column.
+_COLUMNS_OPEN = 400
+_COLUMNS_SUMMED = 25
 _LONGEST_FETCHED = 2000
 # An engine adds a sum's terms in any order, which moves its last digits.
 _ROUNDED = "printf('%.10e', {})"
@@ -92,8 +95,9 @@ def table_difference(
     """Rows are compared on the columns that both have. Two copies of one table are known by their files' names."""
     old, new = _Side("gss_old", before, as_of), _Side("gss_new", after, as_of)
     shared = [name for name in new.own_columns if name in old.own_columns]
-    memory_mb = memory_for_comparing(max(len(old.types), len(new.types)))
-    with closing(DuckSession(check_cancelled, memory_mb)) as session:
+    width = max(len(old.types), len(new.types), 1)
+    with closing(DuckSession(check_cancelled, memory_for_comparing(width))) as session:
+        session.limit_threads(max(_COLUMNS_OPEN // width, 1))
         rows = _RowsCompared(session, old, new, shared if old.rows and new.rows else [], sampling)
         spelled = {name: (spell_type(old.types[name]), spell_type(new.types[name])) for name in shared}
         return TableDifference(
@@ -160,9 +164,13 @@ class _RowsCompared:
         totals = "coalesce(sum(greatest(n, 0)), 0), coalesce(sum(greatest(-n, 0)), 0)"
         ((self.added, self.removed),) = session.rows(f"SELECT {totals} FROM gss_net")
         if self.added and self.removed:
-            moved = ", ".join(f"sum(CAST(hash({c}) AS HUGEINT) * n) <> 0" for c in self._columns.values())
-            (flags,) = session.rows(f"SELECT {moved} FROM gss_both")
-            self.differing = tuple(name for name, flag in zip(self._names, flags, strict=True) if flag)
+            starts = range(0, len(self._names), _COLUMNS_SUMMED)
+            self.differing = tuple(name for n in starts for name in self._moved(self._names[n : n + _COLUMNS_SUMMED]))
+
+    def _moved(self, names: list[str]) -> list[str]:
+        sums = ", ".join(f"sum(CAST(hash({self._columns[name]}) AS HUGEINT) * n) <> 0" for name in names)
+        (flags,) = self._session.rows(f"SELECT {sums} FROM gss_both")
+        return [name for name, flag in zip(names, flags, strict=True) if flag]
 
     def _in_order(self, names: Sequence[str]) -> list[str]:
         """Keys, and then what did not change: sorted so, a changed row comes at the same place on both sides."""

@@ -66,3 +66,15 @@ def test_a_pivot_is_told_to_list_its_values():
         with pytest.raises(LoadError, match="PIVOT must list its values"):
             session.result("PIVOT (SELECT 1 AS a) ON a USING count(*)")
         assert session.result("PIVOT (SELECT 1 AS a) ON a IN (1) USING count(*)").read_all().to_pylist() == [{"1": 1}]
+
+
+def test_a_wide_result_comes_in_shorter_batches_and_threads_are_only_ever_limited():
+    threads = "SELECT current_setting('threads')"
+    with closing(DuckSession()) as session:
+        sizes = [len(batch) for batch in session.stream(f"SELECT {', '.join(['range'] * 128)} FROM range(10000)")]
+        assert sizes == [8192, 1808]
+        before = session.rows(threads)
+        session.limit_threads(10_000)
+        assert session.rows(threads) == before
+        session.limit_threads(1)
+        assert session.rows(threads) == [(1,)]

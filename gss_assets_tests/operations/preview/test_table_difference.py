@@ -78,6 +78,12 @@ def test_rows_are_compared_on_the_columns_that_stay(compare):
     assert (delta.rows_added, delta.rows_removed, delta.columns_compared) == (1, 2, ())
 
 
+def test_a_wide_table_names_each_column_that_differs(compare):
+    old, changed = {f"w{n}": [n] for n in range(210)}, ("w0", "w24", "w25", "w209")
+    delta = compare(pa.table(old), pa.table(old | {name: [-1] for name in changed}))
+    assert (delta.rows_added, delta.rows_removed, delta.columns_differing) == (1, 1, changed)
+
+
 def test_one_more_copy_of_a_row_is_one_example(compare):
     assert compare(pa.table({"a": [1, 1, 2]}), pa.table({"a": [1, 1, 1, 2]})).examples == {"added": [{"a": "1"}]}
 
