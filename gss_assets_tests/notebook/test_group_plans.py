@@ -86,4 +86,5 @@ def test_the_json_plan_takes_the_same_few_statements_at_any_size(postgres_metada
     statements = []
     event.listen(orchestrator.metadata_store.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
     assert len(json.loads(orchestrator.get_group_execution_plan_json("daily"))["steps"]) > size
-    assert len(statements) == 11
+    # A PREPARE is sent once for a connection, not for each plan.
+    assert len([each for each in statements if not each.startswith("PREPARE")]) == 11
