@@ -140,23 +140,24 @@ def _newest(db: Connection, estate: Estate, nodes: set[NodeKey], kind: ColumnEle
 # Building a statement costs more than running it, so each is built once.
 @cache
 def _probe_of_one(kind: ColumnElement[bool]) -> Lookup:
-    return _newest_first(TASKS, bindparam("name"), kind)
+    # Given `=`, a plan made for any name may walk the index of times instead: to its end, for a name with no task.
+    name: ColumnElement[str] = bindparam("name")
+    return _newest_first(TASKS.where(task_run.c.dataset.between(name, name)).order_by(task_run.c.dataset.desc()), kind)
 
 
 @cache
 def _probe_of_each(dialect: str, kind: ColumnElement[bool]) -> Executable | None:
     if (names := name_table(dialect)) is None:
         return None
-    probe = _newest_first(select(task_run.c.task_run_id).select_from(TASK_SOURCE), names.c.value, kind).correlate(names)
+    named = select(task_run.c.task_run_id).select_from(TASK_SOURCE).where(task_run.c.dataset == names.c.value)
+    probe = _newest_first(named, kind).correlate(names)
     # Without DISTINCT, PostgreSQL runs each probe twice.
     ids = select(probe.scalar_subquery()).select_from(names).distinct().correlate(None)
     return TASKS.where(task_run.c.task_run_id.in_(ids))
 
 
-def _newest_first(
-    tasks: Select[*tuple[Any, ...]], name: ColumnElement[str], kind: ColumnElement[bool]
-) -> Select[*tuple[Any, ...]]:
-    dated = tasks.where(task_run.c.dataset == name, task_moment.is_not(None), _standing(kind))
+def _newest_first(tasks: Select[*tuple[Any, ...]], kind: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    dated = tasks.where(task_moment.is_not(None), _standing(kind))
     return dated.order_by(task_moment.desc()).limit(1)
 
 

@@ -44,6 +44,22 @@ def test_they_see_another_sessions_changes_and_outlive_a_new_type_and_a_lost_con
     assert decision(orchestrator) == "SKIP_FRESH"
 
 
+def test_the_one_plan_does_not_read_other_datasets_tasks(orchestrator, database_url):
+    sql(
+        database_url,
+        """INSERT INTO metadata.task_run (task_run_id, dataset, end_ts, status)
+        SELECT n, repeat(mod(n, 2)::text, 99), timestamp '2020-01-01' + n * interval '1 hour', 'SUCCESS'
+        FROM generate_series(1, 20000) n;
+        DELETE FROM metadata.task_run WHERE dataset = 'sales'; ANALYZE""",
+    )
+    for _ in range(7):
+        decision(orchestrator, "1" * 99)
+    with orchestrator.metadata_store.read() as db:
+        name = db.exec_driver_sql("SELECT name FROM pg_prepared_statements WHERE statement ~ 'LIMIT'").scalar_one()
+        plan = " ".join(db.exec_driver_sql(f"EXPLAIN EXECUTE {name}('new')").scalars())
+    assert "gss_task_run_by_dataset" in plan
+
+
 def test_none_is_left_in_a_callers_connection(orchestrator, database_url):
     connection = psycopg2.connect(database_url)
     borrowing = PipelineOrchestrator(metadata_connection=connection)
