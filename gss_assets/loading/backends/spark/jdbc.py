@@ -21,6 +21,7 @@ from gss_assets.errors import LoadError
 from gss_assets.lake.values import TIMESTAMP, UNCONSTRAINED_DECIMAL, past_scale
 from gss_assets.loading.backends.spark.columns import FrameRows, by_position, in_zone, refuse_misfits, spark_type
 from gss_assets.loading.backends.spark.failures import SPARK_ERRORS
+from gss_assets.loading.backends.spark.jdbc_login import login_options
 from gss_assets.loading.backends.spark.jdbc_mysql import MySqlJdbc
 from gss_assets.loading.backends.spark.workspace import SparkWorkspace
 from gss_assets.model.load import Partitioning
@@ -100,7 +101,7 @@ class _PostgreSqlJdbc:
         query = f"SELECT {', '.join(columns)} FROM ({database.select(projection, condition)}) AS p ({names})"
         return {
             **{name: str(value) for name, value in url.query.items() if "password" in name},
-            **_login(url.username or os.environ.get("PGUSER"), url.password or os.environ.get("PGPASSWORD")),
+            **login_options(url.username or os.environ.get("PGUSER"), url.password or os.environ.get("PGPASSWORD")),
             "driver": "org.postgresql.Driver",
             "url": self._jdbc_url(),
             # JDBC would take jsonb's ? operators for parameters.
@@ -169,7 +170,7 @@ class _SqlServerJdbc:
             if name.lower() != "driver"
         }
         return {
-            **_login(url.username, url.password),
+            **login_options(url.username, url.password),
             **({"databaseName": url.database} if url.database else {}),
             **given,
             **({"prepareQuery": with_clause} if with_clause else {}),
@@ -249,11 +250,6 @@ def _literal_at(point: int, like: object) -> str:
         moment = datetime.min + min(max(point, 0), _on_a_line(datetime.max)) * _SECOND
         return f"'{moment.isoformat()}{'Z' if like.tzinfo else ''}'"
     return f"'{date.fromordinal(point).isoformat().replace('-', '')}'" if isinstance(like, date) else str(point)
-
-
-def _login(user: str | None, password: str | None) -> dict[str, str]:
-    """As options, which Spark masks in plans, and never as part of the URL."""
-    return {name: value for name, value in (("user", user), ("password", password)) if value}
 
 
 def _with_question_marks(database: Database, sql: str, replacement: Callable[[], str]) -> str:

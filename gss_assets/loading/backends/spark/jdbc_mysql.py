@@ -10,6 +10,7 @@ from pyspark.sql import functions as sf
 from gss_assets.arrow_values import infinity_of
 from gss_assets.errors import LoadError
 from gss_assets.loading.backends.spark.columns import refuse_misfits
+from gss_assets.loading.backends.spark.jdbc_login import login_options
 from gss_assets.sources.databases.column_form import Form
 from gss_assets.sources.databases.database import Database
 from gss_assets.sources.databases.mysql.connection import SESSION, TLS_FILES, explain, url_options
@@ -40,7 +41,7 @@ class MySqlJdbc:
         if sliced_by:
             columns.append(f"{database.column(sliced_by)} AS gss_split")
         return {
-            **{name: value for name, value in (("user", url.username), ("password", url.password)) if value},
+            **login_options(url.username, url.password),
             "driver": "org.mariadb.jdbc.Driver",
             "url": self._jdbc_url(),
             "dbtable": f"({database.select(', '.join(columns), condition)}) AS gss_source",
