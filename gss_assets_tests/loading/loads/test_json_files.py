@@ -69,3 +69,20 @@ def test_a_hand_written_asset_may_have_no_records(loader):
     for records in ([], [{"id": 1}], []):
         write_table(loader.lake, records, "bronze.t", WriteSpec(), DAY)
     assert loader.lake.read("bronze.t").to_pydict() == {"id": []}
+
+
+@pytest.mark.parametrize("kind", ["json", "ndjson"])
+def test_values_arrive_exactly_and_sql_reads_them(loader, load, kind):
+    records = [
+        '{"id": 1, "n": 9007199254740993, "price": 0.10, "é x": "ñ\\n😀", "lines": [{"sku": "a", "tags": [1, null]}]}',
+        '{"id": 2, "n": null, "price": 12345678901234567890.25, "é x": "", "lines": [null], "paid": true}',
+        '{"id": 3, "lines": []}',
+    ]
+    load(f"[{','.join(records)}]" if kind == "json" else "\n".join(records), write={}, format=kind)
+    assert loader.rows() == [
+        (1, 2**53 + 1, Decimal("0.1"), "ñ\n😀", [{"sku": "a", "tags": [1, None]}], None),
+        (2, None, Decimal("12345678901234567890.25"), "", [None], True),
+        (3, None, None, None, [], None),
+    ]
+    loader.run(loader.dataset("gold.t", sql="SELECT id, lines[1].sku AS sku FROM bronze.t WHERE id = 1"))
+    assert loader.rows("gold.t") == [(1, "a")]

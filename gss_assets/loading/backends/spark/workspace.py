@@ -239,4 +239,5 @@ def _pieces(rows: pa.RecordBatchReader) -> Iterator[pa.Table]:
         if sum(each.nbytes for each in held) >= _UPLOAD_BYTES:
             yield pa.Table.from_batches(held)
             held = []
-    yield pa.Table.from_batches(held, rows.schema)
+    # pyspark fails on a nested column that has no chunks at all.
+    yield pa.Table.from_batches(held) if held else rows.schema.empty_table()
