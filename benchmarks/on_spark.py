@@ -2,17 +2,19 @@
 
 import shutil
 import sqlite3
+import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+import psutil
 from deltalake import DeltaTable
 
 from benchmarks.earlier_release import RELEASE, package_of_release
 from benchmarks.measuring import HERE, Figures, gss
-from benchmarks.report import at_least, same, show_in_turn
+from benchmarks.report import at_least, same, show, show_in_turn
 from gss_assets.loading.backends.spark.session import has_java
 from gss_assets_tests.support.postgres import Server
 
@@ -78,6 +80,8 @@ def silver_and_gold(_server: Server, folder: Path) -> None:
     for name, package in packages.items():
         run = partial(gss, GSS_HOME=folder / name, PYTHONPATH=package, SOURCE_URL=f"sqlite:///{folder}/source.db")
         run("apply", folder / "contracts")
+        if name == "ours":
+            _show_first_runs(run, folder / name)
         runs[f"{name}, making the tables"] = partial(_from_nothing, run, folder / name)
         runs[f"{name}, overwriting them"] = partial(run, "run", "all", "--force")
     first, again, first_before, again_before = show_in_turn(runs)
@@ -102,6 +106,20 @@ def _write_estate(folder: Path) -> None:
 def _from_nothing(run: Callable[..., Figures], home: Path) -> Figures:
     shutil.rmtree(home / "lake", ignore_errors=True)
     return run("run", "all", "--force")
+
+
+def _show_first_runs(run: Callable[..., Figures], home: Path) -> None:
+    """What a new GSS_HOME pays once: these two have no archive of Spark's classes, and the second has one made."""
+    show("ours, first run, making the tables", run("run", "all", "--force"))
+    show("ours, second run, overwriting them", run("run", "all", "--force"))
+    folder, started, cpu, memory = str(home / "spark-classes"), time.perf_counter(), 0.0, 0
+    for maker in (each for each in psutil.process_iter(["cmdline"]) if folder in (each.info["cmdline"] or ())):
+        with suppress(psutil.NoSuchProcess):
+            while maker.status() != psutil.STATUS_ZOMBIE:
+                for jvm in maker.children():
+                    cpu, memory = sum(jvm.cpu_times()[:2]), max(memory, jvm.memory_info().rss)
+                time.sleep(0.2)
+    show("ours, archiving the classes after that", Figures(time.perf_counter() - started, cpu, memory / 2**20))
 
 
 def _show_jobs(home: Path) -> None:

@@ -1,5 +1,6 @@
 """What a load spares Spark."""
 
+from contextlib import closing
 from datetime import date
 from pathlib import Path
 
@@ -7,11 +8,15 @@ import pyarrow as pa
 import pytest
 from deltalake import write_deltalake
 
+from gss_assets.lake.commit import Commit
+from gss_assets.lake.plan import TableChange
 from gss_assets.lake.tables import Lake
+from gss_assets.model.outcome import Counts
+from gss_assets_tests.support import runtimes
 from gss_assets_tests.support.spark import PLACE
 
 pytest.importorskip("pyspark")
-from gss_assets.loading.backends.spark import workspace
+from gss_assets.loading.backends.spark import commit, workspace
 from gss_assets.loading.backends.spark.tables import few_plain_files
 
 ONE_ROW = pa.table({"id": [1]})
@@ -27,6 +32,30 @@ def test_a_plain_load_takes_one_job_to_read_one_to_count_and_one_to_write(loader
     outcome = loader.run(loader.dataset("gold.t", sql="SELECT * FROM bronze.t"))
     assert loader.lake.read("gold.t").sort_by("id").to_pydict() == {"id": [1, 2], "v": [None, 3]}
     assert outcome.details.get("spark_jobs") == (None if PLACE == "connect" else 3)
+
+
+def test_tuning_for_few_rows_is_taken_back_and_yields_to_the_sites_settings(spark, monkeypatch):
+    monkeypatch.setattr(workspace, "_FOR_FEW_ROWS", {"gss.test.a": "ours", "gss.test.b": "ours"})
+    with closing(workspace.SparkWorkspace(lambda: spark)) as space:
+
+        def settings():
+            return [space.session.conf.get(name, None) for name in workspace._FOR_FEW_ROWS]
+
+        with space.tuned_for_few_rows():
+            assert settings() == ["ours" if PLACE == "local" and not runtimes.CURRENT else None] * 2
+        space.configure({"gss.test.b": "theirs"})
+        with space.tuned_for_few_rows():
+            assert settings() == [None, "theirs"]
+
+
+@pytest.mark.parametrize(
+    ("incoming", "stored", "is_small"), [(1, 1, True), (10**5, 1, False), (1, 10**5, False), (None, 1, False)]
+)
+def test_a_commit_is_small_only_if_the_load_and_the_table_are(tmp_path, incoming, stored, is_small):
+    lake = Lake(str(tmp_path))
+    write_deltalake(lake.location("gold.t"), pa.table({"id": range(stored)}))
+    change = TableChange("append", "rows", ONE_ROW.schema, Counts(rows_in=incoming))
+    assert commit.SparkCommit(None, Commit(lake, "gold.t", lake.open("gold.t"), change))._is_small() == is_small
 
 
 def test_an_overwrite_replaces_a_small_table_that_has_lost_a_file(loader):

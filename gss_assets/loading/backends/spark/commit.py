@@ -1,6 +1,7 @@
 """Makes one Delta commit with delta-spark."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from itertools import takewhile
 
 import pyarrow as pa
@@ -21,6 +22,7 @@ from gss_assets.sql.spark_dialect import to_spark
 
 _DELTA = "spark.databricks.delta."
 _ROWS_PER_TASK = 1_000_000
+_FEW_ROWS = 50_000
 
 
 class SparkCommit:
@@ -39,7 +41,8 @@ class SparkCommit:
         if any(self._conflicts_with(commit) for commit in self._newer_commits()):
             raise CommitFailedError
         try:
-            with self.spark.guarded(self.commit.guard):
+            tuning = self.spark.tuned_for_few_rows if self._is_small() else nullcontext
+            with self.spark.guarded(self.commit.guard), tuning():
                 (self._merge_frame if self.change.operation == "merge" else self._write_frame)(rows, path)
         except WriteConflict:
             raise CommitFailedError from None
@@ -51,6 +54,11 @@ class SparkCommit:
             # Where the fence finds a rival's commit, Spark skips the write without a word.
             if self.stamp and not self._has_landed():
                 raise CommitFailedError
+
+    def _is_small(self) -> bool:
+        """The table's rows count too, since the change's relation may read them."""
+        sizes = [self.change.counts.rows_in, *(file.rows for file in (self.table.files if self.table else ()))]
+        return sum(_FEW_ROWS if rows is None else rows for rows in sizes) < _FEW_ROWS
 
     def _rows(self) -> DataFrame:
         rows = self.spark.frame(f"SELECT * FROM {self.change.relation}")

@@ -47,6 +47,11 @@ class FetchedJars:
         self._applies = is_ours and chosen.get("spark.master", "").startswith("local") and not _has_site_configuration()
         self._known = self._read() if self._applies else []
 
+    @property
+    def files(self) -> list[Path]:
+        """None until Ivy has found them."""
+        return list(map(_path_of, self._known))
+
     def settings(self) -> dict[str, str]:
         """The chosen ones, with the jars in place of the packages if they are all still there."""
         if not self._known:
@@ -64,10 +69,14 @@ class FetchedJars:
         try:
             noted = json.loads(self._file.read_bytes())
             jars: list[str] = noted["jars"].split(",")
-            are_there = all(Path(url2pathname(urlsplit(jar).path)).is_file() for jar in jars)
+            are_there = all(_path_of(jar).is_file() for jar in jars)
             return jars if are_there and noted["asked"] == self._asked else []
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return []
+
+
+def _path_of(url: str) -> Path:
+    return Path(url2pathname(urlsplit(url).path))
 
 
 def _has_site_configuration() -> bool:

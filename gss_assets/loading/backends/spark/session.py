@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import sys
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,12 +12,15 @@ from typing import TYPE_CHECKING, Any
 from gss_assets import settings
 from gss_assets.errors import InputError, LoadError
 from gss_assets.loading.backends.spark.jars import FetchedJars, jar_settings
+from gss_assets.loading.backends.spark.local_jvm import start_locally
 from gss_assets.settings import current_settings
 from gss_assets.urls import checked_spark_master
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
+STARTED_LOCALLY = "spark.gss_assets.startedLocally"
+"""Set in a session on this machine that gss-assets started, and may therefore tune."""
 _DEFAULTS = {
     "spark.app.name": "gss-assets",
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
@@ -34,25 +36,13 @@ _DEFAULTS = {
     "spark.log.level": "ERROR",
 }
 _ON_ONE_MACHINE = {
+    STARTED_LOCALLY: "true",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.memory": "4g",
     # Delta's default of 50 suits a cluster.
     "spark.databricks.delta.snapshotPartitions": "2",
 }
-# Spark's planning is a great deal of code that each run calls a few thousand times, and compiling it took half of a
-# short run's CPU. These have the JVM wait longer. What works on rows passes them within its first million.
-_JVM_OPTIONS = (
-    "-XX:Tier3InvocationThreshold=1000",
-    "-XX:Tier3MinInvocationThreshold=500",
-    "-XX:Tier3CompileThreshold=6000",
-    "-XX:Tier4InvocationThreshold=150000",
-    "-XX:Tier4MinInvocationThreshold=18000",
-    "-XX:Tier4CompileThreshold=450000",
-    "-XX:Tier4BackEdgeThreshold=400000",
-    # Or loading Spark's classes sets off one collection after another.
-    "-XX:MetaspaceSize=256m",
-)
 _LISTS = ("spark.jars", "spark.jars.packages", "spark.jars.excludes", "spark.sql.extensions")
 _starting = threading.Lock()
 
@@ -126,23 +116,20 @@ def _flattened(given: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
 
 def _start(chosen: dict[str, str]) -> "SparkSession":
     from pyspark.logger import PySparkLogger
-    from pyspark.sql import SparkSession
 
     from gss_assets.loading.backends.spark.failures import SPARK_ERRORS, reason_of
 
     if "spark.remote" not in chosen and not has_java():
         raise LoadError("Spark needs Java 17 or later. Install it, and put `java` on the PATH or set JAVA_HOME.")
-    if chosen.get("spark.master", "").startswith("local"):
-        # Python workers must have this environment's packages, whichever `python3` is on the PATH.
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        # Spark puts these first on the command line, so a site's spark.driver.extraJavaOptions outrank them.
-        os.environ.setdefault("SPARK_SUBMIT_OPTS", " ".join(_JVM_OPTIONS))
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         # They print each error a second time, with pages of Java stack.
         PySparkLogger.getLogger(name).disabled = True
     jars = FetchedJars(chosen)
     try:
-        session = SparkSession.builder.config(map=dict(jars.settings())).getOrCreate()
+        if chosen.get("spark.master", "").startswith("local"):
+            session = start_locally(_created, jars.settings(), jars.files)
+        else:
+            session = _created(jars.settings())
         if "spark.remote" not in chosen:
             jars.remember(session.conf.get("spark.jars", None))
         return session
@@ -156,3 +143,9 @@ def _start(chosen: dict[str, str]) -> "SparkSession":
             "on first use its jars from Maven Central. Where that cannot be reached, put them in a folder and set "
             "GSS_SPARK_JARS."
         ) from None
+
+
+def _created(chosen: dict[str, str]) -> "SparkSession":
+    from pyspark.sql import SparkSession
+
+    return SparkSession.builder.config(map=dict(chosen)).getOrCreate()

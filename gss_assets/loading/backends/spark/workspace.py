@@ -3,7 +3,7 @@
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from datetime import date
 from functools import cached_property, reduce
 from typing import Any
@@ -18,6 +18,7 @@ from gss_assets.lake.tables import LakeTable
 from gss_assets.loading.backends.spark.columns import FrameRows, arrow_schema, spark_schema
 from gss_assets.loading.backends.spark.failures import SPARK_ERRORS, explain
 from gss_assets.loading.backends.spark.jobs import JobCounter
+from gss_assets.loading.backends.spark.session import STARTED_LOCALLY
 from gss_assets.loading.backends.spark.tables import table_frame
 from gss_assets.sql.spark_dialect import to_spark
 from gss_assets.storage import hadoop_options, spark_location
@@ -44,6 +45,14 @@ _SETTINGS |= {
     for name, value in TABLE_PROPERTIES.items()
 }
 _ADAPTIVE = "spark.sql.adaptive.enabled"
+# Delta's plans for its own log are wide, and compiling, adapting and describing them takes longer than running them.
+_FOR_FEW_ROWS = {
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    _ADAPTIVE: "false",
+    "spark.sql.shuffle.partitions": "1",
+    "spark.sql.ui.explainMode": "simple",
+}
 _GUARD_POLL_SECONDS = 2.0
 _UPLOAD_BYTES = 16 * 2**20
 _UPLOADS_PER_PARTITION = 8
@@ -127,12 +136,14 @@ class SparkWorkspace:
 
     def count(self, kept: DataFrame) -> int:
         """In one job. Adaptive execution would take two, and has nothing to adapt in counting rows that are kept."""
-        before = self.session.conf.get(_ADAPTIVE)
-        self.configure({_ADAPTIVE: "false"})
-        try:
+        with self._configured({_ADAPTIVE: "false"}):
             return kept.count()
-        finally:
-            self.configure({_ADAPTIVE: before})
+
+    def tuned_for_few_rows(self) -> AbstractContextManager[None]:
+        """Only in a local session of our own, and where the site has set none of these: they work as a whole."""
+        conf = self.session.conf
+        is_ours = conf.get(STARTED_LOCALLY, None) and all(conf.get(name, None) is None for name in _FOR_FEW_ROWS)
+        return self._configured(_FOR_FEW_ROWS if is_ours else {})
 
     def jobs_run(self) -> int | None:
         """None where the session cannot tell."""
@@ -185,6 +196,15 @@ class SparkWorkspace:
             for frame in self._kept:
                 # DataFrame.unpersist leaves a checkpoint's blocks until the JVM next collects garbage.
                 frame._jdf.logicalPlan().rdd().unpersist(False)
+
+    @contextmanager
+    def _configured(self, settings: Mapping[str, str]) -> Iterator[None]:
+        before = {name: self.session.conf.get(name, None) for name in settings}
+        self.configure(settings)
+        try:
+            yield
+        finally:
+            self.configure(before)
 
     def _step_back(self) -> None:
         """createDataFrame makes its session the active one, and others' code would then get this load's settings."""
