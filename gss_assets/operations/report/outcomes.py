@@ -7,12 +7,12 @@ from datetime import datetime
 from functools import cache, partial
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, func, literal, literal_column, select, union_all
+from sqlalchemy import Column, ColumnElement, Connection, MetaData, Select, Table, func, literal, literal_column, select
 
 from gss_assets.metadata import ledger
 from gss_assets.metadata.additions import task_moment
 from gss_assets.metadata.tables import task_run
-from gss_assets.metadata.tasks import BULK_TASK_SOURCE, IDENTITY, IS_UNDONE, UNDONE_IDS, find_owner
+from gss_assets.metadata.tasks import BULK_TASK_SOURCE, IDENTITY, IS_UNDONE, UNDONE_IDS, find_owner, name_table
 from gss_assets.model.estate import Estate, Policy
 from gss_assets.model.history import History, Task
 from gss_assets.model.names import NodeKey, layer_rank
@@ -82,12 +82,22 @@ def task_counts(db: Connection, period: Period) -> TaskCounts:
     if db.dialect.name == "postgresql":
         query = _count_query(IS_UNDONE).add_columns(period.column_of(task_moment)).group_by(COLUMN)
         return db.execute(query.where(task_moment >= period.since)).all()
-    # SQLite groups by sorting, which is much quicker a column at a time.
-    undone = UNDONE_IDS.cte("undone").prefix_with("MATERIALIZED")
-    query = _count_query(task_run.c.task_run_id.in_(select(undone)))
-    each = (query.add_columns(literal(n)).where(period.is_in(n, task_moment)) for n in range(len(period.columns)))
-    # Materialized, it is all done before the first row, and so without waiting for Python's other threads.
-    return db.execute(select(union_all(*each).cte("counts").prefix_with("MATERIALIZED"))).all()
+    return _counted_on_sqlite(db, period)
+
+
+def _counted_on_sqlite(db: Connection, period: Period) -> TaskCounts:
+    """It groups by sorting, which is much quicker a column at a time."""
+    listed, undone = name_table(db.dialect.name), {"names": list(db.scalars(UNDONE_IDS))}
+    assert listed is not None
+    query = _count_query(task_run.c.task_run_id.in_(select(listed.c.value)))
+    # Each row that is fetched waits for Python's other threads, so all wait in a table, which the rollback drops.
+    columns = (Column(f"c{place}", each.type) for place, each in enumerate([*query.selected_columns, COLUMN]))
+    counts = Table("counts", MetaData(), *columns, schema="temp")
+    counts.create(db)
+    for column in range(len(period.columns)):
+        of_column = query.add_columns(literal(column)).where(period.is_in(column, task_moment))
+        db.execute(counts.insert().from_select(counts.c.keys(), of_column), undone)
+    return db.execute(select(counts)).all()
 
 
 def _count_query(is_undone: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
