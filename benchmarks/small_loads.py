@@ -9,7 +9,7 @@ from pathlib import Path
 
 from deltalake import DeltaTable
 
-from benchmarks.measuring import Figures, gss, measure
+from benchmarks.measuring import Figures, gss, measure, ours
 from benchmarks.report import at_most, same, show_in_turn
 from gss_assets_tests.support.postgres import Server
 
@@ -37,8 +37,10 @@ _INCREMENTS = """\
 def start(_server: Server, folder: Path) -> None:
     """A SQLite table of three rows to Delta: the whole process."""
     importing = partial(measure, [sys.executable, "-c", "import dagster"], {})
-    mine, bare = show_in_turn({"gss run": _loaded_once(folder, 3, _CONTRACT), "import dagster": importing})
-    same(3, _rows_in(folder))
+    run, by_hand = _loaded_once(folder, 3, _CONTRACT), partial(ours, "three_rows_floor", folder)
+    by_hand()  # creates Dagster's instance
+    mine, bare, _ = show_in_turn({"gss run": run, "import dagster": importing, "one hand-written asset": by_hand})
+    same(3, _rows_in(folder), DeltaTable(folder / "floor" / "t").count())
     at_most("CPU, in imports of Dagster", mine.cpu / bare.cpu, 2)
 
 
