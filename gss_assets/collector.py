@@ -8,8 +8,9 @@ from contextlib import contextmanager
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """For making many small objects and no cycles, as a plan or a sheet's rows are."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    # Only the thread that will enable it again may disable it.
+    if was_enabled := gc.isenabled():
+        gc.disable()
     try:
         yield
     finally:
