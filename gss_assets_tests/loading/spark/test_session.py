@@ -89,6 +89,11 @@ def test_a_sites_settings_win_and_its_packages_are_added():
     assert "spark.driver.host" not in chosen
 
 
+def test_small_pages_go_only_with_the_default_memory():
+    assert session_settings()["spark.buffer.pageSize"] == "4m"
+    assert "spark.buffer.pageSize" not in session_settings({"spark.driver.memory": "200g"})
+
+
 def test_a_connect_url_needs_no_jars_and_its_token_is_masked():
     os.environ["GSS_SPARK_MASTER"] = url = "sc://127.0.0.1:15002/;token=connect-t0ken"
     assert session_settings() == {"spark.remote": url}

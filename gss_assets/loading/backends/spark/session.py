@@ -39,10 +39,12 @@ _ON_ONE_MACHINE = {
     STARTED_LOCALLY: "true",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
-    "spark.driver.memory": "4g",
     # Delta's default of 50 suits a cluster.
     "spark.databricks.delta.snapshotPartitions": "2",
 }
+# Spark would take pages of up to 64 MB, one for each broadcast of a few rows, and each sets off a collection. A task
+# has at most 8,192 pages, so this size goes only with this memory.
+_MEMORY = {"spark.driver.memory": "4g", "spark.buffer.pageSize": "4m"}
 _LISTS = ("spark.jars", "spark.jars.packages", "spark.jars.excludes", "spark.sql.extensions")
 _starting = threading.Lock()
 
@@ -85,7 +87,7 @@ def session_settings(overrides: Mapping[str, Any] | None = None) -> dict[str, st
     ours = _DEFAULTS | jar_settings()
     ours |= {"spark.master": master, "spark.sql.warehouse.dir": str(current_settings().home / "spark-warehouse")}
     if master.startswith("local"):
-        ours |= _ON_ONE_MACHINE
+        ours |= _ON_ONE_MACHINE | ({} if "spark.driver.memory" in given else _MEMORY)
     return ours | given | {name: f"{ours[name]},{given[name]}" for name in _LISTS if name in ours and name in given}
 
 
