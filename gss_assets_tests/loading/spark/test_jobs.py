@@ -49,7 +49,7 @@ def test_tuning_for_few_rows_is_taken_back_and_yields_to_the_sites_settings(spar
 
 
 @pytest.mark.parametrize(
-    ("incoming", "stored", "is_small"), [(1, 1, True), (10**5, 1, False), (1, 10**5, False), (None, 1, False)]
+    ("incoming", "stored", "is_small"), [(1, 1, True), (250_000, 1, False), (1, 250_000, False), (None, 1, False)]
 )
 def test_a_commit_is_small_only_if_the_load_and_the_table_are(tmp_path, incoming, stored, is_small):
     lake = Lake(str(tmp_path))

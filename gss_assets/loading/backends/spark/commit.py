@@ -22,7 +22,8 @@ from gss_assets.sql.spark_dialect import to_spark
 
 _DELTA = "spark.databricks.delta."
 _ROWS_PER_TASK = 1_000_000
-_FEW_ROWS = 50_000
+# Without generated code, each takes about two microseconds more.
+_FEW_VALUES = 250_000
 
 
 class SparkCommit:
@@ -58,7 +59,7 @@ class SparkCommit:
     def _is_small(self) -> bool:
         """The table's rows count too, since the change's relation may read them."""
         sizes = [self.change.counts.rows_in, *(file.rows for file in (self.table.files if self.table else ()))]
-        return sum(_FEW_ROWS if rows is None else rows for rows in sizes) < _FEW_ROWS
+        return None not in sizes and sum(filter(None, sizes)) * len(self.change.schema) < _FEW_VALUES
 
     def _rows(self) -> DataFrame:
         rows = self.spark.frame(f"SELECT * FROM {self.change.relation}")
