@@ -1,9 +1,14 @@
 """What a query's text shows about its slices."""
 
+from contextlib import suppress
+
+import duckdb
 import pytest
+import sqlglot
 
 from gss_assets.model.incremental import Incremental
 from gss_assets.sql.slicing.rule import SliceRule
+from gss_assets.sql.slicing.syntax import is_aggregate_function
 
 DAY = "CAST(at_ AS DATE)"
 SPEC = Incremental(by="day", inputs={"s.orders": DAY, "s.items": "sold_on"})
@@ -48,9 +53,15 @@ BREACHES = {
 DOUBTS = [
     f"SELECT day, u FROM {ROWS} JOIN (SELECT order_id AS id, sum(units) AS u FROM s.items GROUP BY 1) USING (id)",
     "SELECT date_trunc('month', at_) AS day FROM s.orders",
+    f"SELECT day, (SELECT sum(units) FROM s.items WHERE order_id = id) AS u FROM {ROWS}",
+    "SELECT p.who AS day, n FROM s.orders o JOIN s.people p ON p.since = o.at_",
 ]
 # With the table whose changes cannot be followed, and the remedy.
 RISKS = {
+    "SELECT p.since AS day FROM s.people p JOIN s.orders a ON a.who = p.who JOIN s.orders b ON b.who = p.city": (
+        "s.orders",
+        "a second time",
+    ),
     f"SELECT o.day, p.n FROM {ROWS} o JOIN s.orders p ON p.id = o.n": ("s.orders", "Join on that too"),
     f"SELECT day FROM {ROWS} o WHERE NOT EXISTS (FROM s.orders p WHERE p.who = o.who AND p.id < o.id)": (
         "s.orders",
@@ -150,3 +161,29 @@ def test_a_column_may_be_read_without_being_named(rest):
     assert rules(f"SELECT {DAY} AS day, {rest}")[1].words is None
     words = rules(f"SELECT {DAY} AS day, count(*) AS c FROM s.orders JOIN s.people USING (Who) GROUP BY 1")[1].words
     assert words & {*COLUMNS["s.orders"]} == {"at_", "who"}
+
+
+def test_a_chain_of_full_joins_gives_a_short_expression():
+    joins = " ".join(f"FULL JOIN s.items i{number} USING (sold_on)" for number in range(8))
+    rule = rules(f"SELECT sold_on AS day FROM s.items {joins}")[1]
+    assert (rule.risks, rule.own_expressions("s.items")) == ({}, ["NULL", 'CASE WHEN FALSE THEN "sold_on" END'])
+
+
+def test_spark_generates_rows_too():
+    days = "explode(sequence(DATE '2026-01-01', DATE '2026-12-31'))"
+    spine = f"SELECT day FROM (SELECT {days} AS day) c LEFT JOIN s.items ON day = date_add(sold_on, 7)"
+    assert SliceRule(spine, "spark", SPEC, COLUMNS).own_expressions("s.items") == ["DATE_ADD(`sold_on`, 7)"]
+    spread = "SELECT day FROM s.items LATERAL VIEW explode(sequence(sold_on, sold_on + 3)) x AS day"
+    assert list(SliceRule(spread, "spark", SPEC, COLUMNS).risks) == ["s.items"]
+
+
+def test_every_aggregate_of_duckdb_is_known_as_one():
+    def is_known(name):
+        for arguments in ("x", "x, y", "x, y, z"):
+            with suppress(sqlglot.ParseError):
+                return any(map(is_aggregate_function, sqlglot.parse_one(f"{name}({arguments})", "duckdb").walk()))
+        return False
+
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
+        names = db.sql("SELECT DISTINCT function_name FROM duckdb_functions() WHERE function_type = 'aggregate'")
+        assert [name for (name,) in names.fetchall() if not is_known(name)] == []

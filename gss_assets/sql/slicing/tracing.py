@@ -3,44 +3,29 @@
 Each mention of a lake table is a `TableRead`, whose number qualifies its columns. Nothing is bound or run.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from sqlglot import exp
 
 from gss_assets.sql.references import UnreadableSql
+from gss_assets.sql.slicing import syntax
+from gss_assets.sql.slicing.traced import (
+    MANY_ROWS,
+    UNKNOWN,
+    Combining,
+    RowComparison,
+    TableRead,
+    either,
+    field_of,
+    numbers,
+    reads_in,
+)
 
-UNKNOWN, MANY_ROWS = "gss_unknown", "gss_many_rows"
-"""Stand for a value that cannot be traced, and for one that an aggregate or a window makes."""
-_EITHER = "gss_either"
 _PICKS_ONE = (exp.AnyValue, exp.First, exp.Last)
+_SOURCES = ("with_", "from_", "joins", "laterals")
 _MOST_QUERIES = 2000
-
-
-@dataclass(eq=False)
-class TableRead:
-    number: int
-    table: str
-    is_direct: bool = True
-    """Whether leaving out some of its rows only leaves out the rows that are made of them."""
-    is_optional: bool = False
-    """Whether an outer join puts nulls in the place of its rows."""
-
-    def column(self, name: str) -> exp.Column:
-        return exp.column(name.lower(), str(self.number), quoted=True)
-
-
-@dataclass(frozen=True)
-class Combining:
-    """A step after which a row depends on the others that have its keys."""
-
-    what: str
-    remedy: str
-    keys: Sequence[exp.Expr]
-    reads: Sequence[TableRead]
-    filters: Sequence[exp.Expr] = ()
-    """What the WHERE before it requires."""
 
 
 @dataclass
@@ -49,7 +34,8 @@ class _Relation:
     columns: list[tuple[str, Callable[[], exp.Expr]]] = field(default_factory=list)
     other: Callable[[str], exp.Expr] | None = None
     """Gives any column that is not in `columns`, when those may not be all."""
-    filters: Sequence[exp.Expr] = ()
+    fixed: Sequence[exp.Expr] = ()
+    """In a correlated subquery, what is the same for all its rows."""
 
     def has(self, name: str) -> bool:
         return any(name == known for known, _ in self.columns)
@@ -68,12 +54,11 @@ class QueryTrace:
         self._columns, self._are_all, self._queries = columns, are_all, 0
         self.reads: list[TableRead] = []
         self.steps: list[Combining] = []
-        self.comparisons: list[exp.Expr] = []
-        """What its joins and filters require of every row."""
+        self.comparisons: list[RowComparison] = []
         self.is_certain = are_all
         """False when a name could have meant something else."""
         self.has_guessed = False
-        """Whether a bare name was given to the first table that may have it."""
+        """Whether a name may be given to the wrong table, for want of the tables' columns."""
         self._result = self._query(query, {}, None)
 
     @property
@@ -83,6 +68,18 @@ class QueryTrace:
 
     def output(self, name: str) -> exp.Expr:
         return self._result.column(name.lower())
+
+    def conditions(self, scope: "_Scope", clause: exp.Expr | None) -> list[exp.Expr]:
+        """Where a null may be an outer join's filling, two nulls say nothing of the rows' slices."""
+        padded = numbers(read for read in self.reads if read.is_optional)
+        restated = map(scope.restated, syntax.conjuncts(clause)) if clause else ()
+        return [
+            exp.paren(each) if isinstance(each, exp.NullSafeEQ) and padded & reads_in(each) else each
+            for each in restated
+        ]
+
+    def note_guess(self) -> None:
+        self.has_guessed |= not self._are_all
 
     def _query(self, node: exp.Expr, ctes: _Ctes, outer: "_Scope | None") -> _Relation:
         self._queries += 1
@@ -94,78 +91,156 @@ class QueryTrace:
             found = self._select(node, ctes, outer)
         elif isinstance(node, exp.SetOperation):
             found = _united(node, self._query(node.left, ctes, outer), self._query(node.right, ctes, outer))
-        elif isinstance(node, exp.Subquery):
+        elif isinstance(node, exp.Subquery | exp.Pivot) and not node.args.get("joins"):
             found = self._query(node.this, ctes, outer)
         elif isinstance(node, exp.Table) and not isinstance(node.this, exp.Func) and not node.args.get("joins"):
             found = self._table(node, ctes)
         else:
-            found = _opaque(self._reads_within(node, ctes, outer))
+            found = self._made(self._reads_within(node, ctes, outer))
+            if outer and not node.find(exp.Query):
+                self._note_origin(found.reads[-1], node, outer)
         for key, what in (("limit", "LIMIT"), ("offset", "OFFSET"), ("sample", "sample")):
             if node.args.get(key) and not isinstance(node.parent, exp.Exists):
-                self.steps.append(Combining(f"Its {what}", "Remove it", (), found.reads, found.filters))
-        if node.args.get("pivots") or (isinstance(node, exp.Subquery) and node.args.get("joins")):
-            joined = [read for join in node.args.get("joins") or () for read in self._reads_within(join, ctes, outer)]
-            return _opaque([*found.reads, *joined])
-        return _renamed(found, node.alias_column_names)
+                self.steps.append(Combining(f"Its {what}", "Remove it", found.fixed, found.reads))
+        found = self._renamed(found, node.alias_column_names)
+        for pivot in [node] if isinstance(node, exp.Pivot) else node.args.get("pivots") or ():
+            found = self._pivoted(found, pivot)
+        return found
 
     def _cte(self, cte: exp.CTE, ctes: _Ctes, outer: "_Scope | None") -> _Relation:
-        found = _renamed(self._query(cte.this, ctes, outer), cte.alias_column_names)
-        is_recursive = any(
-            not table.db and table.name.lower() == cte.alias.lower() for table in cte.find_all(exp.Table)
+        found = self._query(cte.this, ctes, outer)
+        if any(not table.db and table.name.lower() == cte.alias.lower() for table in cte.find_all(exp.Table)):
+            found = self._made(found.reads, [name for name, _ in found.columns])
+        return self._renamed(found, cte.alias_column_names)
+
+    def _read(self, table: str) -> TableRead:
+        self.reads.append(read := TableRead(str(len(self.reads)), table))
+        return read
+
+    def _made(self, reads: Sequence[TableRead] = (), names: Sequence[str] = ()) -> _Relation:
+        """Rows that are made from those reads' in a way that is not traced count as a table of their own."""
+        made = self._read("")
+        return _Relation(
+            [*_indirect([*reads]), made], [(name, partial(made.column, name)) for name in names], made.column
         )
-        return _opaque(found.reads) if is_recursive else found
+
+    def _note_origin(self, made: TableRead, node: exp.Expr, scope: "_Scope") -> None:
+        """As when days are generated from a row's start to its end."""
+        origins = [scope.restated(column) for column in node.find_all(exp.Column)]
+        self.comparisons.append(RowComparison(exp.Tuple(expressions=[made.column(UNKNOWN), *origins])))
+
+    def _renamed(self, relation: _Relation, names: Sequence[str]) -> _Relation:
+        if not (names := [name.lower() for name in names]):
+            return relation
+        if relation.other:
+            if any(read.table for read in relation.reads):
+                self.note_guess()
+            if len(relation.reads) != 1 or (made := relation.reads[0]).table:
+                return self._made(relation.reads, names)
+            return replace(relation, columns=[(name, partial(made.column, name)) for name in names])
+        new = [(name, give) for name, (_, give) in zip(names, relation.columns, strict=False)]
+        return _Relation(relation.reads, [*new, *relation.columns[len(new) :]])
+
+    def _pivoted(self, source: _Relation, pivot: exp.Pivot) -> _Relation:
+        made = self._made(source.reads)
+
+        def give(name: str) -> exp.Expr:
+            is_kept = syntax.passes_through(pivot, name) and (source.has(name) or source.other)
+            return (source if is_kept else made).column(name)
+
+        kept = [(name, value) for name, value in source.columns if syntax.passes_through(pivot, name)]
+        if not pivot.args.get("unpivot"):
+            keys = [exp.var(UNKNOWN), *(value() for _, value in kept)]
+            self.steps.append(Combining("Its PIVOT", "Group it by {}", keys, source.reads, _padded(source.reads)))
+        return self._renamed(_Relation(made.reads, kept, give), pivot.alias_column_names)
 
     def _table(self, node: exp.Table, ctes: _Ctes) -> _Relation:
         if not node.db:
-            return ctes.get(node.name.lower(), partial(_opaque, []))()
-        self.reads.append(read := TableRead(len(self.reads), table_name(node)))
+            return ctes.get(node.name.lower(), self._made)()
+        read = self._read(table_name(node))
         known = [(name.lower(), partial(read.column, name)) for name in self._columns.get(read.table, ())]
         return _Relation([read], [*known], None if self._are_all else read.column)
 
     def _reads_within(self, node: exp.Expr, ctes: _Ctes, outer: "_Scope | None") -> list[TableRead]:
         """Those of the queries and tables in a node that is not traced itself."""
+        own = (
+            self._table(node, ctes).reads if isinstance(node, exp.Table) and not isinstance(node.this, exp.Func) else []
+        )
+        return [*_indirect(own), *self._reads_among(node.iter_expressions(), ctes, outer)]
+
+    def _reads_among(self, nodes: Iterable[exp.Expr], ctes: _Ctes, outer: "_Scope | None") -> list[TableRead]:
         reads = []
-        if isinstance(node, exp.Table) and not isinstance(node.this, exp.Func):
-            reads += self._table(node, ctes).reads
-        for child in node.iter_expressions():
+        for child in nodes:
             if not isinstance(child, exp.Query | exp.Table):
                 reads += self._reads_within(child, ctes, outer)
                 continue
+            start = len(self.comparisons)
             reads += (inner := self._query(child, ctes, outer)).reads
-            if outer and child.arg_key == "query" and _is_required_membership(node):
-                sought = node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this]
-                pairs = zip(sought, inner.columns, strict=False)
-                self.comparisons += (outer.restated(value).eq(give()) for value, (_, give) in pairs)
+            for value, (_, give) in zip(syntax.sought_in(child), inner.columns, strict=False):
+                if outer:
+                    self.comparisons.append(RowComparison(outer.restated(value).eq(give())))
+            self._confine(self.comparisons[start:], inner.reads)
         return _indirect(reads)
 
-    def conditions(self, scope: "_Scope", clause: exp.Expr | None) -> list[exp.Expr]:
-        """Where a null may be an outer join's filling, two nulls say nothing of the rows' slices."""
-        padded = {str(read.number) for read in self.reads if read.is_optional}
-
-        def is_loose(each: exp.Expr) -> bool:
-            return isinstance(each, exp.NullSafeEQ) and any(part.table in padded for part in each.find_all(exp.Column))
-
-        restated = map(scope.restated, _conjuncts(clause)) if clause else ()
-        return [exp.paren(each) if is_loose(each) else each for each in restated]
-
     def _select(self, select: exp.Select, ctes: _Ctes, outer: "_Scope | None") -> _Relation:
-        scope, joins = _Scope(self, select, outer), select.args.get("joins") or []
+        scope, joins, start = _Scope(self, select, outer), select.args.get("joins") or [], len(self.comparisons)
         if first := select.args.get("from_"):
-            scope.sources.append((first.this.alias_or_name.lower(), self._query(first.this, ctes, outer)))
+            scope.sources.append((_source_name(first.this), self._query(first.this, ctes, outer)))
         for join in joins:
-            self.comparisons += scope.join(join, self._query(join.this, ctes, scope))
-        filters = self.conditions(scope, (where := select.args.get("where")) and where.this)
-        self.comparisons += filters
-        reads = scope.reads
-        self.steps += (Combining(*step, reads, filters) for step in scope.combinings())
-        clauses = [each for each in select.iter_expressions() if each.arg_key not in ("with_", "from_", "joins")]
-        for clause in (*clauses, *filter(None, (join.args.get("on") for join in joins))):
-            is_query = isinstance(clause, exp.Query)
-            inner = self._query(clause, ctes, scope).reads if is_query else self._reads_within(clause, ctes, scope)
-            reads = [*reads, *_indirect(inner)]
-        if select.args.get("laterals"):
+            self._join(scope, join, ctes, start)
+        for view in select.args.get("laterals") or ():
+            scope.sources.append((_source_name(view), self._query(view, ctes, scope)))
             self.is_certain = False
-        return scope.with_columns(_Relation(reads, filters=filters))
+        clauses = [each for each in select.iter_expressions() if each.arg_key not in _SOURCES]
+        if generators := [part for each in clauses for part in syntax.own_parts(each) if syntax.is_generator(part)]:
+            scope.generated = self._read("")
+            self._note_origin(scope.generated, exp.Tuple(expressions=[each.copy() for each in generators]), scope)
+        filters = self.conditions(scope, (where := select.args.get("where")) and where.this)
+        self.comparisons += map(RowComparison, filters)
+        reads = scope.reads
+        inner = self._reads_among([*clauses, *filter(None, (join.args.get("on") for join in joins))], ctes, scope)
+        fixed = self._fixed_by(filters, reads) if outer else []
+        is_correlated = any(reads_in(each) - numbers(reads) for each in filters)
+        for what, remedy, keys in syntax.combining_clauses(select):
+            remedy = "Match it to the outer row on {}" if is_correlated else remedy
+            self.steps.append(step := Combining(what, remedy, [*map(scope.key, keys), *fixed], reads, _padded(reads)))
+            # A subquery may come before the step or after it.
+            self.steps.append(replace(step, keys=[*step.keys, exp.var(UNKNOWN)], reads=inner))
+        return scope.with_columns(_Relation([*reads, *inner], fixed=fixed))
+
+    def _join(self, scope: "_Scope", join: exp.Join, ctes: _Ctes, start: int) -> None:
+        """The SELECT's comparisons begin at `start`."""
+        left, middle = scope.reads, len(self.comparisons)
+        right = (source := self._query(join.this, ctes, scope)).reads
+        tests = scope.join(join, source)
+        own = [*map(RowComparison, tests)]
+        if join.side in ("RIGHT", "FULL"):
+            self._confine([*self.comparisons[start:middle], *own], left)
+        if join.side in ("LEFT", "FULL") or join.kind == "ANTI":
+            self._confine([*self.comparisons[middle:], *own], right)
+        self.comparisons += own
+        if join.method == "POSITIONAL":
+            self.steps.append(Combining("Its POSITIONAL JOIN", "Join on {}", (), scope.reads))
+        elif join.method == "ASOF":
+            equal = [each for each in tests if isinstance(each, exp.EQ)]
+            keys = [exp.var(UNKNOWN), *(side for each in equal for side in (each.left, each.right))]
+            self.steps.append(Combining("Its ASOF JOIN", "Join on {} being equal too", keys, right))
+
+    def _fixed_by(self, filters: Sequence[exp.Expr], reads: Sequence[TableRead]) -> list[exp.Expr]:
+        """Both sides of each equality with the outer row."""
+        pairs = [(each.left, each.right) for each in filters if isinstance(each, exp.EQ | exp.NullSafeEQ)]
+        return [
+            side
+            for pair in pairs
+            if all(map(reads_in, pair))
+            if self.has_guessed or any(reads_in(each).isdisjoint(numbers(reads)) for each in pair)
+            for side in pair
+        ]
+
+    @staticmethod
+    def _confine(comparisons: Sequence[RowComparison], reads: Sequence[TableRead]) -> None:
+        for each in comparisons:
+            each.needs.append(numbers(reads))
 
 
 class _Scope:
@@ -174,12 +249,14 @@ class _Scope:
     def __init__(self, trace: QueryTrace, select: exp.Select, outer: "_Scope | None") -> None:
         self._trace, self._select, self._outer = trace, select, outer
         self.sources: list[tuple[str, _Relation]] = []
+        self.generated: TableRead | None = None
+        """Stands for the rows that a function in its own clauses generates."""
         self._shared: dict[str, exp.Expr] = {}
         self._aliases = {each.alias.lower(): each.this for each in select.expressions if isinstance(each, exp.Alias)}
 
     @property
     def reads(self) -> list[TableRead]:
-        return [read for _, source in self.sources for read in source.reads]
+        return [*(read for _, source in self.sources for read in source.reads), *filter(None, [self.generated])]
 
     def join(self, join: exp.Join, source: _Relation) -> list[exp.Expr]:
         """Returns its conditions."""
@@ -195,30 +272,14 @@ class _Scope:
         if join.side in ("LEFT", "FULL") or join.kind in ("SEMI", "ANTI") or join.method in ("ASOF", "POSITIONAL"):
             _indirect(source.reads)
         optional = {"RIGHT": self.reads, "LEFT": source.reads, "FULL": [*self.reads, *source.reads]}
-        self.sources.append((join.this.alias_or_name.lower(), source))
+        self.sources.append((_source_name(join.this), source))
         stated = self._trace.conditions(self, join.args.get("on"))
         for read in optional.get(join.side, ()):
             read.is_optional = True
-        return [*(left.eq(right) for left, right in pairs.values()), *stated]
-
-    def combinings(self) -> Iterator[tuple[str, str, list[exp.Expr]]]:
-        select = self._select
-        own = list(select.walk(prune=lambda node: node is not select and isinstance(node, exp.Query | exp.With)))
-        if group := select.args.get("group"):
-            keys = [each.unalias() for each in select.expressions if not _aggregates(each)]
-            keys = keys if group.args.get("all") is True else list(_in_every_group(group))
-            yield "Its GROUP BY", "Add {} to it, outside any ROLLUP or CUBE", [*map(self._key, keys)]
-        elif aggregate := next(filter(_is_aggregate, own), None):
-            yield f"Its {aggregate.sql('duckdb')}", "Group it by {}", []
-        named = {window.name.lower(): window for window in select.args.get("windows") or ()}
-        for window in (node for node in own if isinstance(node, exp.Window) and node.arg_key != "windows"):
-            keys, base = [], window
-            for _ in range(len(named) + 1):
-                keys, base = keys or base.args.get("partition_by") or [], named.get(base.alias.lower(), base)
-            yield f"Its window {window.sql('duckdb')}", "Add {} to its PARTITION BY", [*map(self._key, keys)]
-        if (distinct := select.args.get("distinct")) and (on := distinct.args.get("on")):
-            keys = on.expressions if isinstance(on, exp.Tuple) else [on]
-            yield "Its DISTINCT ON", "Add {} to it", [*map(self._key, keys)]
+        used: list[exp.Expr] = [left.eq(right) for left, right in pairs.values()]
+        if join.method == "ASOF" and used:
+            used[-1] = used[-1].this >= used[-1].expression
+        return [*used, *stated]
 
     def with_columns(self, found: _Relation) -> _Relation:
         for each in self._select.expressions:
@@ -242,8 +303,10 @@ class _Scope:
                 return self._column(part, defining)
             if isinstance(part, (exp.Paren, exp.IgnoreNulls, *_PICKS_ONE)):
                 return self.restated(part.this, defining)
-            if isinstance(part, exp.Window | exp.AggFunc):
+            if isinstance(part, exp.Window) or syntax.is_aggregate_function(part):
                 return exp.var(MANY_ROWS)
+            if syntax.is_generator(part):
+                return self.generated.column(part.sql()) if self.generated else exp.var(UNKNOWN)
             return exp.var(UNKNOWN) if isinstance(part, exp.Query | exp.Lambda | exp.PositionalColumn) else part
 
         if node.find(*_PICKS_ONE):
@@ -271,7 +334,7 @@ class _Scope:
         if not sources or any(source.other for source in sources):
             found.other, self._trace.is_certain = give, False
 
-    def _key(self, node: exp.Expr) -> exp.Expr:
+    def key(self, node: exp.Expr) -> exp.Expr:
         selected = self._select.expressions
         if node.is_int and 0 < node.to_py() <= len(selected):
             chosen = selected[node.to_py() - 1]
@@ -283,12 +346,15 @@ class _Scope:
         return key
 
     def _column(self, column: exp.Column, defining: frozenset[str]) -> exp.Expr:
-        name, table = column.name.lower(), column.table.lower()
-        if not table:
-            return self._bare(name, defining)
-        if source := next((source for alias, source in self.sources if alias == table), None):
-            return source.column(name)
-        return self._outer._column(column, frozenset()) if self._outer else exp.var(UNKNOWN)
+        first, *rest = names = [part.name.lower() for part in column.parts]
+        for place, table in enumerate(names[:-1]):
+            if source := self._source(table):
+                return field_of(source.column(names[place + 1]), names[place + 2 :])
+        return field_of(self._bare(first, defining), rest)
+
+    def _source(self, table: str) -> _Relation | None:
+        own = next((source for alias, source in self.sources if alias == table), None)
+        return own or (self._outer._source(table) if self._outer else None)
 
     def _bare(self, name: str, defining: frozenset[str]) -> exp.Expr:
         if name in self._shared:
@@ -297,9 +363,12 @@ class _Scope:
             return source.column(name)
         if name in self._aliases and name not in defining:
             return self.restated(self._aliases[name], defining | {name})
+        if name in syntax.TIME_WINDOWS and self.generated:
+            return self.generated.column(name)
         if source := next((source for _, source in self.sources if source.other), None):
             self._trace.is_certain = False
-            self._trace.has_guessed |= len(self.sources) > 1 or self._outer is not None
+            if len(self.sources) > 1 or self._outer:
+                self._trace.note_guess()
             return source.column(name)
         return self._outer._bare(name, frozenset(self._outer._aliases)) if self._outer else exp.var(UNKNOWN)
 
@@ -308,95 +377,35 @@ def table_name(table: exp.Table) -> str:
     return ".".join(part.name for part in table.parts).lower()
 
 
-def seen_from(read: TableRead, node: exp.Expr) -> exp.Expr:
-    """The expression for the rows that come through that read's side of each UNION."""
-
-    def choose(part: exp.Expr) -> exp.Expr:
-        if isinstance(part, exp.Anonymous) and part.name == _EITHER:
-            for side in part.expressions:
-                if str(read.number) in side.expressions[0].name.split():
-                    return seen_from(read, side.expressions[1])
-        return part
-
-    return node.transform(choose)
+def _source_name(node: exp.Expr) -> str:
+    pivots = node.args.get("pivots")
+    return ((pivots and pivots[-1].alias) or node.alias_or_name).lower()
 
 
 def _united(node: exp.SetOperation, left: _Relation, right: _Relation) -> _Relation:
     by_name = bool(node.args.get("by_name"))
 
-    def either(name: str, position: int | None = None) -> exp.Expr:
+    def give(name: str, position: int | None = None) -> exp.Expr:
         is_paired = (
             position is not None and not (by_name or left.other or right.other) and position < len(right.columns)
         )
         other = right.columns[position or 0][1]() if is_paired else right.column(name)
-        sides = (
-            exp.Tuple(expressions=[exp.Literal.string(" ".join(str(read.number) for read in side.reads)), value])
-            for side, value in ((left, left.column(name)), (right, other))
-        )
-        return exp.Anonymous(this=_EITHER, expressions=list(sides))
+        return either((left.reads, left.column(name)), (right.reads, other))
 
     names = [name for name, _ in left.columns]
     names += [name for name, _ in right.columns if by_name and name not in names]
-    columns = [(name, partial(either, name, position)) for position, name in enumerate(names)]
+    columns = [(name, partial(give, name, position)) for position, name in enumerate(names)]
     reads = [*left.reads, *right.reads]
     if left.other or right.other or not isinstance(node, exp.Union):
         _indirect(reads)
-    return _Relation(reads, [*columns], either if left.other or (by_name and right.other) else None)
+    return _Relation(reads, [*columns], give if left.other or (by_name and right.other) else None)
 
 
-def _renamed(relation: _Relation, names: Sequence[str]) -> _Relation:
-    if not names:
-        return relation
-    if relation.other:
-        return _opaque(relation.reads)
-    new = [(name.lower(), give) for name, (_, give) in zip(names, relation.columns, strict=False)]
-    return _Relation(relation.reads, [*new, *relation.columns[len(new) :]])
-
-
-def _opaque(reads: list[TableRead]) -> _Relation:
-    return _Relation(_indirect(reads), other=lambda _: exp.var(UNKNOWN))
+def _padded(reads: Sequence[TableRead]) -> frozenset[str]:
+    return frozenset(read.number for read in reads if read.is_optional)
 
 
 def _indirect(reads: list[TableRead]) -> list[TableRead]:
     for read in reads:
         read.is_direct = False
     return reads
-
-
-def _conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
-    condition = condition.unnest()
-    if isinstance(condition, exp.And):
-        for part in condition.flatten():
-            yield from _conjuncts(part)
-    else:
-        yield condition
-
-
-def _is_required_membership(node: exp.Expr) -> bool:
-    """An IN that a WHERE requires. One null in the subquery of a NOT IN would affect every row."""
-    where = node.find_ancestor(exp.Where)
-    return isinstance(node, exp.In) and where is not None and any(each is node for each in _conjuncts(where.this))
-
-
-def _is_aggregate(node: exp.Expr) -> bool:
-    """Not the function of a window."""
-    user = node
-    while user.arg_key == "this" and isinstance(user.parent, exp.Filter | exp.IgnoreNulls | exp.RespectNulls):
-        user = user.parent
-    return isinstance(node, exp.AggFunc) and not (user.arg_key == "this" and isinstance(user.parent, exp.Window))
-
-
-def _aggregates(node: exp.Expr) -> bool:
-    return any(map(_is_aggregate, node.walk(prune=lambda part: isinstance(part, exp.Query))))
-
-
-def _in_every_group(group: exp.Group) -> Iterator[exp.Expr]:
-    parts = list(group.iter_expressions())
-    if any(isinstance(part, exp.Rollup | exp.Cube) and not part.expressions for part in parts):
-        return  # WITH ROLLUP
-    for part in parts:
-        if isinstance(part, exp.GroupingSets):
-            sets = [each.expressions if isinstance(each, exp.Tuple) else [each.unnest()] for each in part.expressions]
-            yield from (key for key in sets[0] if all(key in keys for keys in sets))
-        elif not isinstance(part, exp.Rollup | exp.Cube):
-            yield from part.expressions if isinstance(part, exp.Tuple) else [part]

@@ -181,6 +181,22 @@ def test_a_comparison_with_the_day_before_recomputes_the_day_after(loader):
     assert totals(loader) == {None: 50, 1: 30, 2: 5, 3: 5}
 
 
+def test_a_generated_calendar_is_followed_by_equality_and_rebuilt_by_range(loader):
+    sql = (
+        "WITH days(day) AS (VALUES (DATE '2026-01-02'), (DATE '2026-01-03')) "
+        "SELECT day, sum(n) AS n FROM days LEFT JOIN bronze.t ON day {} GROUP BY day"
+    )
+    for tie, reason, expected in (
+        ("= CAST(sold_at AS DATE) + 1", "Recomputing 2 slices", {2: 30, 3: 35}),
+        (">= CAST(sold_at AS DATE)", "may reach any day", {2: 65, 3: 105}),
+    ):
+        put(loader, FIRST)
+        loader.run(node := gold(loader, sql.format(tie)))
+        delta(loader).update({"n": "35"}, predicate="id = 3")
+        assert reason in loader.run(node).reason
+        assert totals(loader) == expected
+
+
 def test_a_slip_in_the_contract_fails_the_first_load(loader):
     put(loader, FIRST)
     for sql, incremental, error in (
