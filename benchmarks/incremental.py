@@ -1,11 +1,14 @@
 """An incremental query beside its rebuild."""
 
+from operator import itemgetter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from benchmarks.measuring import ours
 from benchmarks.report import at_least, at_most, same
 from gss_assets_tests.support.postgres import Server
 
+_TURNS = 3
 _LOADS = {
     "overwrite": "without `incremental`",
     "rebuild": "rebuilt, in order",
@@ -16,8 +19,14 @@ _LOADS = {
 
 def slices(_server: Server, folder: Path) -> None:
     """20 million orders over 1,000 days, of which 1,000 changed in the last three: the load alone."""
-    measured = ours("sliced_load", 20_000_000, GSS_HOME=folder, PYTHONPATH=Path(__file__).parents[1]).said
-    for name, found in measured.items():
+    turns = []
+    for _ in range(_TURNS):
+        with TemporaryDirectory(dir=folder) as home:
+            turns.append(ours("sliced_load", 20_000_000, GSS_HOME=home, PYTHONPATH=Path(__file__).parents[1]).said)
+    for name, last in turns[-1].items():
+        found = {
+            kind: sorted((turn[name][kind] for turn in turns), key=itemgetter("cpu"))[_TURNS // 2] for kind in _LOADS
+        }
         for kind, label in _LOADS.items():
             load = found[kind]
             print(f"  {f'{name}, {label}':<46}{load['wall']:>9.2f} s wall{load['cpu']:>9.2f} s CPU")
@@ -26,4 +35,4 @@ def slices(_server: Server, folder: Path) -> None:
                 at_least("times less CPU than its rebuild", found["rebuild"]["cpu"] / load["cpu"], 10)
                 at_least("times less CPU than without `incremental`", found["overwrite"]["cpu"] / load["cpu"], 10)
                 at_most("percent of the bytes rewritten", 100 * load["rewritten"] / load["bytes"], 5)
-        same(*found["summaries"])
+        same(*last["summaries"])

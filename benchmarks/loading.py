@@ -92,7 +92,7 @@ def verify(server: Server, folder: Path) -> None:
         commands = {"first load": ("run", "all", "--full-refresh"), "verify": ("verify",)}
         commands["verify --keys-only"] = ("verify", "--keys-only")
         runs = {name: partial(run, *command) for name, command in commands.items()}
-        for name, figures in in_turn(runs, repeats=3 if rows == 2_000_000 else 1).items():
+        for name, figures in in_turn(runs, repeats=3 if rows > 10 else 1).items():
             measured[name, rows] = figures
             if rows > 10:
                 show(f"{name}, {rows // 10**6} million rows", figures)

@@ -1,7 +1,10 @@
 """What an asset, a wait and the definitions cost, beside plain Dagster."""
 
 import json
+import shutil
+import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -31,10 +34,21 @@ def _apply(home: Path, count: int, pipeline: dict[str, Any], dataset: Callable[[
 
 def idle_assets(_server: Server, folder: Path) -> None:
     """200 assets that do nothing: the whole process, with Dagster's storage on SQLite."""
-    _apply(folder, _ASSETS, {"engine": "local"}, lambda n: {"sql": "SELECT 1 AS n", "target": f"bronze.a{n}"})
-    mine = show("gss run, ledger and locks included", ours("idle_run", GSS_HOME=folder))
-    show("gss run, each writing a one-row Delta table", gss("run", "all", GSS_HOME=folder))
-    theirs = show("Dagster's default executor", peer("plain_dagster", ASSETS=_ASSETS))
+    _apply(
+        folder / "applied", _ASSETS, {"engine": "local"}, lambda n: {"sql": "SELECT 1 AS n", "target": f"bronze.a{n}"}
+    )
+
+    def in_a_new_home(run: Callable[..., Figures], *arguments: str) -> Figures:
+        shutil.copytree(folder / "applied", home := tempfile.mkdtemp(dir=folder), dirs_exist_ok=True)
+        return run(*arguments, GSS_HOME=home)
+
+    mine, _ = show_in_turn(
+        {
+            "gss run, ledger and locks included": partial(in_a_new_home, ours, "idle_run"),
+            "gss run, each writing a one-row Delta table": partial(in_a_new_home, gss, "run", "all"),
+        }
+    )
+    theirs = show("Dagster's default executor, once", peer("plain_dagster", ASSETS=_ASSETS))
     same(_ASSETS, mine.said["materialized"], mine.said["tasks"], theirs.said["materialized"])
     at_least(f"times less CPU ({1000 * mine.cpu / _ASSETS:.0f} ms an asset)", theirs.cpu / mine.cpu, 30)
 
@@ -42,7 +56,7 @@ def idle_assets(_server: Server, folder: Path) -> None:
 def remote_waits(_server: Server, folder: Path) -> None:
     """50 remote jobs waited on at once: all the run's processes."""
 
-    def against_a_workspace(name: str, run: Callable[[Databricks], Figures]) -> tuple[Figures, int]:
+    def against_a_workspace(run: Callable[[Databricks], Figures]) -> Figures:
         with Databricks() as workspace:
 
             def hold_until_all_have_started(job: Any) -> None:
@@ -51,23 +65,23 @@ def remote_waits(_server: Server, folder: Path) -> None:
                     each.states = ["RUNNING"] * 3 + [SUCCESS]
 
             workspace.on_launch = hold_until_all_have_started
-            return show(name, run(workspace)), len(workspace.runs)
+            return replace(run(workspace), said={"started": len(workspace.runs)})
 
     def run_ours(workspace: Databricks) -> Figures:
         _apply(
-            folder,
+            home := Path(tempfile.mkdtemp(dir=folder)),
             _WAITS,
             {"engine": "databricks", "workspace": workspace.url, "parameters": {"job_id": 1}},
             lambda _: {},
         )
-        return gss("run", "all", GSS_HOME=folder, GSS_POLL_SECONDS=1, **workspace.environment())
+        return gss("run", "all", GSS_HOME=home, GSS_POLL_SECONDS=1, **workspace.environment())
 
     def run_theirs(workspace: Databricks) -> Figures:
         return peer("plain_dagster", ASSETS=_WAITS, WORKSPACE=workspace.url, **workspace.environment())
 
-    mine, started = against_a_workspace("gss run", run_ours)
-    theirs, also_started = against_a_workspace("Dagster with forkserver", run_theirs)
-    same(_WAITS, started, also_started)
+    runs = {"gss run": run_ours, "Dagster with forkserver": run_theirs}
+    mine, theirs = show_in_turn({name: partial(against_a_workspace, run) for name, run in runs.items()})
+    same(_WAITS, mine.said["started"], theirs.said["started"])
     at_most(f"MB ({theirs.megabytes / mine.megabytes:.1f} times less)", mine.megabytes, 300)
 
 

@@ -6,6 +6,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from sqlalchemy import Table
 
 from benchmarks.estates import fill, layered_graph
 from benchmarks.measuring import gss
-from benchmarks.report import at_most, same, show
+from benchmarks.report import at_most, same, show_in_turn
 from gss_assets.metadata import additions, tables
 from gss_assets.metadata.store import MetadataStore, embedded_store, postgres_store
 from gss_assets.model.clock import now
@@ -35,12 +36,12 @@ def report(server: Server, folder: Path) -> None:
         failures = fill_history(store)
         if variables:
             sql(url, "VACUUM ANALYZE")
-        for days in (30, _DAYS + 1):
-            figures = gss("report", page, "--days", days, GSS_HOME=folder, **variables)
-            slowest = max(slowest, show(f"{name}, {days} days, {page.stat().st_size / 2**20:.0f} MB", figures).wall)
+        run = partial(gss, GSS_HOME=folder, **variables)
+        reports = {f"{name}, {days} days": partial(run, "report", page, "--days", days) for days in (30, _DAYS + 1)}
+        slowest = max(slowest, *(figures.wall for figures in show_in_turn(reports)))
         same(failures, _failures_in_calendar(page))
         count = "SELECT count(*) FROM metadata.task_run"
-        show(f"{name}, gss query over every task", gss("query", count, GSS_HOME=folder, **variables))
+        show_in_turn({f"{name}, gss query over every task": partial(run, "query", count)})
     at_most("seconds for a report", slowest, 10)
 
 

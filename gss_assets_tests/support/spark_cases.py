@@ -39,6 +39,7 @@ _CHOSEN = {
     "test_parameters_are_values_and_never_sql",
     "test_a_query_is_not_skipped_over_what_a_crashed_load_left",
     "test_only_the_slices_of_changed_rows_are_replaced",
+    "test_each_file_may_show_less_than_the_others[write0]",
     "test_a_function_gets_arrow_and_the_runs_context",
 }
 # The slowest of those that `make test-runtime` runs anyway, on the Spark that notebooks have.
