@@ -52,6 +52,7 @@ def test_the_example_says_what_each_load_does(tmp_path, monkeypatch):
             0,
             "Every change in bronze.orders",
         ),
+        ("GROUP BY", "WHERE (3!) > 0 GROUP BY", 0, "because the query cannot be traced"),
         (STATED, '"shipped_on"}', 0, "Make them the same"),
     ],
 )

@@ -40,7 +40,7 @@ def check_incremental(load: LoadSpec, dataset: Place, report: ProblemReport) -> 
     try:
         rule = SliceRule(load.sql, load.dialect, load.incremental)
     except UnreadableSql as error:
-        report.warn(place, f"Whether the query keeps its slices apart was not checked, so run `gss verify`. {error}")
+        report.warn(place, f"Every change will rebuild the whole table, because the query cannot be traced. {error}")
         return
     for breach in rule.breaches:
         report.error(place, breach)

@@ -136,9 +136,11 @@ class SlicesCheckpoint(Checkpoint):
             if (change := self._change_in(each, was.inputs)) is None:
                 continue
             self._has_other_files = True
-            if query.rule and query.rule.breaches:
+            if query.rule is None:
+                raise UnknownChanges("its query has syntax that cannot be traced")
+            if query.rule.breaches:
                 raise UnknownChanges(f"its query breaks the rule of `incremental` ({query.rule.breaches[0]})")
-            risk = query.rule and query.rule.risks.get(each.name.lower())
+            risk = query.rule.risks.get(each.name.lower())
             if query.is_listed(each) and not risk:
                 values |= query.touched(change, kind)
             elif query.touched(change, None):

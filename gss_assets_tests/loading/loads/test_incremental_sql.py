@@ -318,6 +318,7 @@ def test_what_else_decides_the_rows(loader):
         (f"{EACH} WHERE id NOT IN (SELECT -id FROM gold.g)", "its own table"),
         (f"{EACH} WHERE sold_at < $snapshot_date", "$snapshot_date has changed"),
         (f"{EACH} ORDER BY n LIMIT 2", "breaks the rule"),
+        (f"{EACH} WHERE (3!) > 0", "cannot be traced"),
         (f"{EACH} o WHERE NOT EXISTS (SELECT 1 FROM bronze.t p WHERE p.n < o.n)", "reads bronze.t a second time"),
     ],
 )
