@@ -318,7 +318,6 @@ def test_what_else_decides_the_rows(loader):
         (f"{EACH} WHERE id NOT IN (SELECT -id FROM gold.g)", "its own table"),
         (f"{EACH} WHERE sold_at < $snapshot_date", "$snapshot_date has changed"),
         (f"{EACH} ORDER BY n LIMIT 2", "breaks the rule"),
-        (f"{EACH} WHERE (3!) > 0", "cannot be traced"),
         (f"{EACH} o WHERE NOT EXISTS (SELECT 1 FROM bronze.t p WHERE p.n < o.n)", "reads bronze.t a second time"),
     ],
 )
@@ -328,6 +327,14 @@ def test_some_queries_are_always_rebuilt(loader, sql, why):
     loader.run(node := gold(loader, sql))
     put(loader, [(6, 9, 1)], mode="append")
     assert why in loader.run(node, DAY + timedelta(1)).reason
+
+
+@pytest.mark.parametrize("engine_name", ["local"])
+def test_a_query_that_only_duckdb_can_parse_is_rebuilt(loader):
+    put(loader, FIRST)
+    loader.run(node := gold(loader, f"{EACH} WHERE (3!) > 0"))
+    put(loader, [(6, 9, 1)], mode="append")
+    assert "cannot be traced" in loader.run(node).reason
 
 
 def test_a_restored_or_undone_table_goes_on_from_its_own_stamp(loader, daily):
