@@ -47,8 +47,36 @@ class RowComparison:
     """Of an outer join or a subquery, it holds only where a row comes from a read in each of these."""
 
 
+class TraceFindings:
+    """What has been found of a query so far."""
+
+    def __init__(self, *, are_all: bool) -> None:
+        """`are_all` is whether every column of its tables is known."""
+        self._are_all = are_all
+        self.reads: list[TableRead] = []
+        self.steps: list[Combining] = []
+        self.comparisons: list[RowComparison] = []
+        self.is_certain = are_all
+        """False when a name could have meant something else."""
+        self.has_guessed = False
+        """Whether a name may be given to the wrong table, for want of the tables' columns."""
+
+    def note_guess(self) -> None:
+        self.has_guessed |= not self._are_all
+
+
 def numbers(reads: Iterable[TableRead]) -> set[str]:
     return {read.number for read in reads}
+
+
+def padded_among(reads: Iterable[TableRead]) -> frozenset[str]:
+    return frozenset(read.number for read in reads if read.is_optional)
+
+
+def mark_indirect(reads: list[TableRead]) -> list[TableRead]:
+    for read in reads:
+        read.is_direct = False
+    return reads
 
 
 def columns_in(node: exp.Expr) -> set[exp.Column]:
