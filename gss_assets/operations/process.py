@@ -8,6 +8,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from gss_assets.collector import collector_paused
+
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
@@ -27,10 +29,9 @@ def prepare_process() -> None:
 @contextmanager
 def lasting_imports() -> Iterator[None]:
     """For a process's first heavy imports, whose objects the collector then never visits."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        if not gc.get_freeze_count():
-            gc.freeze()
-        gc.enable()
+    with collector_paused():
+        try:
+            yield
+        finally:
+            if not gc.get_freeze_count():
+                gc.freeze()
